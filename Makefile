@@ -1,0 +1,43 @@
+# `make` builds build/ptr-trace. README.md lists the other targets.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+OBJCOPY ?= objcopy
+
+PACKAGES := libdw libelf libdebuginfod capstone libunwind-ptrace libunwind-generic libzstd liblzma
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	-Wno-unused-parameter $(if $(WERROR),-Werror)
+
+# Expanded late, so that `make deps all` sees the packages that it has just installed.
+ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPTR_TRACE_VERSION='"$(VERSION)"' -Itracer -I. \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm
+
+SOURCES := $(sort $(shell find tracer arch symbols output -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/tracer/cli/main.o
+LIBRARY := $(BUILD)/libptr-trace.a
+
+.PHONY: all clean
+all: $(BUILD)/ptr-trace
+
+$(BUILD)/ptr-trace: $(MAIN) $(LIBRARY)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(LIBRARY): $(filter-out $(MAIN),$(OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(OBJECTS:.o=.d)

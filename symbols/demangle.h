@@ -1,0 +1,14 @@
+/// C++ and Rust names as people write them.
+#pragma once
+
+#include "base/base.h"
+
+enum demangle_style {
+	DEMANGLE_SIMPLE, ///< No parameters, template arguments, ABI tags or hashes.
+	DEMANGLE_FULL,
+	DEMANGLE_NO,
+};
+
+/// The caller frees the result, which is a copy of `name` if that is not mangled. A clone keeps
+/// its suffix in the simple style: `app::parse.constprop.0`.
+char *demangle(const char *name, enum demangle_style style);

@@ -1,0 +1,86 @@
+/// Attributes, scoped clean-up and allocation, for every other file.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MUST_USE __attribute__((warn_unused_result))
+#define PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
+/// -1, 0 or 1, for qsort.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/// Releases the variable when it leaves scope: `SCOPED(fd) int fd = open(...)`.
+#define SCOPED(kind) __attribute__((cleanup(kind##_cleanup)))
+
+/// Defines `SCOPED(kind)` for `struct kind *`.
+#define DEFINE_SCOPED(kind, release)                                                               \
+	static inline void kind##_cleanup(struct kind **variable)                                  \
+	{                                                                                          \
+		if (*variable)                                                                     \
+			release(*variable);                                                        \
+	}
+
+/// Moves a pointer out of a scoped variable.
+#define TAKE(pointer)                                                                              \
+	({                                                                                         \
+		__typeof__(pointer) taken_ = (pointer);                                            \
+		(pointer) = NULL;                                                                  \
+		taken_;                                                                            \
+	})
+
+/// `SCOPED(fd)` closes a descriptor unless it is negative; `SCOPED(heap)` frees any pointer.
+void fd_cleanup(const int *fd);
+void heap_cleanup(void *variable);
+
+/// These abort when memory runs out, so sizes read from input must be bounded first.
+void *mem_alloc(size_t size) __attribute__((returns_nonnull));
+void *mem_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+void *mem_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+void *mem_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));
+char *text_copy(const char *text) __attribute__((returns_nonnull));
+char *text_copy_n(const char *text, size_t length) __attribute__((returns_nonnull));
+char *text_format(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+
+/// A zeroed `type` on the heap.
+#define NEW(type) ((type *)mem_zeroed(1, sizeof(type)))
+
+/// `alignment` must be a power of two.
+static inline uint64_t align_down(uint64_t value, uint64_t alignment)
+{
+	return value & ~(alignment - 1);
+}
+
+static inline uint64_t align_up(uint64_t value, uint64_t alignment)
+{
+	return align_down(value + alignment - 1, alignment);
+}
+
+/// The addresses from `start` up to, but not including, `end`.
+struct range {
+	uint64_t start, end;
+};
+
+static inline bool range_has(struct range range, uint64_t address)
+{
+	return address >= range.start && address < range.end;
+}
+
+/// The part of `path` after its last slash.
+const char *path_name(const char *path);
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+/// CLOCK_MONOTONIC.
+uint64_t now_ns(void);

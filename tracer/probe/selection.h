@@ -1,0 +1,17 @@
+/// The options that choose which functions get probes.
+#pragma once
+
+#include "symbols/demangle.h"
+#include "trace/filter.h"
+
+/// Lists end in NULL, and NULL itself is an empty list.
+struct selection {
+	const char *const *libraries; ///< --lib
+	const char *const *only;      ///< -P
+	const char *const *except;    ///< -U
+	const char *const *with_syms; ///< --with-syms
+	bool no_libcall;
+	bool nest_libcall;
+	enum demangle_style demangle; ///< The form of the names that patterns see.
+	struct filter_options filter; ///< Its `match` serves -P and -U too.
+};

@@ -1,0 +1,44 @@
+/// The patterns of one option, such as every -F, matched against function names.
+#pragma once
+
+#include "base/error.h"
+
+enum match_style { MATCH_REGEX, MATCH_GLOB };
+
+/// A function as patterns see it.
+struct function_name {
+	const char *shown;  ///< Demangled, or sub_HEX.
+	const char *symbol; ///< As in the file; NULL if it has none.
+	const char *module; ///< File name, without folders.
+};
+
+struct pattern_set;
+
+/// `texts` are PATTERN[@MODULE] and end in NULL; NULL itself is an empty list. `option` names
+/// them in messages, as in "-F".
+MUST_USE struct error *pattern_set_new(const char *option, const char *const *texts,
+				       enum match_style style, struct pattern_set **out);
+void pattern_set_free(struct pattern_set *set);
+DEFINE_SCOPED(pattern_set, pattern_set_free)
+
+bool pattern_set_is_empty(const struct pattern_set *set);
+
+/// Shows the set a function before it is matched. A pattern that equals a name stops being a
+/// regex, and the names nearest to each pattern are kept for pattern_set_warn().
+void pattern_set_learn(struct pattern_set *set, const struct function_name *name);
+
+bool pattern_set_match(struct pattern_set *set, const struct function_name *name);
+
+/// Whether some pattern's @MODULE names this file.
+bool pattern_set_names_module(const struct pattern_set *set, const char *module);
+
+/// Whether some pattern could match a name of the form sub_HEX.
+bool pattern_set_may_match_unnamed(const struct pattern_set *set);
+
+/// Returns the file name of an untraced library that defines `name`, or NULL.
+typedef const char *(*library_finder)(void *context, const char *name);
+
+/// Warns of each pattern that has matched nothing, with the nearest names or the --lib that
+/// would reach it. `find_library` may be NULL.
+void pattern_set_warn(const struct pattern_set *set, library_finder find_library, void *context,
+		      const struct warner *warner);

@@ -1,0 +1,82 @@
+/// Writes a trace file; docs/trace-format.md describes it. Not thread-safe. A failed write does
+/// not stop the caller: later events are counted as lost, and writer_failure() says why.
+#pragma once
+
+#include "base/error.h"
+#include "trace/event.h"
+
+struct writer;
+struct writer_thread;
+
+struct writer_options {
+	uint64_t start_time;   ///< CLOCK_MONOTONIC when the recording began.
+	uint64_t min_duration; ///< -t: calls shorter than this are not written.
+	bool raw_time;	       ///< `min_duration` counts time stopped for the tracer too.
+};
+
+/// Starts a trace in the empty file `fd`, which stays the caller's.
+MUST_USE struct error *writer_open(int fd, const struct writer_options *options,
+				   struct writer **out);
+
+/// Closes open frames as unfinished, ends every thread, writes the index and frees the writer.
+MUST_USE struct error *writer_close(struct writer *writer, uint64_t time);
+
+/// The first write that failed, or NULL.
+const struct error *writer_failure(const struct writer *writer);
+
+/// Puts everything so far in the file, and promises readers that no later event is older than
+/// `time`. A reader that follows the file can then show all threads up to there.
+void writer_sync(struct writer *writer, uint64_t time);
+
+/// A line for `info`, such as "command" or "engine". A key may repeat.
+void writer_fact(struct writer *writer, const char *key, const char *value);
+
+struct module_record {
+	const char *path;
+	const char *build_id; ///< Hex, or "".
+};
+
+struct function_record {
+	uint32_t module;
+	uint64_t address; ///< In the module's file. For a library call, the caller's stub or slot.
+	uint64_t size;
+	const char *name;    ///< Mangled. NULL stands for sub_HEX.
+	const char *library; ///< For a library call, the file that defines it or ""; else NULL.
+};
+
+/// These return ids, counted from 1.
+uint32_t writer_add_module(struct writer *writer, const struct module_record *module);
+uint32_t writer_add_function(struct writer *writer, const struct function_record *function);
+
+/// From `time` on, `module` lies in process `pid` at its file addresses plus `bias`.
+void writer_map_module(struct writer *writer, int pid, uint32_t module, uint64_t bias,
+		       uint64_t time);
+
+struct thread_record {
+	int pid, tid;
+	int parent_tid; ///< The thread that made it, or 0.
+	const char *name;
+};
+
+/// The result is valid until writer_thread_end(), which closes open frames as unfinished.
+struct writer_thread *writer_thread_begin(struct writer *writer, const struct thread_record *thread,
+					  uint64_t time);
+void writer_thread_rename(struct writer_thread *thread, const char *name);
+void writer_thread_end(struct writer_thread *thread, struct moment moment);
+
+/// The hot path. `values` may be NULL.
+void writer_enter(struct writer_thread *thread, uint32_t function, enum opening opening,
+		  struct moment moment, const struct values *values);
+void writer_leave(struct writer_thread *thread, enum closing closing, struct moment moment,
+		  const struct values *values);
+
+void writer_signal(struct writer_thread *thread, int number, struct moment moment);
+
+/// `count` events of this thread are missing at this point.
+void writer_lost(struct writer_thread *thread, uint64_t count, struct moment moment);
+
+struct writer_totals {
+	uint64_t calls, threads, bytes, lost;
+};
+
+struct writer_totals writer_totals(const struct writer *writer);
