@@ -10,3 +10,16 @@ $(UNIT_TESTS): %: %.o $(LIBRARY)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
 -include $(UNIT_TESTS:=.d)
+
+.PHONY: deps test
+deps:
+	@tests/install-packages
+
+# With `make -j deps test`, nothing may be compiled before its headers are installed.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+$(OBJECTS) $(UNIT_TESTS:=.o): | deps
+endif
+
+# TESTS picks some by name: make test TESTS=attach/
+test: all unit-tests
+	@BUILD=$(BUILD) tests/run $(TESTS)

@@ -1,0 +1,29 @@
+"""Decorators that say how often a test function runs."""
+
+
+def once(function):
+    """For a test that records nothing, or compares the engines itself."""
+    function.engines = [None]
+    return function
+
+
+def only(engine):
+    """For a test of something that the other engine does not have."""
+    def mark(function):
+        function.engines = [engine]
+        return function
+    return mark
+
+
+def needs_root(function):
+    """For a test that takes two users. Anyone else sees it counted as skipped."""
+    function.needs_root = True
+    return function
+
+
+def each(*values):
+    """Runs the test with each value as its second argument."""
+    def mark(function):
+        function.values = values
+        return function
+    return mark
