@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 
-PACKAGES := libdw libelf libdebuginfod capstone libunwind-ptrace libunwind-generic libzstd liblzma
+PACKAGES := libdw libelf capstone libunwind-ptrace libunwind-generic libzstd liblzma
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 
@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPTR_TRACE_VERSION='"$(VERSION)"' -Itracer -I. \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -ldl -lm
 
 SOURCES := $(sort $(shell find tracer arch symbols output -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

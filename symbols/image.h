@@ -22,6 +22,9 @@ MUST_USE struct error *image_open(const char *path, const struct image_options *
 void image_close(struct image *image);
 DEFINE_SCOPED(image, image_close)
 
+/// The path of the file with this build id among `with_syms`, or NULL. The caller frees it.
+char *image_find_unstripped(const char *const *with_syms, const char *build_id);
+
 struct image_segment {
 	uint64_t address, offset, file_size, memory_size;
 	bool executable, writable;
@@ -118,6 +121,9 @@ uint64_t image_landing_pad(struct image *image, uint64_t return_address);
 
 /// Whether the function that holds `address` has an exception table.
 bool image_has_exception_table(struct image *image, uint64_t address);
+
+/// Whether the unwind tables mark `address` as part of a signal-return trampoline.
+bool image_is_signal_frame(struct image *image, uint64_t address);
 
 /// The search table of .eh_frame_hdr, built here if the file has none.
 struct unwind_table {

@@ -33,7 +33,7 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
 /// `item` points at each item in turn.
 #define VEC_EACH(item, vec)                                                                        \
-	for (__typeof__((vec)->items) item = (vec)->items;                                         \
+	for (__typeof__((vec)->items[0]) *item = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define VEC_SORT(vec, compare)                                                                     \

@@ -1,0 +1,152 @@
+#include "symbols/dwarf_walk.h"
+
+#include <dwarf.h>
+
+enum { MAX_NESTING = 128 };
+
+const char *die_text(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+bool die_flag(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	bool flag;
+	return !dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) && flag;
+}
+
+bool dwarf_walk_next_unit(struct image *image, struct unit_walk *walk)
+{
+	Dwarf *dwarf = image_dwarf(image);
+	while (dwarf) {
+		uint8_t type;
+		int status = dwarf_get_units(dwarf, walk->unit, &walk->unit, NULL, &type,
+					     &walk->die, NULL);
+		if (status < 0)
+			image_note_damage(image, DAMAGE_DWARF);
+		if (status)
+			break;
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			return true;
+		if (!type || type > DW_UT_split_type)
+			image_note_damage(image, DAMAGE_DWARF);
+	}
+	return false;
+}
+
+/// A function in several pieces is entered at the first that its producer lists.
+static bool find_entry_part(struct image *image, Dwarf_Die *subprogram, struct range *out)
+{
+	Dwarf_Addr base, start, end;
+	if (dwarf_ranges(subprogram, 0, &base, &start, &end) <= 0)
+		return false;
+	// Linkers give the code that they dropped an address outside the text.
+	*out = (struct range){ image_code_address(image, start), end };
+	const struct range *code = image_code_at(image, out->start);
+	return start && code && start < end && end <= code->end;
+}
+
+struct subprogram_walk {
+	struct image *image;
+	subprogram_visitor visit;
+	void *context;
+	const void *furthest; ///< Entries only go forward, which a wrong DW_AT_sibling could undo.
+};
+
+static bool may_hold_subprograms(int tag)
+{
+	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+	       tag == DW_TAG_lexical_block || tag == DW_TAG_structure_type ||
+	       tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+	       tag == DW_TAG_enumeration_type;
+}
+
+static void walk_children(struct subprogram_walk *walk, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die die;
+	int status = dwarf_child(parent, &die);
+	for (; !status; status = dwarf_siblingof(&die, &die)) {
+		if ((uintptr_t)die.addr <= (uintptr_t)walk->furthest) {
+			status = -1;
+			break;
+		}
+		walk->furthest = die.addr;
+		int tag = dwarf_tag(&die);
+		struct range part;
+		if (tag == DW_TAG_subprogram && find_entry_part(walk->image, &die, &part))
+			walk->visit(walk->context, &die, part);
+		if (may_hold_subprograms(tag) && depth < MAX_NESTING)
+			walk_children(walk, &die, depth + 1);
+	}
+	if (status < 0)
+		image_note_damage(walk->image, DAMAGE_DWARF);
+}
+
+void dwarf_walk_subprograms(struct image *image, Dwarf_Die *unit, subprogram_visitor visit,
+			    void *context)
+{
+	// Asking for the split unit is what makes libdw open the .dwo file.
+	uint8_t type;
+	Dwarf_Die split;
+	if (!dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
+	    type == DW_UT_skeleton && split.addr)
+		unit = &split;
+	struct subprogram_walk walk = { image, visit, context, NULL };
+	walk_children(&walk, unit, 0);
+}
+
+static bool unit_holds_any(Dwarf_Die *unit, const uint64_t *addresses, size_t count)
+{
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;) {
+		size_t low = 0, high = count;
+		while (low < high) {
+			size_t middle = low + (high - low) / 2;
+			if (addresses[middle] < start)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		if (low < count && addresses[low] < end)
+			return true;
+	}
+	return false;
+}
+
+struct name_collector {
+	struct image *image;
+	enum symbol_source source;
+};
+
+static void add_function(void *context, Dwarf_Die *subprogram, struct range entry_part)
+{
+	const struct name_collector *collector = context;
+	const char *name = die_text(subprogram, DW_AT_linkage_name);
+	if (!name)
+		name = die_text(subprogram, DW_AT_MIPS_linkage_name);
+	if (!name)
+		name = die_text(subprogram, DW_AT_name);
+	if (!name || !name[0])
+		return;
+	VEC_PUSH(&collector->image->functions.aliases,
+		 (struct alias){
+			 .address = entry_part.start,
+			 .size = entry_part.end - entry_part.start,
+			 .name = name,
+			 .source = (uint8_t)collector->source,
+			 .type = STT_FUNC,
+			 .binding = STB_LOCAL,
+			 .from_dwarf = true,
+		 });
+}
+
+void image_add_dwarf_functions(struct image *image, enum symbol_source source,
+			       const uint64_t *wanted, size_t wanted_count)
+{
+	struct name_collector collector = { image, source };
+	for (struct unit_walk walk = { 0 }; dwarf_walk_next_unit(image, &walk);)
+		if (!wanted || unit_holds_any(&walk.die, wanted, wanted_count))
+			dwarf_walk_subprograms(image, &walk.die, add_function, &collector);
+}

@@ -1,0 +1,132 @@
+/// The inside of an image, shared by the files of this folder.
+#pragma once
+
+#include "base/vec.h"
+#include "symbols/eh_frame.h"
+#include "symbols/elf_file.h"
+#include "symbols/image.h"
+
+#include <elfutils/libdw.h>
+
+/// The parts of a file that a warning can name as damaged.
+enum damage {
+	DAMAGE_SEGMENTS,
+	DAMAGE_SECTIONS,
+	DAMAGE_SYMTAB,
+	DAMAGE_DYNAMIC,
+	DAMAGE_EH_FRAME,
+	DAMAGE_EXCEPTION_TABLE,
+	DAMAGE_DWARF,
+	DAMAGE_MINI_DEBUG_INFO,
+	DAMAGE_COUNT,
+};
+
+/// What PT_DYNAMIC leads to. See dynamic.c.
+struct dynamic {
+	bool read, imports_read;
+	struct elf_symbols symbols;
+	uint64_t gnu_hash;	  ///< Its address, or 0.
+	Elf_Data *relocations[3]; ///< DT_RELA, DT_REL and DT_JMPREL. Each may be NULL.
+	VEC(struct import) imports;
+};
+
+struct fde_entry {
+	struct range code;
+	size_t offset; ///< In .eh_frame.
+};
+
+/// The sound FDEs. See unwind.c.
+struct unwind_index {
+	bool read;
+	struct eh_bytes frames;
+	VEC(struct fde_entry) entries; ///< By address.
+	struct unwind_table table;
+	int32_t *built_table;
+};
+
+/// Files beside the image's own, and DWARF. See debug_file.c.
+struct debug_data {
+	bool searched, dwarf_opened;
+	struct elf_file *file; ///< NULL if none was found.
+	enum symbol_source source;
+	struct elf_file *mini;
+	struct elf_file *shared_file; ///< The part that dwz moved out.
+	Dwarf *dwarf, *shared_dwarf;
+};
+
+/// One of the names of an address.
+struct alias {
+	uint64_t address, size;
+	const char *name;
+	uint8_t source;	 ///< enum symbol_source
+	uint8_t type;	 ///< STT_FUNC and so on.
+	uint8_t binding; ///< STB_GLOBAL and so on.
+	bool old_version;
+	bool from_dwarf; ///< Such a name lacks a clone's suffix, so symbol tables come first.
+};
+
+/// See symbol_table.c.
+struct function_index {
+	bool own_tables_read, complete;
+	bool has_symtab, has_locals;
+	VEC(struct alias) aliases;
+	VEC(struct symbol) symbols;
+	struct symbol_table table;
+};
+
+struct image {
+	struct elf_file *file;
+	struct image_header header;
+	const struct machine *machine; ///< NULL if it is not known.
+	const char *root;	       ///< "" for our own.
+	VEC(const char *) with_syms;   ///< Ends in NULL.
+	struct warner warner;
+	unsigned damaged, reported; ///< A bit for each enum damage.
+
+	VEC(struct image_segment) segments;
+	VEC(struct range) code, plts;		     ///< By address.
+	GElf_Phdr dynamic_segment, eh_frame_segment; ///< Zero if there is none.
+	VEC(char *) texts;
+
+	struct dynamic dynamic;
+	struct unwind_index unwind;
+	struct debug_data debug;
+	struct function_index functions;
+};
+
+/// Takes over `text`, which then lives as long as the image.
+const char *image_keep(struct image *image, char *text);
+
+/// `name` without a version suffix. It lives as long as `name` and the image do.
+const char *image_plain_name(struct image *image, const char *name);
+
+/// The stretch of executable code that holds `address`, or NULL.
+const struct range *image_code_at(const struct image *image, uint64_t address);
+
+/// A function's address, without the bits that pick its instruction set.
+uint64_t image_code_address(const struct image *image, uint64_t value);
+
+/// Notes damage. image_report_damage() names all that is new in one warning.
+void image_note_damage(struct image *image, enum damage damage);
+void image_report_damage(struct image *image);
+
+const struct elf_symbols *image_dynamic_symbols(struct image *image);
+
+const struct unwind_index *image_unwind_index(struct image *image);
+bool image_read_fde(const struct image *image, const struct fde_entry *entry, struct fde *out);
+
+/// The unstripped copy or separate debug file, or NULL. Looks for it on the first call.
+struct elf_file *image_debug_file(struct image *image);
+
+/// The file in .gnu_debugdata, or NULL.
+struct elf_file *image_mini_debug_info(struct image *image);
+
+/// The DWARF of the file, or else of its debug file. NULL if there is none.
+Dwarf *image_dwarf(struct image *image);
+
+void debug_data_deinit(struct debug_data *debug);
+
+/// Adds an alias for each subprogram of the units that hold one of the sorted `wanted` addresses,
+/// or of all units if that is NULL.
+void image_add_dwarf_functions(struct image *image, enum symbol_source source,
+			       const uint64_t *wanted, size_t wanted_count);

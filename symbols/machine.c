@@ -1,0 +1,24 @@
+#include "symbols/machine.h"
+
+#include <elf.h>
+
+static const struct machine machines[] = {
+	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_RELATIVE, .stack_pointer = 7,
+	  .pushed_by_call = 8 },
+	{ EM_386, R_386_JMP_SLOT, R_386_GLOB_DAT, R_386_RELATIVE, .stack_pointer = 4,
+	  .pushed_by_call = 4 },
+	{ EM_AARCH64, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_RELATIVE,
+	  .stack_pointer = 31 },
+	{ EM_ARM, R_ARM_JUMP_SLOT, R_ARM_GLOB_DAT, R_ARM_RELATIVE, .stack_pointer = 13,
+	  .mode_bits = 1 },
+	// RISC-V has no GLOB_DAT, and fills GOT slots with its plain word relocation.
+	{ EM_RISCV, R_RISCV_JUMP_SLOT, R_RISCV_64, R_RISCV_RELATIVE, .stack_pointer = 2 },
+};
+
+const struct machine *machine_find(uint16_t id)
+{
+	for (size_t i = 0; i < COUNT(machines); i++)
+		if (machines[i].id == id)
+			return &machines[i];
+	return NULL;
+}

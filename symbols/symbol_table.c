@@ -1,0 +1,322 @@
+/// Merges every source of functions into one symbol for each address, and says which of them
+/// are entered by a call.
+#include "symbols/image_private.h"
+#include "symbols/names.h"
+
+#include <string.h>
+
+const char *symbol_source_name(enum symbol_source source)
+{
+	static const char *const names[] = {
+		[SOURCE_DWARF] = "dwarf",	    [SOURCE_SYMTAB] = "symtab",
+		[SOURCE_DYNSYM] = "dynsym",	    [SOURCE_DEBUG_FILE] = "debug-file",
+		[SOURCE_DEBUGINFOD] = "debuginfod", [SOURCE_MINI_DEBUG_INFO] = "minidebuginfo",
+		[SOURCE_WITH_SYMS] = "with-syms",   [SOURCE_EH_FRAME] = "eh_frame",
+		[SOURCE_ENTRY_CODE] = "entry-code", [SOURCE_CALL] = "call",
+	};
+	return (size_t)source < COUNT(names) ? names[source] : "unknown";
+}
+
+/// Assemblers' own labels, and the marks between code and data on ARM and RISC-V.
+static bool is_assembler_mark(const char *name)
+{
+	return name[0] == '$' || (name[0] == '.' && name[1] == 'L');
+}
+
+static void add_alias(struct image *image, const GElf_Sym *symbol, const char *name,
+		      enum symbol_source source, bool old_version)
+{
+	unsigned type = GELF_ST_TYPE(symbol->st_info), binding = GELF_ST_BIND(symbol->st_info);
+	bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+	if (!is_function && type != STT_OBJECT && (type != STT_NOTYPE || is_assembler_mark(name)))
+		return;
+	uint64_t address =
+		is_function ? image_code_address(image, symbol->st_value) : symbol->st_value;
+	const struct range *code = image_code_at(image, address);
+	if (!code)
+		return;
+
+	const char *version = strchr(name, '@');
+	VEC_PUSH(&image->functions.aliases,
+		 (struct alias){
+			 .address = address,
+			 .size = symbol->st_size <= code->end - address ? symbol->st_size : 0,
+			 .name = version ? image_plain_name(image, name) : name,
+			 .source = (uint8_t)source,
+			 .type = (uint8_t)type,
+			 .binding = (uint8_t)binding,
+			 .old_version = old_version || (version && version[1] != '@'),
+		 });
+	if (is_function && binding == STB_LOCAL && !image->functions.has_locals)
+		image->functions.has_locals = !name_is_glue(name);
+}
+
+static void add_table(struct image *image, const struct elf_symbols *symbols,
+		      enum symbol_source source)
+{
+	for (size_t i = 1; i < symbols->count; i++) {
+		GElf_Sym symbol;
+		const char *name = elf_symbols_get(symbols, i, &symbol);
+		if (!name)
+			image_note_damage(image,
+					  source == SOURCE_DYNSYM ? DAMAGE_DYNAMIC : DAMAGE_SYMTAB);
+		else if (symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS && name[0])
+			add_alias(image, &symbol, name, source,
+				  elf_symbols_is_old_version(symbols, i));
+	}
+}
+
+static void add_symtab(struct image *image, const struct elf_file *file, enum symbol_source source)
+{
+	struct elf_symbols symbols;
+	if (!elf_file_symbols(file, &symbols))
+		image_note_damage(image, DAMAGE_SYMTAB);
+	image->functions.has_symtab |= symbols.count > 0;
+	add_table(image, &symbols, source);
+}
+
+static void read_own_tables(struct image *image)
+{
+	if (image->functions.own_tables_read)
+		return;
+	image->functions.own_tables_read = true;
+	add_symtab(image, image->file, SOURCE_SYMTAB);
+	add_table(image, image_dynamic_symbols(image), SOURCE_DYNSYM);
+}
+
+/// An IFUNC's name belongs to the function that it picks, not to the resolver at its address.
+static int type_rank(const struct alias *alias)
+{
+	return alias->type == STT_FUNC	      ? 0
+	       : alias->type == STT_GNU_IFUNC ? 1
+	       : alias->type == STT_OBJECT    ? 2
+					      : 3;
+}
+
+/// Negative if `a` is the name that people know better. Underscores count for more than weakness,
+/// as C libraries make `puts` a weak alias of `_IO_puts`.
+static int compare_names(const struct alias *a, const struct alias *b)
+{
+	int order = COMPARE(type_rank(a), type_rank(b));
+	if (!order)
+		order = COMPARE(a->from_dwarf, b->from_dwarf);
+	if (!order)
+		order = COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
+	if (!order)
+		order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	if (!order)
+		order = COMPARE(a->old_version, b->old_version);
+	if (!order)
+		order = COMPARE(a->binding == STB_WEAK, b->binding == STB_WEAK);
+	if (!order)
+		order = COMPARE(strlen(a->name), strlen(b->name));
+	if (!order)
+		order = strcmp(a->name, b->name);
+	return order ? order : COMPARE(a->source, b->source);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	const struct alias *left = a, *right = b;
+	return COMPARE(left->address, right->address);
+}
+
+/// Walks the sorted aliases and FDEs side by side.
+struct merge {
+	struct image *image;
+	size_t next_alias, next_fde;
+	const struct fde_entry *fde; ///< The last one that starts at or before the address.
+	uint64_t covered;	     ///< Where the sized symbols so far end.
+	uint64_t entry;		     ///< Where the kernel starts the program, or 0.
+};
+
+/// Old linkers give a library the start of its text as an entry point, whatever lies there.
+static uint64_t real_entry_point(const struct image *image)
+{
+	struct elf_section text;
+	if (image->file->header.e_type == ET_DYN && !image->header.interpreter &&
+	    elf_file_section_named(image->file, ".text", &text) &&
+	    text.header.sh_addr == image->header.entry && image->dynamic.symbols.count > 1)
+		return 0;
+	return image_code_address(image, image->header.entry);
+}
+
+static bool is_entered_by_call(const struct merge *merge, uint64_t address)
+{
+	const struct image *image = merge->image;
+	if (address == merge->entry)
+		return false;
+	VEC_EACH(plt, &image->plts)
+		if (range_has(*plt, address))
+			return false;
+	if (!merge->fde || !range_has(merge->fde->code, address) || !image->machine)
+		return true;
+	struct fde fde;
+	return image_read_fde(image, merge->fde, &fde) &&
+	       fde_is_call_entry(&fde, image->machine,
+				 address + (fde.code.start - merge->fde->code.start));
+}
+
+/// Consumes the aliases at `symbol`'s address, gives it their size, and returns the best, or NULL.
+static const struct alias *take_aliases(struct merge *merge, struct symbol *symbol)
+{
+	const struct function_index *index = &merge->image->functions;
+	const struct alias *best = NULL;
+	for (; merge->next_alias < index->aliases.count; merge->next_alias++) {
+		const struct alias *alias = &index->aliases.items[merge->next_alias];
+		if (alias->address != symbol->address)
+			break;
+		symbol->size = MAX(symbol->size, alias->size);
+		if (!best || compare_names(alias, best) < 0)
+			best = alias;
+	}
+	return best;
+}
+
+static void merge_address(struct merge *merge, uint64_t address)
+{
+	struct image *image = merge->image;
+	const struct unwind_index *unwind = &image->unwind;
+	bool starts_fde = false;
+	while (merge->next_fde < unwind->entries.count &&
+	       unwind->entries.items[merge->next_fde].code.start == address) {
+		merge->fde = &unwind->entries.items[merge->next_fde++];
+		starts_fde = true;
+	}
+
+	struct symbol symbol = { .address = address, .source = SOURCE_EH_FRAME };
+	const struct alias *best = take_aliases(merge, &symbol);
+	bool is_typed = best && (best->type == STT_FUNC || best->type == STT_GNU_IFUNC);
+	bool is_inside = address < merge->covered ||
+			 (!starts_fde && merge->fde && range_has(merge->fde->code, address));
+	// A label or second FDE within a function is part of it.
+	if (!is_typed && is_inside && !(best && starts_fde))
+		return;
+	if (is_typed || (best && best->type == STT_OBJECT))
+		merge->covered = MAX(merge->covered, address + symbol.size);
+	if (best && best->type == STT_OBJECT)
+		return;
+
+	if (best) {
+		symbol.name = best->name;
+		symbol.source = best->source;
+	}
+	if (!symbol.size && starts_fde)
+		symbol.size = merge->fde->code.end - address;
+	if ((best && name_is_fragment(best->name)) || !is_entered_by_call(merge, address))
+		symbol.kind = SYMBOL_FRAGMENT;
+	else if (best && name_is_glue(best->name))
+		symbol.kind = SYMBOL_GLUE;
+	else
+		symbol.kind = is_typed || starts_fde ? SYMBOL_FUNCTION : SYMBOL_LABEL;
+	VEC_PUSH(&image->functions.symbols, symbol);
+}
+
+static void merge_sources(struct image *image)
+{
+	struct function_index *index = &image->functions;
+	const struct unwind_index *unwind = image_unwind_index(image);
+	VEC_SORT(&index->aliases, compare_addresses);
+	index->symbols.count = 0;
+
+	struct merge merge = { .image = image, .entry = real_entry_point(image) };
+	while (merge.next_alias < index->aliases.count || merge.next_fde < unwind->entries.count) {
+		uint64_t address = UINT64_MAX;
+		if (merge.next_alias < index->aliases.count)
+			address = index->aliases.items[merge.next_alias].address;
+		if (merge.next_fde < unwind->entries.count)
+			address = MIN(address, unwind->entries.items[merge.next_fde].code.start);
+		merge_address(&merge, address);
+	}
+}
+
+static bool is_unnamed_function(const struct symbol *symbol)
+{
+	return !symbol->name && symbol->kind == SYMBOL_FUNCTION;
+}
+
+static bool is_stripped(const struct image *image)
+{
+	const struct function_index *index = &image->functions;
+	if (index->has_locals)
+		return false;
+	// A small program may simply have no local functions.
+	VEC_EACH(symbol, &index->symbols)
+		if (is_unnamed_function(symbol))
+			return true;
+	return !index->has_symtab || !image->unwind.entries.count;
+}
+
+/// Reads only the units that can add a name, as walking all of a large program's DWARF is slow.
+static void add_missing_from_dwarf(struct image *image, enum symbol_source source)
+{
+	struct function_index *index = &image->functions;
+	size_t before = index->aliases.count;
+	if (is_stripped(image)) {
+		image_add_dwarf_functions(image, source, NULL, 0);
+	} else {
+		VEC(uint64_t) unnamed = { 0 };
+		VEC_EACH(symbol, &index->symbols)
+			if (is_unnamed_function(symbol))
+				VEC_PUSH(&unnamed, symbol->address);
+		if (unnamed.count)
+			image_add_dwarf_functions(image, source, unnamed.items, unnamed.count);
+		VEC_FREE(&unnamed);
+	}
+	if (index->aliases.count > before) {
+		index->has_locals = true;
+		merge_sources(image);
+	}
+}
+
+static void search_everywhere(struct image *image)
+{
+	if (elf_file_has_dwarf(image->file))
+		add_missing_from_dwarf(image, SOURCE_DWARF);
+	if (!is_stripped(image))
+		return;
+
+	const struct elf_file *file = image_debug_file(image);
+	if (file) {
+		add_symtab(image, file, image->debug.source);
+		merge_sources(image);
+		if (elf_file_has_dwarf(file))
+			add_missing_from_dwarf(image, image->debug.source);
+	}
+	if (is_stripped(image) && (file = image_mini_debug_info(image))) {
+		add_symtab(image, file, SOURCE_MINI_DEBUG_INFO);
+		merge_sources(image);
+	}
+}
+
+const struct symbol_table *image_symbols(struct image *image, enum search_depth depth)
+{
+	struct function_index *index = &image->functions;
+	if (index->complete)
+		return &index->table;
+	index->complete = true;
+
+	read_own_tables(image);
+	merge_sources(image);
+	if (depth == SEARCH_EVERYWHERE)
+		search_everywhere(image);
+	index->table = (struct symbol_table){ index->symbols.items, index->symbols.count,
+					      is_stripped(image) };
+	image_report_damage(image);
+	return &index->table;
+}
+
+uint64_t image_lookup(struct image *image, const char *name)
+{
+	read_own_tables(image);
+	const struct alias *best = NULL;
+	VEC_EACH(alias, &image->functions.aliases) {
+		if (alias->type == STT_OBJECT || strcmp(alias->name, name) != 0)
+			continue;
+		// The name means what the linker would bind it to, even if that is an IFUNC.
+		if (!best || (best->old_version && !alias->old_version) ||
+		    (best->binding == STB_LOCAL && alias->binding != STB_LOCAL))
+			best = alias;
+	}
+	return best && best->type != STT_GNU_IFUNC ? best->address : 0;
+}
