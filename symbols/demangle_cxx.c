@@ -12,6 +12,7 @@ enum {
 	PRINT_OPTIONS = DMGL_PARAMS | DMGL_ANSI,
 	MAX_NODES = 100000, ///< Counting a shared one each time that it is reached.
 	MAX_DEPTH = 512,
+	MAX_UNMEASURED = 160,
 };
 
 #define LEFT(node) ((node)->u.s_binary.left)
@@ -212,20 +213,37 @@ static bool print_simple(struct demangle_component *node, struct buffer *out, un
 	}
 }
 
+/// libiberty's tree parser tries only one of the two manglings of `T::value` in an expression,
+/// while its direct printer tries both. With no tree to measure, only names that cannot take long
+/// go that way: short ones, and those with no parameter pack to search for.
+static bool print_without_tree(const char *name, struct buffer *out)
+{
+	if (strlen(name) > MAX_UNMEASURED &&
+	    (strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ")))
+		return false;
+	struct bounded_text bounded = { .text = out };
+	if (setjmp(bounded.too_long))
+		return false;
+	return cplus_demangle_v3_callback(name, PRINT_OPTIONS, bounded_text_append, &bounded);
+}
+
 bool demangle_cxx(const char *name, enum demangle_style style, struct buffer *out)
 {
 	if (strncmp(name, "_Z", 2) != 0)
 		return false;
 	SCOPED(heap) void *nodes = NULL;
 	struct demangle_component *tree = cplus_demangle_v3_components(name, PRINT_OPTIONS, &nodes);
-	if (style == DEMANGLE_FULL)
-		return tree && print_full(tree, out);
 	if (tree)
-		return print_simple(tree, out, 0);
+		return style == DEMANGLE_FULL ? print_full(tree, out) : print_simple(tree, out, 0);
 
-	// The parameters may be newer than libiberty, and are not needed.
+	size_t start = out->size;
+	if (style == DEMANGLE_FULL && print_without_tree(name, out))
+		return true;
+	out->size = start;
+
+	// The name can be read even where its parameters cannot.
 	tree = cplus_demangle_v3_components(name, DMGL_ANSI, &nodes);
-	if (!tree || !print_simple(tree, out, 0))
+	if (!tree || !(style == DEMANGLE_FULL ? print_full(tree, out) : print_simple(tree, out, 0)))
 		return false;
 	buffer_append_text(out, strchrnul(name, '.'));
 	return true;
