@@ -21,11 +21,17 @@ MUST_USE struct error *writer_open(int fd, const struct writer_options *options,
 /// Closes open frames as unfinished, ends every thread, writes the index and frees the writer.
 MUST_USE struct error *writer_close(struct writer *writer, uint64_t time);
 
+/// All of writer_close() but the freeing, so that writer_totals() can give the final figures.
+/// Nothing more may be written.
+void writer_finish(struct writer *writer, uint64_t time);
+
 /// The first write that failed, or NULL.
 const struct error *writer_failure(const struct writer *writer);
 
 /// Puts everything so far in the file, and promises readers that no later event is older than
-/// `time`. A reader that follows the file can then show all threads up to there.
+/// `time`. A reader that follows the file can then show all threads up to there. Call it
+/// while the program is idle too, so that a call that waits is shown; it then writes next to
+/// nothing. Entries that -t still holds back are outside the promise.
 void writer_sync(struct writer *writer, uint64_t time);
 
 /// A line for `info`, such as "command" or "engine". A key may repeat.
@@ -47,6 +53,15 @@ struct function_record {
 /// These return ids, counted from 1.
 uint32_t writer_add_module(struct writer *writer, const struct module_record *module);
 uint32_t writer_add_function(struct writer *writer, const struct function_record *function);
+
+/// These must come before the first event that needs them. A signature is opaque here, and at
+/// most 1 MiB.
+void writer_set_signature(struct writer *writer, uint32_t function, const void *bytes, size_t size);
+void writer_set_source(struct writer *writer, uint32_t function, const char *file, uint32_t line);
+
+/// Names the `size` bytes at `start` in process `pid`, for values that point there.
+void writer_add_symbol(struct writer *writer, int pid, uint64_t start, uint64_t size,
+		       const char *name);
 
 /// From `time` on, `module` lies in process `pid` at its file addresses plus `bias`.
 void writer_map_module(struct writer *writer, int pid, uint32_t module, uint64_t bias,

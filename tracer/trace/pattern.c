@@ -1,0 +1,284 @@
+#include "trace/pattern.h"
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <regex.h>
+#include <string.h>
+
+#define SUGGESTIONS 3
+#define LONGEST_COMPARED_NAME 96
+#define UNNAMED_PREFIX "sub_"
+
+struct suggestion {
+	char *name;
+	size_t distance;
+};
+
+struct pattern {
+	char *given; ///< With its @MODULE.
+	char *text;
+	char *module; ///< NULL for any.
+	size_t length;
+	bool wild; ///< Still taken as a regex or glob.
+	regex_t *regex;
+	bool matched;
+	struct suggestion nearest[SUGGESTIONS]; ///< Best first.
+};
+
+struct pattern_set {
+	char *option;
+	VEC(struct pattern) patterns;
+};
+
+/// C++ has names such as `operator[]` and `operator*`, Go has `main.(*T).run`, and Rust has
+/// `{{closure}}`. These must be accepted even where they are no valid regex.
+static bool may_be_a_name(const char *text)
+{
+	return strstr(text, "operator") || strstr(text, "(*") || strstr(text, "::{");
+}
+
+static struct error *compile(struct pattern *pattern, const char *option)
+{
+	SCOPED(heap) regex_t *regex = NEW(regex_t);
+	int code = regcomp(regex, pattern->text, REG_EXTENDED | REG_NOSUB);
+	if (!code) {
+		pattern->regex = TAKE(regex);
+		return NULL;
+	}
+	pattern->wild = false;
+	if (may_be_a_name(pattern->text))
+		return NULL;
+	char reason[128];
+	regerror(code, regex, reason, sizeof(reason));
+	return error_new("%s %s is not a valid regular expression: %s%s", option, pattern->given,
+			 reason, pattern->text[0] == '*' ? "; for a glob, add --match=glob" : "");
+}
+
+static struct error *add_pattern(struct pattern_set *set, const char *given, enum match_style style)
+{
+	const char *at = strrchr(given, '@');
+	size_t length = at ? (size_t)(at - given) : strlen(given);
+	if (!length)
+		return error_new("%s '%s' names no function; '.' matches them all", set->option,
+				 given);
+	if (at && !at[1])
+		return error_new("%s %s names no module after the @", set->option, given);
+	VEC_PUSH(&set->patterns,
+		 (struct pattern){ .given = text_copy(given),
+				   .text = text_copy_n(given, length),
+				   .module = at ? text_copy(path_name(at + 1)) : NULL,
+				   .length = length });
+	struct pattern *pattern = &VEC_LAST(&set->patterns);
+
+	// `-P.` means every function under either style.
+	if (style == MATCH_GLOB && strcmp(pattern->text, ".") != 0) {
+		pattern->wild = strpbrk(pattern->text, "*?[\\");
+		return NULL;
+	}
+	pattern->wild = strpbrk(pattern->text, ".?*+^$|()[]{}\\");
+	return pattern->wild ? compile(pattern, set->option) : NULL;
+}
+
+struct error *pattern_set_new(const char *option, const char *const *texts, enum match_style style,
+			      struct pattern_set **out)
+{
+	SCOPED(pattern_set) struct pattern_set *set = NEW(struct pattern_set);
+	set->option = text_copy(option);
+	for (; texts && *texts; texts++)
+		TRY(add_pattern(set, *texts, style));
+	*out = TAKE(set);
+	return NULL;
+}
+
+void pattern_set_free(struct pattern_set *set)
+{
+	if (!set)
+		return;
+	VEC_EACH(pattern, &set->patterns) {
+		if (pattern->regex)
+			regfree(pattern->regex);
+		free(pattern->regex);
+		free(pattern->given);
+		free(pattern->text);
+		free(pattern->module);
+		for (size_t i = 0; i < SUGGESTIONS; i++)
+			free(pattern->nearest[i].name);
+	}
+	VEC_FREE(&set->patterns);
+	free(set->option);
+	free(set);
+}
+
+bool pattern_set_is_empty(const struct pattern_set *set)
+{
+	return !set->patterns.count;
+}
+
+/// Whether `suffix` is one that compilers put on a copy of a function. A dot alone does not
+/// show that: `main.run` in Go is no clone of `main`.
+static bool is_clone_suffix(const char *suffix)
+{
+	static const char *const kinds[] = { ".constprop.",   ".isra.",	  ".part.",	 ".cold",
+					     ".lto_priv.",    ".llvm.",	  ".localalias", ".clone.",
+					     ".specialized.", ".__uniq.", " [clone " };
+	if (suffix[0] == '.' && isdigit((unsigned char)suffix[1]))
+		return true;
+	for (size_t i = 0; i < COUNT(kinds); i++)
+		if (!strncmp(suffix, kinds[i], strlen(kinds[i])))
+			return true;
+	return false;
+}
+
+static bool equals(const struct pattern *pattern, const char *name)
+{
+	return name && !strncmp(name, pattern->text, pattern->length) &&
+	       (!name[pattern->length] || is_clone_suffix(name + pattern->length));
+}
+
+static bool is_name_of(const struct pattern *pattern, const struct function_name *name)
+{
+	return equals(pattern, name->shown) || equals(pattern, name->symbol);
+}
+
+static bool covers_module(const struct pattern *pattern, const char *module)
+{
+	return !pattern->module || (module && strstr(module, pattern->module));
+}
+
+/// The edit distance, ignoring case, or anything over `limit` once it is known to be that.
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t limit)
+{
+	size_t b_length = strlen(b);
+	if (b_length > LONGEST_COMPARED_NAME ||
+	    MAX(a_length, b_length) - MIN(a_length, b_length) > limit)
+		return limit + 1;
+	size_t row[LONGEST_COMPARED_NAME + 1];
+	for (size_t j = 0; j <= b_length; j++)
+		row[j] = j;
+	for (size_t i = 0; i < a_length; i++) {
+		size_t diagonal = row[0], best = ++row[0];
+		for (size_t j = 1; j <= b_length; j++) {
+			size_t replaced = diagonal + (tolower((unsigned char)a[i]) !=
+						      tolower((unsigned char)b[j - 1]));
+			diagonal = row[j];
+			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+			best = MIN(best, row[j]);
+		}
+		if (best > limit)
+			return best;
+	}
+	return row[b_length];
+}
+
+static void consider_suggesting(struct pattern *pattern, const char *name)
+{
+	size_t limit = pattern->length < 4 ? 1 : MIN(pattern->length / 4 + 1, 4);
+	size_t distance = edit_distance(pattern->text, pattern->length, name, limit);
+	if (distance > limit) {
+		// A name given without its scope or prefix is a likelier slip than a distant typo.
+		if (pattern->length < 3 || !strstr(name, pattern->text))
+			return;
+		distance = 2;
+	}
+	struct suggestion *nearest = pattern->nearest;
+	size_t place = 0;
+	for (; place < SUGGESTIONS && nearest[place].name && nearest[place].distance <= distance;
+	     place++)
+		if (!strcmp(nearest[place].name, name))
+			return;
+	if (place == SUGGESTIONS)
+		return;
+	free(nearest[SUGGESTIONS - 1].name);
+	memmove(&nearest[place + 1], &nearest[place], (SUGGESTIONS - 1 - place) * sizeof(*nearest));
+	nearest[place] = (struct suggestion){ text_copy(name), distance };
+}
+
+void pattern_set_learn(struct pattern_set *set, const struct function_name *name)
+{
+	VEC_EACH(pattern, &set->patterns) {
+		if (!covers_module(pattern, name->module))
+			continue;
+		if (is_name_of(pattern, name)) {
+			pattern->wild = false;
+			pattern->matched = true;
+		} else if (!pattern->matched) {
+			consider_suggesting(pattern, name->shown);
+		}
+	}
+}
+
+static bool matches_wild(const struct pattern *pattern, const char *name)
+{
+	return pattern->regex ? !regexec(pattern->regex, name, 0, NULL, 0)
+			      : !fnmatch(pattern->text, name, 0);
+}
+
+bool pattern_set_match(struct pattern_set *set, const struct function_name *name)
+{
+	bool any = false;
+	VEC_EACH(pattern, &set->patterns) {
+		if ((any && pattern->matched) || !covers_module(pattern, name->module))
+			continue;
+		if (is_name_of(pattern, name) ||
+		    (pattern->wild && matches_wild(pattern, name->shown)))
+			any = pattern->matched = true;
+	}
+	return any;
+}
+
+bool pattern_set_names_module(const struct pattern_set *set, const char *module)
+{
+	VEC_EACH(pattern, &set->patterns)
+		if (pattern->module && covers_module(pattern, module))
+			return true;
+	return false;
+}
+
+/// Whether a regex or glob needs a character that no sub_HEX has. Only the plain text before its
+/// first special character is judged, so the answer errs towards no.
+static bool needs_other_letters(const char *text)
+{
+	if (strchr(text, '|'))
+		return false;
+	text += *text == '^';
+	size_t plain = strcspn(text, ".?*+$()[]{}\\");
+	if (plain && text[plain] && strchr("?*{", text[plain]))
+		plain--;
+	return strspn(text, UNNAMED_PREFIX "0123456789abcdef") < plain;
+}
+
+bool pattern_set_may_match_unnamed(const struct pattern_set *set)
+{
+	VEC_EACH(pattern, &set->patterns)
+		if (pattern->wild ? !needs_other_letters(pattern->text)
+				  : !strncmp(pattern->text, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX)))
+			return true;
+	return false;
+}
+
+void pattern_set_warn(const struct pattern_set *set, library_finder find_library, void *context,
+		      const struct warner *warner)
+{
+	VEC_EACH(pattern, &set->patterns) {
+		if (pattern->matched)
+			continue;
+		SCOPED(buffer) struct buffer hint = { 0 };
+		const char *library = find_library ? find_library(context, pattern->text) : NULL;
+		const struct suggestion *nearest = pattern->nearest;
+		if (library) {
+			buffer_printf(&hint, "; it is in %s, so add --lib %s", library, library);
+		} else if (nearest[0].name) {
+			buffer_printf(&hint, "; did you mean %s", nearest[0].name);
+			for (size_t i = 1; i < SUGGESTIONS && nearest[i].name &&
+					   nearest[i].distance == nearest[0].distance;
+			     i++)
+				buffer_printf(&hint, " or %s", nearest[i].name);
+			buffer_append_text(&hint, "?");
+		}
+		warner_say(warner, "%s %s matches no function%s", set->option, pattern->given,
+			   buffer_text(&hint));
+	}
+}

@@ -1,0 +1,448 @@
+#include "trace/walker.h"
+
+#include "trace/lane.h"
+
+#include <string.h>
+
+#define READS_PER_PROGRESS_REPORT 1024
+
+/// A thread that is being walked.
+struct track {
+	uint64_t key; ///< None of its steps is older. Exact when it has an event ready.
+	struct trace_thread *thread;
+	bool begun; ///< The view has had its STEP_THREAD_BEGIN.
+	bool ignored;
+	void *data;
+	uint64_t time, clock; ///< Of its last step.
+	VEC(struct walk_frame) frames;
+	struct lane *lane;
+};
+
+typedef VEC(struct track *) track_list;
+
+struct walker {
+	struct track *current; ///< Not in the heap.
+	uint64_t limit;	       ///< `current` may go on while its events are older than this.
+	struct step step;
+	unsigned mode;
+	bool raw_time;
+
+	struct reader *reader;
+	struct walk_options options;
+	struct lane_rules rules;
+	struct pattern_set *only, *except;
+	track_list heap;     ///< The oldest key first.
+	track_list starved;  ///< Waiting for a followed file to grow.
+	struct track *ended; ///< Freed once the view has seen its last step.
+	size_t threads_seen;
+
+	bool (*report)(void *context, double share);
+	void *report_context;
+	uint64_t reads, bytes_read;
+	bool abandoned;
+};
+
+static bool comes_first(const struct track *a, const struct track *b)
+{
+	return a->key != b->key ? a->key < b->key : a->thread->id < b->thread->id;
+}
+
+static void heap_push(track_list *heap, struct track *track)
+{
+	size_t at = heap->count;
+	VEC_PUSH(heap, track);
+	for (; at && comes_first(track, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
+		heap->items[at] = heap->items[(at - 1) / 2];
+	heap->items[at] = track;
+}
+
+static struct track *heap_pop(track_list *heap)
+{
+	struct track *first = heap->items[0], *moved = heap->items[--heap->count];
+	size_t at = 0;
+	for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+		if (child + 1 < heap->count &&
+		    comes_first(heap->items[child + 1], heap->items[child]))
+			child++;
+		if (!comes_first(heap->items[child], moved))
+			break;
+		heap->items[at] = heap->items[child];
+	}
+	heap->items[at] = moved;
+	return first;
+}
+
+static void track_free(struct track *track)
+{
+	if (!track)
+		return;
+	if (track->lane)
+		lane_deinit(track->lane);
+	free(track->lane);
+	VEC_FREE(&track->frames);
+	free(track);
+}
+
+static struct function_name name_of(const struct reader *reader, size_t id)
+{
+	const struct trace_function *function = &reader->functions.items[id];
+	return (struct function_name){ reader_function_name(reader, (uint32_t)id), function->symbol,
+				       reader->modules.items[function->module].name };
+}
+
+static void mark_new_functions(struct walker *walker)
+{
+	const struct reader *reader = walker->reader;
+	struct lane_rules *rules = &walker->rules;
+	for (size_t id = rules->marks.count; id < reader->functions.count; id++) {
+		struct function_name name = name_of(reader, id);
+		filter_learn(&rules->filter, &name);
+		pattern_set_learn(walker->only, &name);
+		pattern_set_learn(walker->except, &name);
+	}
+	for (size_t id = rules->marks.count; id < reader->functions.count; id++) {
+		struct function_name name = name_of(reader, id);
+		unsigned marks = filter_marks(&rules->filter, &name);
+		if (!pattern_set_is_empty(walker->only) && !pattern_set_match(walker->only, &name))
+			marks |= MARK_ABSENT;
+		if (pattern_set_match(walker->except, &name) ||
+		    (walker->options.no_libcall && reader->functions.items[id].library))
+			marks |= MARK_ABSENT;
+		VEC_PUSH(&rules->marks, (uint8_t)marks);
+	}
+}
+
+static bool is_chosen(const struct walker *walker, const struct trace_thread *thread)
+{
+	if (thread->start_time > walker->rules.to ||
+	    (thread->ended && thread->end_time < walker->rules.from))
+		return false;
+	const int *tid = walker->options.tids;
+	if (!tid || !*tid)
+		return true;
+	while (*tid && *tid != thread->tid)
+		tid++;
+	return *tid;
+}
+
+static uint64_t resolve_bound(const struct reader *reader, struct time_bound bound, uint64_t open)
+{
+	return bound.given ? bound.time + (bound.elapsed ? reader->start_time : 0) : open;
+}
+
+void walker_refresh(struct walker *walker)
+{
+	struct reader *reader = walker->reader;
+	walker->rules.from = resolve_bound(reader, walker->options.from, 0);
+	walker->rules.to = resolve_bound(reader, walker->options.to, UINT64_MAX);
+	mark_new_functions(walker);
+	if (walker->current)
+		heap_push(&walker->heap, TAKE(walker->current));
+	VEC_EACH(track, &walker->starved)
+		heap_push(&walker->heap, *track);
+	walker->starved.count = 0;
+	for (; walker->threads_seen < reader->threads.count; walker->threads_seen++) {
+		struct track *track = NEW(struct track);
+		track->thread = reader->threads.items[walker->threads_seen];
+		track->ignored = !is_chosen(walker, track->thread);
+		track->key = walker->mode & WALK_BY_TIME ? track->thread->start_time : 0;
+		heap_push(&walker->heap, track);
+	}
+}
+
+struct error *walker_new(struct reader *reader, const struct walk_options *options, unsigned mode,
+			 struct walker **out)
+{
+	SCOPED(walker) struct walker *walker = NEW(struct walker);
+	struct lane_rules *rules = &walker->rules;
+	walker->reader = reader;
+	walker->options = *options;
+	walker->mode = mode;
+	walker->raw_time = options->raw_time;
+	rules->options = &walker->options;
+	TRY(filter_init(&rules->filter, &options->filter));
+	TRY(pattern_set_new("-P", options->only, options->filter.match, &walker->only));
+	TRY(pattern_set_new("-U", options->except, options->filter.match, &walker->except));
+	rules->filtering = filter_has_patterns(&rules->filter) || options->filter.depth ||
+			   !pattern_set_is_empty(walker->only) ||
+			   !pattern_set_is_empty(walker->except) || options->no_libcall ||
+			   options->no_event;
+	walker_refresh(walker);
+	*out = TAKE(walker);
+	return NULL;
+}
+
+void walker_free(struct walker *walker)
+{
+	if (!walker)
+		return;
+	VEC_EACH(track, &walker->heap)
+		track_free(*track);
+	VEC_EACH(track, &walker->starved)
+		track_free(*track);
+	track_free(walker->current);
+	track_free(walker->ended);
+	VEC_FREE(&walker->heap);
+	VEC_FREE(&walker->starved);
+	filter_deinit(&walker->rules.filter);
+	VEC_FREE(&walker->rules.marks);
+	for (size_t i = 0; i < COUNT(walker->rules.scratch); i++)
+		event_queue_deinit(&walker->rules.scratch[i]);
+	pattern_set_free(walker->only);
+	pattern_set_free(walker->except);
+	free(walker);
+}
+
+void walker_on_progress(struct walker *walker, bool (*report)(void *context, double share),
+			void *context)
+{
+	walker->report = report;
+	walker->report_context = context;
+}
+
+static void forget_read_chunks(struct track *track)
+{
+	struct trace_thread *thread = track->thread;
+	size_t *read = &track->lane->decoder.next_chunk;
+	if (!*read || *read < thread->chunks.count / 2)
+		return;
+	thread->chunks.count -= *read;
+	memmove(thread->chunks.items, thread->chunks.items + *read,
+		thread->chunks.count * sizeof(struct chunk));
+	*read = 0;
+}
+
+/// Gets two events ready, if the thread has that many: a leaf is known by the one after it.
+static void fill(struct walker *walker, struct track *track)
+{
+	if (!track->lane) {
+		track->lane = NEW(struct lane);
+		lane_init(track->lane, &walker->rules, walker->reader, track->thread);
+		track->lane->finished = track->ignored || walker->abandoned;
+	}
+	struct lane *lane = track->lane;
+	size_t chunk = lane->decoder.next_chunk;
+	while (lane_ready_count(lane) < 2) {
+		if (walker->abandoned)
+			lane_abandon(lane);
+		if (!lane_advance(lane))
+			break;
+		for (; chunk < lane->decoder.next_chunk; chunk++)
+			walker->bytes_read += track->thread->chunks.items[chunk].size;
+		if (walker->report && !(++walker->reads % READS_PER_PROGRESS_REPORT))
+			walker->abandoned |= !walker->report(walker->report_context,
+							     (double)walker->bytes_read /
+								     (double)walker->reader->size);
+	}
+	if (walker->mode & WALK_FORGET) {
+		if (lane->finished)
+			lane->decoder.next_chunk = track->thread->chunks.count;
+		forget_read_chunks(track);
+	}
+}
+
+static inline void close_frame(struct walker *walker, struct track *track,
+			       const struct trace_event *event)
+{
+	struct step *step = &walker->step;
+	struct walk_frame *frame = &track->frames.items[--track->frames.count];
+	uint64_t total = track->clock - frame->clock;
+	step->frame = frame;
+	step->depth = (uint32_t)track->frames.count;
+	step->closing = event->how;
+	step->end_time = track->time;
+	step->total = total;
+	step->self = total - frame->children;
+	step->result = event_queue_values(&track->lane->ready, event);
+	if (track->frames.count)
+		frame[-1].children += total;
+}
+
+static inline const struct trace_event *take_event(struct walker *walker, struct track *track)
+{
+	const struct trace_event *event = &track->lane->ready.events.items[track->lane->next++];
+	track->time = event->moment.time;
+	track->clock = moment_clock(event->moment, walker->raw_time);
+	return event;
+}
+
+/// NULL for an event that only a later version knows.
+static inline const struct step *take_step(struct walker *walker, struct track *track)
+{
+	struct step *step = &walker->step;
+	const struct trace_event *event = take_event(walker, track);
+	step->time = track->time;
+	step->clock = track->clock;
+	step->depth = (uint32_t)track->frames.count;
+	if (event->kind == EVENT_LEAVE) {
+		step->kind = STEP_LEAVE;
+		close_frame(walker, track, event);
+		return step;
+	}
+	if (UNLIKELY(event->kind == EVENT_NOTE)) {
+		step->kind = event_is_loss(event) ? STEP_LOST : STEP_SIGNAL;
+		step->number = event->number;
+		return event->how <= NOTE_LOST ? step : NULL;
+	}
+	VEC_RESERVE(&track->frames, track->frames.count + 1);
+	step->kind = STEP_ENTER;
+	step->frame = &track->frames.items[track->frames.count++];
+	*step->frame = (struct walk_frame){ .time = track->time,
+					    .clock = track->clock,
+					    .function = (uint32_t)event->number,
+					    .opening = event->how };
+	step->arguments = event_queue_values(&track->lane->ready, event);
+	if (walker->mode & WALK_JOIN_LEAVES && event->how == OPEN_CALL &&
+	    lane_ready_count(track->lane) && event[1].kind == EVENT_LEAVE) {
+		step->kind = STEP_LEAF;
+		close_frame(walker, track, take_event(walker, track));
+	}
+	return step;
+}
+
+static const struct step *thread_step(struct walker *walker, struct track *track,
+				      enum step_kind kind)
+{
+	walker->step = (struct step){ .kind = kind,
+				      .thread = track->thread,
+				      .thread_data = &track->data,
+				      .time = track->time,
+				      .clock = track->clock };
+	return &walker->step;
+}
+
+static void release_ended_track(struct walker *walker)
+{
+	struct track *track = TAKE(walker->ended);
+	if (track && walker->mode & WALK_FORGET) {
+		if (!track->thread->ended && walker->reader->horizon != UINT64_MAX) {
+			// Its chunks keep coming, and must keep being forgotten.
+			track->begun = false;
+			VEC_PUSH(&walker->starved, track);
+			return;
+		}
+		reader_forget_thread(walker->reader, track->thread);
+		walker->threads_seen--;
+	}
+	track_free(track);
+}
+
+/// Whether a followed file may yet bring an older event, or the return that makes this a leaf.
+static bool must_wait(const struct walker *walker, const struct lane *lane)
+{
+	const struct trace_event *event = &lane->ready.events.items[lane->next];
+	uint64_t horizon = walker->reader->horizon;
+	if (horizon == UINT64_MAX)
+		return false;
+	return event->moment.time > horizon ||
+	       (walker->mode & WALK_JOIN_LEAVES && event->kind == EVENT_ENTER &&
+		event->how == OPEN_CALL && lane_ready_count(lane) == 1 &&
+		horizon - event->moment.time < TRACE_PATIENCE);
+}
+
+/// Puts `track` back if another thread's step comes before its own.
+static bool yield_to_older(struct walker *walker, struct track *track)
+{
+	walker->limit = UINT64_MAX;
+	if (!(walker->mode & WALK_BY_TIME))
+		return false;
+	track->key = track->lane->ready.events.items[track->lane->next].moment.time;
+	walker->limit = walker->reader->horizon;
+	if (!walker->heap.count)
+		return false;
+	walker->limit = MIN(walker->limit, walker->heap.items[0]->key);
+	if (comes_first(track, walker->heap.items[0]))
+		return false;
+	heap_push(&walker->heap, TAKE(walker->current));
+	return true;
+}
+
+static const struct step *next_slowly(struct walker *walker)
+{
+	for (;;) {
+		release_ended_track(walker);
+		if (!walker->current && !walker->heap.count)
+			return NULL;
+		if (!walker->current)
+			walker->current = heap_pop(&walker->heap);
+		struct track *track = walker->current;
+		fill(walker, track);
+		struct lane *lane = track->lane;
+		if (!lane_ready_count(lane)) {
+			walker->current = NULL;
+			if (!lane->finished) {
+				VEC_PUSH(&walker->starved, track);
+				continue;
+			}
+			walker->ended = track;
+			if (track->begun)
+				return thread_step(walker, track, STEP_THREAD_END);
+			continue;
+		}
+		if (yield_to_older(walker, track))
+			continue;
+		if (must_wait(walker, lane)) {
+			walker->limit = 0;
+			return NULL;
+		}
+		if (!track->begun) {
+			struct moment first = lane->ready.events.items[lane->next].moment;
+			track->begun = true;
+			track->time = first.time;
+			track->clock = moment_clock(first, walker->raw_time);
+			return thread_step(walker, track, STEP_THREAD_BEGIN);
+		}
+		walker->step.thread = track->thread;
+		walker->step.thread_data = &track->data;
+		const struct step *step = take_step(walker, track);
+		if (step)
+			return step;
+	}
+}
+
+const struct step *walker_next(struct walker *walker)
+{
+	struct track *track = walker->current;
+	if (LIKELY(track)) {
+		const struct lane *lane = track->lane;
+		const struct trace_event *event = &lane->ready.events.items[lane->next];
+		if (LIKELY(lane_ready_count(lane) >= 2 && event->moment.time < walker->limit &&
+			   event->kind != EVENT_NOTE))
+			return take_step(walker, track);
+	}
+	return next_slowly(walker);
+}
+
+static uint64_t oldest_offset_of(const struct track *track)
+{
+	size_t next = track->lane ? track->lane->decoder.next_chunk : 0;
+	return next < track->thread->chunks.count ? track->thread->chunks.items[next].offset
+						  : UINT64_MAX;
+}
+
+uint64_t walker_oldest_offset(const struct walker *walker)
+{
+	uint64_t oldest = walker->reader->scanned;
+	if (walker->current)
+		oldest = MIN(oldest, oldest_offset_of(walker->current));
+	VEC_EACH(track, &walker->heap)
+		oldest = MIN(oldest, oldest_offset_of(*track));
+	VEC_EACH(track, &walker->starved)
+		oldest = MIN(oldest, oldest_offset_of(*track));
+	return oldest;
+}
+
+void walker_warn(const struct walker *walker, const struct warner *warner)
+{
+	filter_warn(&walker->rules.filter, NULL, NULL, warner);
+	pattern_set_warn(walker->only, NULL, NULL, warner);
+	pattern_set_warn(walker->except, NULL, NULL, warner);
+	for (const int *tid = walker->options.tids; tid && *tid; tid++) {
+		bool found = false;
+		VEC_EACH(thread, &walker->reader->threads)
+			found |= (*thread)->tid == *tid;
+		if (!found)
+			warner_say(warner,
+				   "--tid %d matches no thread; `ptr-trace info` lists them", *tid);
+	}
+}
