@@ -1,0 +1,110 @@
+#include "output/number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define NS_PER_MINUTE (60 * NS_PER_S)
+#define NS_PER_HOUR (60 * NS_PER_MINUTE)
+#define FIRST_REAL_TIME_SIGNAL 34
+#define LAST_SIGNAL 64
+
+char *put_decimal(char *at, uint64_t value, size_t width)
+{
+	size_t length = 1;
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		length++;
+	for (; width > length; width--)
+		*at++ = ' ';
+	for (size_t i = length; i--; value /= 10)
+		at[i] = (char)('0' + value % 10);
+	return at + length;
+}
+
+static char *put_fraction(char *at, unsigned thousandths)
+{
+	at[0] = '.';
+	at[1] = (char)('0' + thousandths / 100);
+	at[2] = (char)('0' + thousandths / 10 % 10);
+	at[3] = (char)('0' + thousandths % 10);
+	return at + 4;
+}
+
+char *put_thousandths(char *at, uint64_t value, size_t width)
+{
+	return put_fraction(put_decimal(at, value / 1000, width > 4 ? width - 4 : 0),
+			    (unsigned)(value % 1000));
+}
+
+char *put_duration(char *at, uint64_t ns, bool color)
+{
+	if (LIKELY(ns < NS_PER_US))
+		return PUT_LITERAL(put_fraction(PUT_LITERAL(at, "  0"), (unsigned)ns), " us");
+	if (ns < NS_PER_MS)
+		return PUT_LITERAL(put_thousandths(at, ns, 7), " us");
+
+	static const struct {
+		uint64_t size;
+		const char *name, *color;
+	} units[] = {
+		{ NS_PER_HOUR, " h", COLOR_RED },
+		{ NS_PER_MINUTE, " m", COLOR_RED },
+		{ NS_PER_S, " s", COLOR_YELLOW },
+		{ NS_PER_MS, "ms", COLOR_GREEN },
+	};
+	size_t unit = 0;
+	while (ns < units[unit].size)
+		unit++;
+	at = PUT_LITERAL(put_thousandths(at, ns / (units[unit].size / 1000), 7), " ");
+	if (color)
+		at = mempcpy(at, units[unit].color, strlen(units[unit].color));
+	at = mempcpy(at, units[unit].name, 2);
+	return color ? PUT_LITERAL(at, COLOR_RESET) : at;
+}
+
+struct number_text duration_text(uint64_t ns)
+{
+	char padded[NUMBER_SIZE];
+	const char *end = put_duration(padded, ns, false);
+	struct number_text result = { "" };
+	size_t length = 0;
+	for (const char *at = padded; at < end; at++)
+		if (*at != ' ' || (length && result.text[length - 1] != ' '))
+			result.text[length++] = *at;
+	return result;
+}
+
+struct number_text size_text(uint64_t bytes)
+{
+	static const char *const units[] = { "kB", "MB", "GB", "TB" };
+	struct number_text result;
+	double size = (double)bytes / 1000;
+	size_t unit = 0;
+	for (; size >= 1000 && unit + 1 < COUNT(units); unit++)
+		size /= 1000;
+	if (bytes < 1000)
+		snprintf(result.text, sizeof(result.text), "%" PRIu64 " bytes", bytes);
+	else
+		snprintf(result.text, sizeof(result.text), "%.1f %s", size, units[unit]);
+	return result;
+}
+
+struct number_text signal_text(uint64_t number)
+{
+	static const char *const names[] = { NULL,   "HUP",  "INT",    "QUIT", "ILL",	 "TRAP",
+					     "ABRT", "BUS",  "FPE",    "KILL", "USR1",	 "SEGV",
+					     "USR2", "PIPE", "ALRM",   "TERM", "STKFLT", "CHLD",
+					     "CONT", "STOP", "TSTP",   "TTIN", "TTOU",	 "URG",
+					     "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH",	 "IO",
+					     "PWR",  "SYS" };
+	struct number_text result;
+	if (number && number < COUNT(names))
+		snprintf(result.text, sizeof(result.text), "SIG%s", names[number]);
+	else if (number == FIRST_REAL_TIME_SIGNAL)
+		snprintf(result.text, sizeof(result.text), "SIGRTMIN");
+	else if (number > FIRST_REAL_TIME_SIGNAL && number <= LAST_SIGNAL)
+		snprintf(result.text, sizeof(result.text), "SIGRTMIN+%" PRIu64,
+			 number - FIRST_REAL_TIME_SIGNAL);
+	else
+		snprintf(result.text, sizeof(result.text), "SIG%" PRIu64, number);
+	return result;
+}

@@ -1,0 +1,78 @@
+#include "output/replay.h"
+
+struct replay_thread {
+	uint64_t last_time;
+	uint32_t column;
+	size_t place; ///< In `threads`.
+};
+
+struct replay {
+	struct replay_options options;
+	struct sink *sink;
+	struct line_printer *printer;
+	bool has_header;
+	VEC(struct replay_thread *) threads; ///< Those that are alive. NULL marks a free column.
+};
+
+struct replay *replay_new(const struct reader *reader, const struct replay_options *options,
+			  struct sink *sink)
+{
+	struct replay *replay = NEW(struct replay);
+	replay->options = *options;
+	replay->sink = sink;
+	replay->printer = line_printer_new(reader, &options->style);
+	return replay;
+}
+
+void replay_free(struct replay *replay)
+{
+	if (!replay)
+		return;
+	VEC_EACH(thread, &replay->threads)
+		free(*thread);
+	VEC_FREE(&replay->threads);
+	line_printer_free(replay->printer);
+	free(replay);
+}
+
+static struct replay_thread *begin_thread(struct replay *replay, const struct step *step)
+{
+	if (!replay->has_header)
+		line_print_header(replay->printer, replay->sink);
+	replay->has_header = true;
+
+	struct replay_thread *thread = NEW(struct replay_thread);
+	while (thread->place < replay->threads.count && replay->threads.items[thread->place])
+		thread->place++;
+	if (thread->place == replay->threads.count)
+		VEC_PUSH(&replay->threads, NULL);
+	replay->threads.items[thread->place] = thread;
+	thread->last_time = step->time;
+	thread->column = (uint32_t)thread->place * replay->options.column_offset;
+	return thread;
+}
+
+static void end_thread(struct replay *replay, struct replay_thread *thread)
+{
+	replay->threads.items[thread->place] = NULL;
+	free(thread);
+}
+
+void replay_print(struct replay *replay, struct walker *walker)
+{
+	const struct step *step;
+	while (!replay->sink->error && (step = walker_next(walker))) {
+		struct replay_thread *thread = *step->thread_data;
+		if (UNLIKELY(step->kind == STEP_THREAD_BEGIN)) {
+			*step->thread_data = begin_thread(replay, step);
+		} else if (UNLIKELY(step->kind == STEP_THREAD_END)) {
+			end_thread(replay, thread);
+		} else {
+			struct line line = line_from_step(step);
+			line.delta = line.time - thread->last_time;
+			line.column = thread->column;
+			thread->last_time = line.time;
+			line_print(replay->printer, &line, replay->sink);
+		}
+	}
+}

@@ -1,0 +1,32 @@
+/// The commands. Each `run_` function parses its arguments and returns an exit status.
+#pragma once
+
+#include "cli/parser.h"
+#include "cli/view.h"
+#include "control/config.h"
+
+#define DEFAULT_TRACE_PATH "ptr-trace.data"
+
+struct record_options {
+	struct record_config config;
+	bool live;	  ///< Show the trace too. False for `record`.
+	const char *path; ///< -d, or NULL.
+	bool stream;	  ///< Show calls as they happen: --stream, or a live attach.
+	bool quiet;
+	struct view_options view; ///< It holds none of the filters, which `config` applies.
+};
+
+struct list_options {
+	struct record_config config; ///< `program` or `pid`, and `selection`.
+	struct output_options output;
+};
+
+/// The options have been checked, patterns included.
+int command_record(const struct record_options *options);
+int command_list(const struct list_options *options);
+
+int run_live(struct invocation *invocation);
+int run_record(struct invocation *invocation);
+int run_list(struct invocation *invocation);
+int run_replay(struct invocation *invocation);
+int run_info(struct invocation *invocation);

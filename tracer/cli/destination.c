@@ -1,0 +1,113 @@
+#include "cli/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool is_set(const char *variable)
+{
+	const char *value = getenv(variable);
+	return value && *value;
+}
+
+struct error *destination_open(const struct output_options *options, struct destination **out)
+{
+	int fd = STDOUT_FILENO;
+	const char *path = options->path && strcmp(options->path, "-") != 0 ? options->path : NULL;
+	if (path && (fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666)) < 0)
+		return error_os(errno, "cannot write to %s", path);
+
+	const char *terminal_type = getenv("TERM");
+	struct destination *destination = NEW(struct destination);
+	destination->path = path;
+	destination->terminal = isatty(fd);
+	bool capable = destination->terminal && terminal_type && strcmp(terminal_type, "dumb") != 0;
+	destination->wants_pager = capable && !path && !options->no_pager;
+	destination->sink.fd = fd;
+	destination->sink.color = options->color == COLOR_ALWAYS ||
+				  (options->color == COLOR_AUTO && capable && !is_set("NO_COLOR"));
+	*out = destination;
+	return NULL;
+}
+
+/// With no pager to be had, output simply goes to the terminal.
+static void start_pager(struct destination *destination)
+{
+	char *chosen = getenv("PAGER");
+	int ends[2];
+	if ((chosen && !*chosen) || pipe2(ends, O_CLOEXEC))
+		return;
+
+	// Quit if it fits on one screen, pass colours, and leave the text on the screen.
+	setenv("LESS", "FRX", 0);
+	char *shell[] = { "sh", "-c", chosen, NULL }, *less[] = { "less", NULL };
+	char **command = chosen ? shell : less;
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	if (posix_spawnp(&destination->pager, command[0], &actions, NULL, command, environ)) {
+		destination->pager = 0;
+		close(ends[1]);
+	} else {
+		destination->sink.fd = ends[1];
+	}
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[0]);
+}
+
+struct sink *destination_begin(struct destination *destination, bool paged)
+{
+	struct sink *sink = &destination->sink;
+	if (destination->begun)
+		return sink;
+	destination->begun = true;
+	struct stat status;
+	if (destination->path && !fstat(sink->fd, &status) && S_ISREG(status.st_mode) &&
+	    ftruncate(sink->fd, 0))
+		sink->error = errno;
+	if (paged && destination->wants_pager)
+		start_pager(destination);
+	sigaction(SIGPIPE, &(struct sigaction){ .sa_handler = SIG_IGN }, &destination->old_sigpipe);
+	return sink;
+}
+
+/// Ctrl-C is then meant for the pager, and the shell must not get the terminal back before it ends.
+static void wait_for_pager(pid_t pager)
+{
+	struct sigaction old;
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = SIG_IGN }, &old);
+	while (waitpid(pager, NULL, 0) < 0 && errno == EINTR)
+		continue;
+	sigaction(SIGINT, &old, NULL);
+}
+
+struct error *destination_close(struct destination *destination)
+{
+	if (!destination)
+		return NULL;
+	struct sink *sink = &destination->sink;
+	sink_flush(sink);
+	if ((destination->path || destination->pager) && close(sink->fd) && !sink->error)
+		sink->error = errno;
+	if (destination->pager)
+		wait_for_pager(destination->pager);
+	if (destination->begun)
+		sigaction(SIGPIPE, &destination->old_sigpipe, NULL);
+
+	struct error *error = NULL;
+	if (sink->error && sink->error != EPIPE)
+		error = error_os(sink->error, "cannot write to %s",
+				 destination->path ? destination->path : "standard output");
+	sink_deinit(sink);
+	free(destination);
+	return error;
+}
+
+void destination_discard(struct destination *destination)
+{
+	error_free(destination_close(destination));
+}

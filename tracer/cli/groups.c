@@ -1,0 +1,274 @@
+#include "cli/groups.h"
+
+#include "cli/message.h"
+#include "cli/option_values.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define DEFAULT_COLUMN_OFFSET 8
+
+enum {
+	KEY_NO_LIBCALL = FIRST_LONG_KEY,
+	KEY_MATCH,
+	KEY_NO_EVENT,
+	KEY_RAW_TIME,
+	KEY_TID,
+	KEY_DEMANGLE,
+	KEY_WITH_SYMS,
+	KEY_COLOR,
+	KEY_NO_PAGER,
+	KEY_COLUMN_VIEW,
+	KEY_COLUMN_OFFSET,
+	KEY_LIBNAME,
+	KEY_NO_COMMENT,
+};
+
+static struct error *take_trace_file(struct invocation *invocation, void *target, int key,
+				     const char *value)
+{
+	*(const char **)target = value;
+	return *value ? NULL : error_new("-d needs the name of a file");
+}
+
+static const struct argp_option trace_file_options[] = {
+	{ "data", 'd', "FILE", 0, "The trace file (default: ptr-trace.data)", 0 },
+	{ 0 },
+};
+
+const struct option_group trace_file_group = { "Trace:", trace_file_options, take_trace_file };
+
+static struct error *take_choice(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	static const char *const styles[] = {
+		[MATCH_REGEX] = "regex", [MATCH_GLOB] = "glob", NULL
+	};
+	struct walk_options *options = target;
+	unsigned style;
+	switch (key) {
+	case 'P':
+		list_append(invocation, &options->only, value);
+		break;
+	case 'U':
+		list_append(invocation, &options->except, value);
+		break;
+	case KEY_NO_LIBCALL:
+		options->no_libcall = true;
+		break;
+	default:
+		TRY(parse_choice("--match", value, styles, &style));
+		options->filter.match = style;
+	}
+	return NULL;
+}
+
+static const struct argp_option choice_options[] = {
+	{ "patch", 'P', "PATTERN[@MODULE]", 0, "Only these functions", 0 },
+	{ "unpatch", 'U', "PATTERN[@MODULE]", 0, "Not these functions", 0 },
+	{ "no-libcall", KEY_NO_LIBCALL, NULL, 0, "No library calls", 0 },
+	{ "match", KEY_MATCH, "regex|glob", 0, "How patterns are read (default: regex)", 0 },
+	{ 0 },
+};
+
+const struct option_group choice_group = { "Which functions:", choice_options, take_choice };
+
+static struct error *take_filter(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	struct walk_options *options = target;
+	uint64_t depth;
+	switch (key) {
+	case 'F':
+		list_append(invocation, &options->filter.show, value);
+		break;
+	case 'N':
+		list_append(invocation, &options->filter.drop, value);
+		break;
+	case 'D':
+		TRY(parse_number("-D", value, 1, TRACE_MAX_DEPTH, &depth));
+		options->filter.depth = (uint32_t)depth;
+		break;
+	case 't':
+		return parse_time("-t", value, 1, &options->min_duration);
+	case KEY_NO_EVENT:
+		options->no_event = true;
+		break;
+	default:
+		options->raw_time = true;
+	}
+	return NULL;
+}
+
+static const struct argp_option filter_options[] = {
+	{ "filter", 'F', "PATTERN", 0, "Show this function and what runs under it", 0 },
+	{ "notrace", 'N', "PATTERN", 0, "Drop this function and what runs under it", 0 },
+	{ "depth", 'D', "LEVELS", 0, "Show this many levels, counted anew at each -F function", 0 },
+	{ "time-filter", 't', "TIME", 0, "Drop calls shorter than this, such as 10us", 0 },
+	{ "no-event", KEY_NO_EVENT, NULL, 0, "No scheduler or signal lines", 0 },
+	{ "raw-time", KEY_RAW_TIME, NULL, 0, "Count time stopped for the tracer in durations", 0 },
+	{ 0 },
+};
+
+const struct option_group filter_group = { "Filters:", filter_options, take_filter };
+
+static struct error *add_tids(struct invocation *invocation, struct walk_options *options,
+			      const char *text)
+{
+	size_t count = 0;
+	while (options->tids && options->tids[count])
+		count++;
+	int *tids =
+		invocation_keep(invocation, mem_zeroed(count + strlen(text) + 1, sizeof(*tids)));
+	for (size_t i = 0; i < count; i++)
+		tids[i] = options->tids[i];
+	SCOPED(heap) char *copy = text_copy(text);
+	for (char *rest = copy, *item; (item = strsep(&rest, ",;"));) {
+		uint64_t tid;
+		TRY(parse_number("--tid", item, 1, INT32_MAX, &tid));
+		tids[count++] = (int)tid;
+	}
+	options->tids = tids;
+	return NULL;
+}
+
+static struct error *take_range(struct invocation *invocation, void *target, int key,
+				const char *value)
+{
+	struct walk_options *options = target;
+	if (key == KEY_TID)
+		return add_tids(invocation, options, value);
+	return parse_time_range("-r", value, &options->from, &options->to);
+}
+
+static const struct argp_option range_options[] = {
+	{ "tid", KEY_TID, "TID[,TID...]", 0, "Only these threads", 0 },
+	{ "time-range", 'r', "FROM~TO", 0,
+	  "Only this time: since the start, as in 10ms~12ms, or timestamps", 0 },
+	{ 0 },
+};
+
+const struct option_group range_group = { "Which part of the trace:", range_options, take_range };
+
+static struct error *take_naming(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	static const char *const styles[] = {
+		[DEMANGLE_SIMPLE] = "simple", [DEMANGLE_FULL] = "full", [DEMANGLE_NO] = "no", NULL
+	};
+	struct naming_options *options = target;
+	if (key == KEY_WITH_SYMS) {
+		if (access(value, R_OK))
+			return error_os(errno, "cannot read --with-syms %s", value);
+		list_append(invocation, &options->with_syms, value);
+		return NULL;
+	}
+	unsigned style;
+	TRY(parse_choice("--demangle", value, styles, &style));
+	options->demangle = style;
+	return NULL;
+}
+
+static const struct argp_option naming_options[] = {
+	{ "demangle", KEY_DEMANGLE, "simple|full|no", 0, "The form of C++ and Rust names", 0 },
+	{ "with-syms", KEY_WITH_SYMS, "PATH", 0,
+	  "Take names from unstripped copies in this file or folder", 0 },
+	{ 0 },
+};
+
+const struct option_group naming_group = { "Names:", naming_options, take_naming };
+
+static struct error *take_output(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	static const char *const names[] = { "auto",  "yes", "no",  "always",
+					     "never", "on",  "off", NULL };
+	struct output_options *options = target;
+	unsigned choice;
+	switch (key) {
+	case 'o':
+		options->path = value;
+		break;
+	case KEY_NO_PAGER:
+		options->no_pager = true;
+		break;
+	default:
+		TRY(parse_choice("--color", value ? value : "yes", names, &choice));
+		options->color = !choice ? COLOR_AUTO : choice % 2 ? COLOR_ALWAYS : COLOR_NEVER;
+	}
+	return NULL;
+}
+
+static const struct argp_option output_options[] = {
+	{ "output", 'o', "FILE", 0, "Write results here, not to standard output", 0 },
+	{ "color", KEY_COLOR, "yes|no|auto", OPTION_ARG_OPTIONAL,
+	  "Use colour (default: on a terminal)", 0 },
+	{ "no-pager", KEY_NO_PAGER, NULL, 0, "Use no pager on a terminal", 0 },
+	{ 0 },
+};
+
+const struct option_group output_group = { "Output:", output_options, take_output };
+
+static struct error *take_replay(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	struct replay_options *options = target;
+	uint64_t offset;
+	switch (key) {
+	case 'f':
+		return parse_fields("-f", value, line_field_names, &options->style.fields);
+	case KEY_COLUMN_VIEW:
+		if (!options->column_offset)
+			options->column_offset = DEFAULT_COLUMN_OFFSET;
+		break;
+	case KEY_COLUMN_OFFSET:
+		TRY(parse_number("--column-offset", value, 1, 100, &offset));
+		options->column_offset = (uint32_t)offset;
+		break;
+	case KEY_LIBNAME:
+		options->style.libname = true;
+		break;
+	default:
+		options->style.no_comment = true;
+	}
+	return NULL;
+}
+
+static const struct argp_option replay_options[] = {
+	{ "output-fields", 'f', "[+]FIELDS", 0,
+	  "Columns: duration, tid, addr, time, delta, elapsed, task, module, or none", 0 },
+	{ "column-view", KEY_COLUMN_VIEW, NULL, 0, "Give each thread a column of its own", 0 },
+	{ "column-offset", KEY_COLUMN_OFFSET, "LEVELS", 0,
+	  "The width of those columns (default: 8)", 0 },
+	{ "libname", KEY_LIBNAME, NULL, 0, "Show the library of each library call", 0 },
+	{ "no-comment", KEY_NO_COMMENT, NULL, 0, "Do not name the function at its closing brace",
+	  0 },
+	{ 0 },
+};
+
+const struct option_group replay_group = { "Replay:", replay_options, take_replay };
+
+static struct error *check_list(const char *option, const char *const *patterns,
+				enum match_style style)
+{
+	SCOPED(pattern_set) struct pattern_set *set = NULL;
+	return pattern_set_new(option, patterns, style, &set);
+}
+
+struct error *check_patterns(const struct walk_options *options)
+{
+	enum match_style style = options->filter.match;
+	TRY(check_list("-F", options->filter.show, style));
+	TRY(check_list("-N", options->filter.drop, style));
+	TRY(check_list("-P", options->only, style));
+	return check_list("-U", options->except, style);
+}
+
+bool parse_view_command(struct invocation *invocation, const struct syntax *syntax,
+			const struct view_options *view, int *status)
+{
+	if (!parse_command(invocation, syntax, status))
+		return false;
+	*status = message_fail(check_patterns(&view->walk), STATUS_USAGE);
+	return *status == STATUS_OK;
+}

@@ -1,0 +1,28 @@
+/// The groups of options that several commands take, each with the type of its target.
+#pragma once
+
+#include "cli/parser.h"
+#include "cli/view.h"
+
+extern const struct option_group trace_file_group; ///< const char *
+extern const struct option_group choice_group;	   ///< struct walk_options: -P, -U and the like
+extern const struct option_group filter_group;	   ///< struct walk_options: -F, -N, -D, -t
+extern const struct option_group range_group;	   ///< struct walk_options: --tid, -r
+extern const struct option_group naming_group;	   ///< struct naming_options
+extern const struct option_group output_group;	   ///< struct output_options
+extern const struct option_group replay_group;	   ///< struct replay_options
+
+/// Refuses bad patterns. This must wait for the last option, which may be --match.
+MUST_USE struct error *check_patterns(const struct walk_options *options);
+
+/// The groups that every view takes, for a `struct view_options *`.
+#define VIEW_GROUPS(view)                                                                          \
+	{ &filter_group, &(view)->walk }, { &choice_group, &(view)->walk },                        \
+		{ &range_group, &(view)->walk }, { &naming_group, &(view)->naming },               \
+	{                                                                                          \
+		&output_group, &(view)->output                                                     \
+	}
+
+/// parse_command(), then check_patterns().
+bool parse_view_command(struct invocation *invocation, const struct syntax *syntax,
+			const struct view_options *view, int *status);

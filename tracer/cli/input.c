@@ -1,0 +1,123 @@
+#include "cli/input.h"
+
+#include "cli/message.h"
+#include "symbols/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct unstripped_copy {
+	struct image *image; ///< NULL if none was found.
+};
+
+static struct image *unstripped_image(struct input *input, const struct trace_module *module)
+{
+	uint64_t key = hash_bytes(module->build_id, strlen(module->build_id));
+	struct unstripped_copy *copy = map_get_pointer(&input->images, key);
+	if (copy)
+		return copy->image;
+	copy = NEW(struct unstripped_copy);
+	map_put_pointer(&input->images, key, copy);
+	SCOPED(heap) char *path = image_find_unstripped(input->naming.with_syms, module->build_id);
+	if (path)
+		message_fail(image_open(path, &(struct image_options){ .warner = message_warner },
+					&copy->image),
+			     STATUS_OK);
+	return copy->image;
+}
+
+static int compare_address(const void *address, const void *symbol)
+{
+	return COMPARE(*(const uint64_t *)address, ((const struct symbol *)symbol)->address);
+}
+
+static const char *unstripped_name(struct input *input, const struct trace_module *module,
+				   uint64_t address)
+{
+	if (!input->naming.with_syms || !*module->build_id)
+		return NULL;
+	struct image *image = unstripped_image(input, module);
+	const struct symbol_table *table = image ? image_symbols(image, SEARCH_FILE) : NULL;
+	if (!table || !table->count)
+		return NULL;
+	const struct symbol *symbol =
+		bsearch(&address, table->symbols, table->count, sizeof(*symbol), compare_address);
+	return symbol ? symbol->name : NULL;
+}
+
+static char *choose_name(void *context, const char *symbol, const struct trace_module *module,
+			 uint64_t address)
+{
+	struct input *input = context;
+	if (!symbol && module)
+		symbol = unstripped_name(input, module, address);
+	return symbol ? demangle(symbol, input->naming.demangle) : NULL;
+}
+
+static void warn_of_useless_copies(const struct input *input)
+{
+	MAP_EACH(slot, &input->images)
+		if (((struct unstripped_copy *)map_slot_pointer(slot))->image)
+			return;
+	if (input->images.count)
+		message_say(
+			"--with-syms has no file with the build id of a stripped module; `ptr-trace info` lists the ids");
+}
+
+struct error *input_open_fd(int fd, const char *path, const struct naming_options *naming,
+			    unsigned flags, struct input **out)
+{
+	SCOPED(input) struct input *input = NEW(struct input);
+	input->fd = -1;
+	input->naming = *naming;
+	struct reader_options options = { .name = choose_name,
+					  .context = input,
+					  .follow = flags & INPUT_FOLLOW };
+	if (!(flags & INPUT_QUIET))
+		options.warner = message_warner;
+	TRY(reader_open(fd, path, &options, &input->reader));
+	warn_of_useless_copies(input);
+	*out = TAKE(input);
+	return NULL;
+}
+
+struct error *input_open_file(const char *path, int *fd)
+{
+	// Without O_NONBLOCK a named pipe would hang here, where it should be refused.
+	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (*fd >= 0)
+		return NULL;
+	if (errno == ENOENT)
+		return error_new(
+			"cannot open %s: there is no such file; make it with `ptr-trace record`, or name another with -d",
+			path);
+	return error_os(errno, "cannot open %s", path);
+}
+
+struct error *input_open(const char *path, const struct naming_options *naming, unsigned flags,
+			 struct input **out)
+{
+	SCOPED(fd) int fd = -1;
+	TRY(input_open_file(path, &fd));
+	TRY(input_open_fd(fd, path, naming, flags, out));
+	(*out)->fd = fd;
+	fd = -1;
+	return NULL;
+}
+
+void input_close(struct input *input)
+{
+	if (!input)
+		return;
+	reader_close(input->reader);
+	MAP_EACH(slot, &input->images) {
+		struct unstripped_copy *copy = map_slot_pointer(slot);
+		if (copy->image)
+			image_close(copy->image);
+		free(copy);
+	}
+	map_deinit(&input->images);
+	fd_cleanup(&input->fd);
+	free(input);
+}

@@ -1,0 +1,225 @@
+/// The options of the commands that work on a program: live, record and list.
+#include "cli/commands.h"
+#include "cli/groups.h"
+#include "cli/message.h"
+#include "cli/option_values.h"
+
+enum {
+	KEY_LIB = FIRST_LONG_KEY,
+	KEY_FORCE,
+	KEY_FAST,
+	KEY_NO_FOLLOW,
+	KEY_DURATION,
+	KEY_STREAM,
+	KEY_DISPLAY
+};
+
+static struct error *take_target(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	struct record_config *config = target;
+	uint64_t pid;
+	switch (key) {
+	case 'p':
+		if (config->pid)
+			return error_new(
+				"-p takes one process; start another ptr-trace for a second");
+		TRY(parse_number("-p", value, 1, INT32_MAX, &pid));
+		config->pid = (int)pid;
+		break;
+	case KEY_LIB:
+		if (!*value)
+			return error_new("--lib needs part of a library's file name");
+		list_append(invocation, &config->selection.libraries, value);
+		break;
+	case 'l':
+		config->selection.nest_libcall = true;
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+static const struct argp_option target_options[] = {
+	{ "pid", 'p', "PID", 0, "A running process, in place of PROGRAM", 0 },
+	{ "lib", KEY_LIB, "NAME", 0, "Also trace inside libraries whose file name contains NAME",
+	  0 },
+	{ "nest-libcall", 'l', NULL, 0, "Library calls made by other libraries too", 0 },
+	{ "force", KEY_FORCE, NULL, 0, "Accepted; nothing needs forcing", 0 },
+	{ 0 },
+};
+
+static const struct option_group target_group = { "Target:", target_options, take_target };
+
+static struct error *take_recording(struct invocation *invocation, void *target, int key,
+				    const char *value)
+{
+	struct record_options *options = target;
+	switch (key) {
+	case KEY_FAST:
+		options->config.fast = true;
+		break;
+	case KEY_NO_FOLLOW:
+		options->config.no_follow = true;
+		break;
+	case KEY_DURATION:
+		TRY(parse_time("--duration", value, NS_PER_S, &options->config.duration));
+		return options->config.duration ? NULL
+						: error_new("--duration must be more than 0");
+	default:
+		options->quiet = true;
+	}
+	return NULL;
+}
+
+static const struct argp_option recording_options[] = {
+	{ "fast", KEY_FAST, NULL, 0, "Use jumps and ring buffers in place of breakpoints", 0 },
+	{ "no-follow", KEY_NO_FOLLOW, NULL, 0, "Let child processes go", 0 },
+	{ "duration", KEY_DURATION, "TIME", 0, "Detach after this long, such as 10s", 0 },
+	{ "quiet", 'q', NULL, 0, "No summary, unless something was lost", 0 },
+	{ 0 },
+};
+
+static const struct option_group recording_group = { "Recording:", recording_options,
+						     take_recording };
+
+static struct error *take_live(struct invocation *invocation, void *target, int key,
+			       const char *value)
+{
+	struct record_options *options = target;
+	options->stream = true;
+	return NULL;
+}
+
+static const struct argp_option live_options[] = {
+	{ "stream", KEY_STREAM, NULL, 0, "Print calls as they happen (the default with -p)", 0 },
+	{ 0 },
+};
+
+static const struct option_group live_group = { "Showing:", live_options, take_live };
+
+static struct error *take_display(struct invocation *invocation, void *target, int key,
+				  const char *value)
+{
+	return key == 'o'
+		       ? error_new("record prints no results; name the trace file with -d, not -o")
+		       : NULL;
+}
+
+/// Scripts pass these to every command alike.
+static const struct argp_option display_options[] = {
+	{ "output", 'o', "FILE", OPTION_HIDDEN, NULL, 0 },
+	{ "color", KEY_DISPLAY, "WHEN", OPTION_HIDDEN | OPTION_ARG_OPTIONAL, NULL, 0 },
+	{ "no-pager", KEY_DISPLAY, NULL, OPTION_HIDDEN, NULL, 0 },
+	{ 0 },
+};
+
+static const struct option_group display_group = { NULL, display_options, take_display };
+
+/// Checks the options as a whole, and moves those that views take too into `config`.
+static struct error *complete_config(const struct invocation *invocation,
+				     const struct walk_options *filters,
+				     const struct naming_options *naming,
+				     struct record_config *config)
+{
+	if (config->program && config->pid)
+		return error_new("give either a program (%s) or -p PID, not both",
+				 config->program[0]);
+	if (!config->program && !config->pid)
+		return error_new(
+			"name a program to run, or a process with -p PID; see `ptr-trace --help`");
+	TRY(check_patterns(filters));
+	struct selection *selection = &config->selection;
+	selection->only = filters->only;
+	selection->except = filters->except;
+	selection->no_libcall = filters->no_libcall;
+	selection->filter = filters->filter;
+	selection->with_syms = naming->with_syms;
+	selection->demangle = naming->demangle;
+	config->no_event = filters->no_event;
+	config->raw_time = filters->raw_time;
+	config->min_duration = filters->min_duration;
+	config->command_line = invocation->command_line;
+	return NULL;
+}
+
+#define PROGRAM_OPERANDS "[--] PROGRAM [ARGS...]\n-p PID"
+
+static const char live_summary[] =
+	"Trace the function calls of a program, or of a running process, and print them."
+	"\vOther commands, each with its own --help:\n"
+	"  record    Trace into a file\n"
+	"  replay    Calls in time order\n"
+	"  info      What was recorded, how, and what was left out\n"
+	"  list      The functions that would be traced";
+
+int run_live(struct invocation *invocation)
+{
+	struct record_options options = { .live = true,
+					  .view.replay.style.fields = DEFAULT_LINE_FIELDS };
+	struct view_options *view = &options.view;
+	struct walk_options filters = { 0 };
+	const struct group_use groups[] = {
+		{ &target_group, &options.config }, { &recording_group, &options },
+		{ &choice_group, &filters },	    { &filter_group, &filters },
+		{ &naming_group, &view->naming },   { &trace_file_group, &options.path },
+		{ &live_group, &options },	    { &replay_group, &view->replay },
+		{ &output_group, &view->output },   { 0 },
+	};
+	const struct syntax syntax = { PROGRAM_OPERANDS, live_summary, groups,
+				       .program = &options.config.program };
+	int status;
+	if (!parse_command(invocation, &syntax, &status))
+		return status;
+	struct error *error = complete_config(invocation, &filters, &view->naming, &options.config);
+	if (error)
+		return message_fail(error, STATUS_USAGE);
+	options.stream |= options.config.pid != 0;
+	view->walk.raw_time = filters.raw_time;
+	view->naming.with_syms = NULL;
+	return command_record(&options);
+}
+
+int run_record(struct invocation *invocation)
+{
+	struct record_options options = { 0 };
+	struct walk_options filters = { 0 };
+	struct naming_options naming = { 0 };
+	const struct group_use groups[] = {
+		{ &target_group, &options.config }, { &recording_group, &options },
+		{ &choice_group, &filters },	    { &filter_group, &filters },
+		{ &naming_group, &naming },	    { &trace_file_group, &options.path },
+		{ &display_group, &options },	    { 0 },
+	};
+	const struct syntax syntax = { PROGRAM_OPERANDS,
+				       "Trace a program, or a running process, into a file.",
+				       groups, .program = &options.config.program };
+	int status;
+	if (!parse_command(invocation, &syntax, &status))
+		return status;
+	struct error *error = complete_config(invocation, &filters, &naming, &options.config);
+	return error ? message_fail(error, STATUS_USAGE) : command_record(&options);
+}
+
+int run_list(struct invocation *invocation)
+{
+	struct list_options options = { 0 };
+	struct walk_options filters = { 0 };
+	struct naming_options naming = { 0 };
+	const struct group_use groups[] = {
+		{ &target_group, &options.config },
+		{ &choice_group, &filters },
+		{ &naming_group, &naming },
+		{ &output_group, &options.output },
+		{ 0 },
+	};
+	const struct syntax syntax = { "PROGRAM\n-p PID",
+				       "List the functions that would be traced.", groups,
+				       .program = &options.config.program };
+	int status;
+	if (!parse_command(invocation, &syntax, &status))
+		return status;
+	struct error *error = complete_config(invocation, &filters, &naming, &options.config);
+	return error ? message_fail(error, STATUS_USAGE) : command_list(&options);
+}

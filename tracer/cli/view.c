@@ -1,0 +1,104 @@
+#include "cli/view.h"
+
+#include "cli/input.h"
+#include "cli/message.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#define IDLE_WAIT_MS 10
+
+/// Holes are punched in whole steps, which any file system's blocks divide.
+#define HOLE_STEP (UINT64_C(1) << 20)
+
+struct error *view_show(int fd, const char *path, const struct view_options *options,
+			struct destination *destination)
+{
+	SCOPED(input) struct input *input = NULL;
+	TRY(input_open_fd(fd, path, &options->naming, 0, &input));
+	SCOPED(walker) struct walker *walker = NULL;
+	TRY(walker_new(input->reader, &options->walk, REPLAY_WALK, &walker));
+	walker_warn(walker, &message_warner);
+	SCOPED(replay)
+	struct replay *replay =
+		replay_new(input->reader, &options->replay, destination_begin(destination, true));
+	replay_print(replay, walker);
+	return NULL;
+}
+
+static bool has_ended(const struct stream_options *stream)
+{
+	return stream->has_ended && stream->has_ended(stream->context);
+}
+
+/// Waits a little. False if the output's reader has gone meanwhile.
+static bool idle(const struct sink *sink)
+{
+	struct pollfd output = { .fd = sink->fd };
+	return poll(&output, 1, IDLE_WAIT_MS) <= 0;
+}
+
+static bool has_header(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	       status.st_size >= TRACE_HEADER_SIZE;
+}
+
+/// Failure only means that the file keeps its size, on a file system that has no holes.
+static uint64_t punch_hole(int fd, uint64_t start, uint64_t end)
+{
+	end = align_down(end, HOLE_STEP);
+	if (end <= start)
+		return start;
+	fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)start,
+		  (off_t)(end - start));
+	return end;
+}
+
+struct error *view_stream(int fd, const char *path, const struct view_options *options,
+			  const struct stream_options *stream, struct destination *destination,
+			  enum stream_result *result)
+{
+	struct sink *sink = destination_begin(destination, false);
+	*result = STREAM_ENDED;
+	while (!has_header(fd)) {
+		if (has_ended(stream) && !has_header(fd))
+			return NULL;
+		if (!idle(sink)) {
+			*result = STREAM_OUTPUT_CLOSED;
+			return NULL;
+		}
+	}
+
+	SCOPED(input) struct input *input = NULL;
+	TRY(input_open_fd(fd, path, &options->naming, INPUT_FOLLOW, &input));
+	struct reader *reader = input->reader;
+	SCOPED(walker) struct walker *walker = NULL;
+	TRY(walker_new(reader, &options->walk, REPLAY_WALK | WALK_FORGET, &walker));
+	SCOPED(replay) struct replay *replay = replay_new(reader, &options->replay, sink);
+
+	for (uint64_t punched = HOLE_STEP;;) {
+		replay_print(replay, walker);
+		sink_flush(sink);
+		if (sink->error)
+			break;
+		if (reader->horizon == UINT64_MAX)
+			return NULL;
+		if (stream->punch_holes)
+			punched = punch_hole(fd, punched, walker_oldest_offset(walker));
+
+		// Asked first, so that whatever was written before the end is still read.
+		bool ended = has_ended(stream);
+		if (!reader_refresh(reader)) {
+			if (ended)
+				reader_stop_following(reader);
+			else if (!idle(sink))
+				break;
+		}
+		walker_refresh(walker);
+	}
+	*result = STREAM_OUTPUT_CLOSED;
+	return NULL;
+}

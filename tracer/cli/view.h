@@ -1,0 +1,43 @@
+/// Showing a trace: what the viewing commands and a live recording share.
+#pragma once
+
+#include "cli/destination.h"
+#include "output/replay.h"
+#include "symbols/demangle.h"
+
+struct naming_options {
+	enum demangle_style demangle;
+	const char *const *with_syms; ///< Ends in NULL. May be NULL.
+};
+
+struct view_options {
+	struct output_options output;
+	struct naming_options naming;
+	struct walk_options walk;
+	struct replay_options replay;
+};
+
+/// Shows the finished trace in `fd`, which stays the caller's and must be open for reading. Its
+/// offset is not used. `path` names it in messages. The caller closes the destination, and learns
+/// of failed output there.
+MUST_USE struct error *view_show(int fd, const char *path, const struct view_options *options,
+				 struct destination *destination);
+
+struct stream_options {
+	/// Whether the trace will grow no more. Asked between reads, and every 10 ms when idle.
+	/// With NULL, only the trace's own end stops the stream.
+	bool (*has_ended)(void *context);
+	void *context;
+	bool punch_holes; ///< Give back the disk space of what has been shown. `fd` must be
+			  ///< writable.
+};
+
+enum stream_result {
+	STREAM_ENDED,
+	STREAM_OUTPUT_CLOSED, ///< Nobody reads the output any more, or it cannot be written.
+};
+
+/// Like view_show(), for a trace that is still growing and may still be empty.
+MUST_USE struct error *view_stream(int fd, const char *path, const struct view_options *options,
+				   const struct stream_options *stream,
+				   struct destination *destination, enum stream_result *result);
