@@ -19,6 +19,7 @@ from .tracer import ENGINES, Tracer
 class Test:
     name: str
     body: typing.Callable  # Raises on failure. May return a Tally, if it stands for many cases.
+    time_limit: int = 240
 
 
 @dataclasses.dataclass

@@ -10,7 +10,6 @@ from . import process, procfs
 from .discovery import Tally
 from .paths import ROOT
 
-TIME_LIMIT = 180
 STEERING_VARIABLES = ["DEBUGINFOD_URLS", "NO_COLOR", "PAGER", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"]
 
 
@@ -28,11 +27,10 @@ def prepare(folder):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGALRM, give_up)
     signal.signal(signal.SIGTERM, give_up)
-    signal.alarm(TIME_LIMIT)
 
 
 def give_up(number, frame):
-    cause = f"no end after {TIME_LIMIT} s" if number == signal.SIGALRM else "interrupted"
+    cause = "out of time" if number == signal.SIGALRM else "interrupted"
     raise TimeoutError(f"{cause}\n{describe_processes()}")
 
 
@@ -65,6 +63,7 @@ def run_isolated(test, connection):
     """The body of the test's process. Sends a Tally."""
     with process.scratch_folder() as folder:
         prepare(folder)
+        signal.alarm(test.time_limit)
         try:
             tally = test.body() or Tally(passed=1)
         except Exception as error:

@@ -1,0 +1,106 @@
+"""Ordinary users, the kernel's refusals, and targets in containers."""
+
+import os
+import shutil
+
+from harness import procfs
+from harness.compiler import build
+from harness.expect import expect_counts, expect_refusal, expect_tree, expect_untouched
+from harness.marks import needs_root
+from harness.targets import Responder, start_responder
+
+from .orchard import TREE, build_orchard
+
+NOBODY = 65534
+
+
+def as_ordinary_user(tracer):
+    """Returns the words that run a command as an ordinary user, and puts them before ptr-trace."""
+    if os.geteuid():
+        return []
+    os.chown(".", NOBODY, NOBODY)
+    prefix = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    # The build folder may be closed to that user.
+    tracer.command = [*prefix, os.path.abspath(shutil.copy(tracer.command[0], "."))]
+    return prefix
+
+
+def expect_attach_works(tracer, target, pid, mappings_may_stay=False):
+    session = tracer.attach(pid)
+    target.check(3)
+    session.detach()
+    target.check()
+    expect_untouched(pid, mappings_may_stay)
+    expect_counts(tracer.replay(), {"respond": 3, "square": 3})
+    return session
+
+
+def test_ordinary_user_launches(tracer):
+    as_ordinary_user(tracer)
+    expect_tree(tracer.trace("-F main", build_orchard()), TREE)
+
+
+def start_as_ordinary_user(tracer, *mode):
+    return Responder(*as_ordinary_user(tracer), build("responder.c", "gcc -O1 -pthread"), *mode)
+
+
+def test_ordinary_user_attaches(tracer):
+    target = start_as_ordinary_user(tracer)
+    expect_attach_works(tracer, target, target.pid)
+
+
+def test_ordinary_user_attaches_to_a_deleted_program(tracer):
+    target = start_as_ordinary_user(tracer)
+    os.remove("responder")
+    expect_attach_works(tracer, target, target.pid)
+
+
+def test_ordinary_user_injects_nothing_under_a_filter_it_cannot_read(tracer):
+    target = start_as_ordinary_user(tracer, "no-mmap")
+    session = expect_attach_works(tracer, target, target.pid)
+    assert "seccomp" in session.err
+
+
+def test_undumpable_process_needs_a_capability(tracer):
+    target = start_as_ordinary_user(tracer, "undumpable")
+    result = tracer.record(f"-p {target.pid}")
+    expect_refusal(result, 125, target.pid)
+    assert "CAP_SYS_PTRACE" in result.err or "sudo" in result.err
+    target.check()
+
+
+@needs_root
+def test_process_of_another_user_is_refused(tracer):
+    target = start_responder()
+    as_ordinary_user(tracer)
+    expect_refusal(tracer.record(f"-p {target.pid}"), 125, target.pid, "root", "sudo")
+    target.check()
+
+
+@needs_root
+def test_root_without_the_capability_is_refused(tracer):
+    command = tracer.command
+    target = start_as_ordinary_user(tracer)
+    os.chown(".", 0, 0)
+    tracer.command = ["setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace", *command]
+    expect_refusal(tracer.record(f"-p {target.pid}"), 125, target.pid, "CAP_SYS_PTRACE")
+    target.check()
+
+
+def test_target_in_other_mount_and_pid_namespaces(tracer):
+    """Outside, the path that the target was started by leads to another program."""
+    build("responder.c", "gcc -O1 -pthread")
+    os.mkdir("app")
+    build_orchard(name="app/program")
+    script = "mount -t tmpfs tmpfs app && cp responder app/program && exec app/program"
+    target = Responder("unshare", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc",
+                       "sh", "-c", script)
+    pid, = procfs.descendants(target.pid)
+    assert procfs.status(pid)["NSpid"].split()[-1] == "1"
+    expect_attach_works(tracer, target, pid)
+
+
+def test_program_that_enters_new_namespaces_is_followed(tracer):
+    tree = tracer.trace("-F harvest", "unshare", "--map-root-user", "--mount", "--pid", "--fork",
+                        build_orchard())
+    expect_counts(tree, {"harvest": 1, "pick": 3})

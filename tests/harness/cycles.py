@@ -1,0 +1,59 @@
+"""Attach and detach cycles against a busy target, ended in various ways at random moments."""
+
+import signal
+import time
+
+from . import procfs
+from .expect import expect_equal, expect_untouched
+from .process import wait_until
+from .targets import BusyServer, Storm
+
+KINDS = ["server", "threads", "forks", "signals", "execs"]
+
+
+def start_target(kind):
+    return BusyServer() if kind == "server" else Storm(kind)
+
+
+def detach_politely(tracer, target, random):
+    session = tracer.attach(target.pid)
+    time.sleep(random.uniform(0, 0.01))
+    session.detach()
+    return session
+
+
+def kill_while_tracing(tracer, target, random):
+    session = tracer.attach(target.pid)
+    time.sleep(random.uniform(0, 0.01))
+    session.signal(signal.SIGKILL)
+    return session
+
+
+def kill_while_attaching(tracer, target, random):
+    session = tracer.start_attach(target.pid)
+    wait_until(lambda: procfs.tracers(target.pid) or session.status is not None, "it is seized")
+    time.sleep(random.uniform(0, 0.005))
+    session.signal(signal.SIGKILL)
+    return session
+
+
+def kill_while_detaching(tracer, target, random):
+    session = tracer.attach(target.pid)
+    session.signal(signal.SIGINT)
+    time.sleep(random.uniform(0, 0.002))
+    session.signal(signal.SIGKILL)
+    return session
+
+
+KILLS = [kill_while_tracing, kill_while_attaching, kill_while_detaching]
+
+
+def run_cycle(tracer, target, ending, random):
+    """Raises if the target was harmed, or the tracer failed."""
+    session = ending(tracer, target, random)
+    session.wait()
+    wait_until(lambda: not procfs.tracers(target.pid), "the controller lets go")
+    with target.checked():
+        expect_untouched(target.pid)
+    expect_equal(target.err, "")
+    session.close()

@@ -1,0 +1,106 @@
+"""Running programs to attach to. Each can prove that it still works."""
+
+import contextlib
+import re
+import socket
+import threading
+
+from .compiler import build
+from .expect import expect_equal
+from .paths import SAMPLES
+from .process import PATIENCE, Process
+
+
+class Responder(Process):
+    """programs/responder.c"""
+
+    def __init__(self, *argv):
+        super().__init__(*argv)
+        self.requests = 0
+        expect_equal(self.read_line(), "ready")
+
+    def check(self, times=1):
+        for _ in range(times):
+            self.requests += 1
+            expect_equal(self.ask(), str(self.requests ** 2))
+
+
+def start_responder(*mode, command="gcc -O1 -pthread"):
+    return Responder(build("responder.c", command), *mode)
+
+
+class Storm(Process):
+    """programs/storm.c"""
+
+    def __init__(self, kind):
+        super().__init__(build("storm.c", "gcc -O1 -pthread"), kind)
+        with self.checked():
+            pass
+
+    @contextlib.contextmanager
+    def checked(self):
+        """Waits for one more round to succeed, and holds the program still meanwhile."""
+        expect_equal(self.ask(), "held")
+        yield
+        self.tell()
+
+
+def collatz_steps(term):
+    steps = 0
+    while term > 1:
+        term = 3 * term + 1 if term % 2 else term // 2
+        steps += 1
+    return steps
+
+
+class Client:
+    def __init__(self, port):
+        self._socket = socket.create_connection(("127.0.0.1", port), PATIENCE)
+        self._replies = self._socket.makefile()
+
+    def check(self, number):
+        self._socket.sendall(f"{number}\n".encode())
+        expect_equal(self._replies.readline(), f"{collatz_steps(number)}\n")
+
+    def close(self):
+        self._replies.close()
+        self._socket.close()
+
+
+class Server(Process):
+    """samples/server.c"""
+
+    def __init__(self):
+        super().__init__(build(SAMPLES / "server.c", "gcc -O0 -pthread"))
+        self.port = int(re.match(r"port (\d+)", self.read_line())[1])
+
+    def connect(self):
+        return Client(self.port)
+
+    def check(self, number=27):
+        with contextlib.closing(self.connect()) as client:
+            client.check(number)
+
+
+class BusyServer(Server):
+    """A server whose clients keep asking, and check each answer, until it ends."""
+
+    def __init__(self, clients=2):
+        super().__init__()
+        self._faults = []
+        for _ in range(clients):
+            threading.Thread(target=self._keep_asking, args=(self.connect(),), daemon=True).start()
+
+    def _keep_asking(self, client):
+        try:
+            while True:
+                for number in range(1, 30):
+                    client.check(number)
+        except (AssertionError, OSError) as fault:
+            self._faults.append(fault)
+
+    @contextlib.contextmanager
+    def checked(self):
+        self.check()
+        expect_equal(self._faults, [])
+        yield

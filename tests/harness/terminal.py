@@ -1,0 +1,35 @@
+"""A command on a terminal of its own, to type at."""
+
+import os
+import pty
+import select
+
+from .process import PATIENCE, decode
+
+CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
+
+
+class Terminal:
+    def __init__(self, *argv, env=None):
+        self._unread = ""
+        self.pid, self._fd = pty.fork()
+        if not self.pid:
+            try:
+                os.execvpe(argv[0], argv, {**os.environ, "TERM": "xterm", **(env or {})})
+            finally:
+                os._exit(127)
+
+    def type(self, keys):
+        os.write(self._fd, keys.encode())
+
+    def read_until(self, text):
+        """Returns what was shown up to the end of `text`."""
+        while text not in self._unread:
+            readable, _, _ = select.select([self._fd], [], [], PATIENCE)
+            assert readable, f"no {text!r} on the terminal, only {self._unread!r}"
+            try:
+                self._unread += decode(os.read(self._fd, 4096))
+            except OSError:
+                raise AssertionError(f"no {text!r} before the end: {self._unread!r}") from None
+        before, _, self._unread = self._unread.partition(text)
+        return before + text
