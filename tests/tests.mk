@@ -23,3 +23,10 @@ endif
 # TESTS picks some by name: make test TESTS=attach/
 test: all unit-tests
 	@BUILD=$(BUILD) tests/run $(TESTS)
+
+# OPTIONS goes to the script: make stress OPTIONS='--cycles 100 --seed 1'
+.PHONY: bench stress sweep
+bench stress sweep: all
+	@BUILD=$(BUILD) tests/$@ $(OPTIONS)
+
+include samples/samples.mk tests/lint.mk

@@ -1,0 +1,31 @@
+# `make lint` checks all code, tests included. `make format` rewrites the C and C++ files.
+
+CODE_FOLDERS := $(wildcard tracer arch symbols output samples tests .ci)
+C_FILES := $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cc'))
+scripts_of = $(shell grep -rlIE '\#!.*\b$(1)$$' $(CODE_FOLDERS))
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+.PHONY: format lint lint-format lint-tidy lint-scripts lint-warnings
+lint: lint-format lint-scripts lint-warnings lint-tidy
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	@echo "clang-format"
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	shellcheck $(call scripts_of,(ba)?sh)
+	flake8 tests $(filter-out %.py,$(call scripts_of,python3))
+
+lint-warnings:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/strict WERROR=1 all unit-tests samples
+
+lint-tidy: $(TIDY_STAMPS)
+
+$(BUILD)/tidy/%.ok: % $(filter %.h,$(C_FILES)) $(shell find . -name .clang-tidy)
+	@mkdir -p $(@D)
+	@echo "TIDY $<"
+	@clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics -Itests/e2e/programs $(ALL_CPPFLAGS)
+	@touch $@
