@@ -24,9 +24,17 @@ endif
 test: all unit-tests
 	@BUILD=$(BUILD) tests/run $(TESTS)
 
+SANITIZER_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
+	-fno-sanitize-recover=all
+
+# gcc's UBSan ignores log_path beside ASan, and the tests need it to hear from the controller.
+.PHONY: test-sanitized
+test-sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=clang CFLAGS='$(SANITIZER_CFLAGS)' test
+
 # OPTIONS goes to the script: make stress OPTIONS='--cycles 100 --seed 1'
 .PHONY: bench stress sweep
 bench stress sweep: all
 	@BUILD=$(BUILD) tests/$@ $(OPTIONS)
 
-include samples/samples.mk tests/lint.mk
+include samples/samples.mk tests/lint.mk tests/fuzz/fuzz.mk
