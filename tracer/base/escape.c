@@ -22,7 +22,7 @@ size_t utf8_decode(const char *text, uint32_t *character)
 	return length;
 }
 
-static bool is_harmless(uint32_t character)
+bool character_is_harmless(uint32_t character)
 {
 	bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
 	bool breaks_or_reorders = (character >= 0x2028 && character <= 0x202e) ||
@@ -36,7 +36,7 @@ void escape_append(struct buffer *out, const char *text)
 	while (*text) {
 		uint32_t character;
 		size_t length = utf8_decode(text, &character);
-		if (length && is_harmless(character)) {
+		if (length && character_is_harmless(character)) {
 			buffer_append(out, text, length);
 			text += length;
 			continue;

@@ -1,0 +1,22 @@
+/// Numbers and text, written as a C programmer would. All input bytes are little-endian.
+#pragma once
+
+#include "base/buffer.h"
+
+/// An integer of up to 16 bytes, in decimal.
+void literal_decimal(struct buffer *out, const uint8_t *bytes, size_t size, bool is_signed);
+
+/// The shortest digits that read back as the same IEEE number of 2, 4, 8 or 16 bytes.
+void literal_float(struct buffer *out, const uint8_t *bytes, size_t size);
+
+/// The same for the 10 bytes of the x87's format.
+void literal_x87(struct buffer *out, const uint8_t *bytes);
+
+/// Text with escapes for `quote` (which may be 0), backslashes, controls and bad UTF-8.
+void literal_escaped(struct buffer *out, const void *text, size_t size, char quote);
+
+/// A character in single quotes: one byte, or with `is_wide` a Unicode code point.
+void literal_character(struct buffer *out, uint32_t code, bool is_wide);
+
+/// Linux's name for an errno value, or its number.
+void literal_error_number(struct buffer *out, int64_t number);

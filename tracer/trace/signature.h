@@ -1,0 +1,155 @@
+/// The types of a function's parameters and result, as plain data. A signature alone says how
+/// captured bytes are laid out and shown, so a trace replays on any machine. docs/values.md gives
+/// the layout and the encoding.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+enum {
+	SIGNATURE_MAX_PARAMETERS = 32, ///< Later ones are shown as `...`.
+	SIGNATURE_MAX_TYPES = 2048,
+	SIGNATURE_MAX_CONSTANTS = 8192,
+	SIGNATURE_MAX_TEXTS = 32, ///< For each call. Later strings are shown as pointers.
+	VALUE_MAX_SIZE = 64,	  ///< A larger value is cut here.
+};
+
+/// These numbers are stored in traces, so new kinds go last.
+enum type_kind {
+	TYPE_UNKNOWN, ///< Nothing is known, not even how it is passed.
+	TYPE_SIGNED,
+	TYPE_UNSIGNED,
+	TYPE_HEX,
+	TYPE_OCTAL,
+	TYPE_WORD,	   ///< A register of no known type: decimal if it is small, else hex.
+	TYPE_DECIMAL_WORD, ///< The same, always in decimal.
+	TYPE_BOOL,
+	TYPE_CHAR,
+	TYPE_ERROR_NUMBER, ///< 0, or an errno value.
+	TYPE_ENUM,
+	TYPE_FLAGS,
+	TYPE_POINTER,
+	TYPE_STRING,  ///< A pointer to text that ends in NUL.
+	TYPE_FLOAT,   ///< IEEE 754, of 2, 4, 8 or 16 bytes.
+	TYPE_X87,     ///< The 80-bit format, with its padding.
+	TYPE_COMPLEX, ///< Two of `element`.
+	TYPE_VECTOR,  ///< A SIMD value.
+	TYPE_ARRAY,   ///< Only within other types.
+	TYPE_STRUCT,  ///< Or a class.
+	TYPE_UNION,
+	TYPE_TEXT,	  ///< An object that holds a pointer to text and its length.
+	TYPE_INLINE_TEXT, ///< The same, or with bit 0 clear short text in place, as in libc++.
+	TYPE_OPAQUE,	  ///< Only its size is known.
+	TYPE_KIND_COUNT,
+};
+
+struct type {
+	uint8_t kind;	   ///< enum type_kind
+	bool is_signed;	   ///< For an enum.
+	bool is_cut;	   ///< It has members beyond those listed.
+	bool by_reference; ///< A class that C++ passes as a pointer. Not stored.
+	uint32_t size;
+	uint32_t alignment;			///< Not stored.
+	uint32_t element;			///< Of a complex, vector or array type.
+	uint32_t first, count;			///< Its members or constants in the signature.
+	uint32_t pointer_offset, length_offset; ///< In a text object.
+};
+
+struct member {
+	char *name; ///< "" for a base class or an anonymous member.
+	uint32_t type;
+	uint32_t bit_offset;
+	uint32_t bit_size; ///< 0 unless it is a bit-field.
+};
+
+/// An enumerator, or a flag that is present when the bits in `mask` equal `value`.
+struct constant {
+	char *name;
+	uint64_t value, mask;
+};
+
+struct parameter {
+	char *name; ///< May be "".
+	uint32_t type;
+	uint64_t absent_bytes; ///< A bit for each byte of the value that the compiler dropped.
+	uint64_t only_with;    ///< If not 0, it is shown only when the one before has such a bit.
+	uint32_t length_from;  ///< For a string, 1 + the index of the parameter with its length.
+};
+
+enum variadic {
+	VARIADIC_NONE,
+	VARIADIC_UNKNOWN, ///< Shown as `...`.
+	VARIADIC_PRINTF,  ///< The last parameter is a format, and what it names is captured.
+};
+
+/// Which result says that errno holds the cause of a failure.
+enum failure { FAILURE_NONE, FAILURE_MINUS_ONE, FAILURE_NULL };
+
+/// A string that is captured after the values. The offsets are in the captured bytes.
+struct text_slot {
+	uint8_t kind;  ///< TYPE_STRING, TYPE_TEXT or TYPE_INLINE_TEXT.
+	uint8_t value; ///< The index of the value that holds it.
+	uint16_t start, pointer, length;
+};
+
+/// Where things lie in the bytes captured at a function's entry, or at its return.
+struct value_layout {
+	uint16_t offsets[SIGNATURE_MAX_PARAMETERS];
+	uint16_t errno_offset; ///< 0 if errno is not captured.
+	uint16_t fixed_size;
+	VEC(struct text_slot) texts;
+	VEC(uint16_t) pointers;
+};
+
+/// A type refers only to types before it. Type 0 is TYPE_UNKNOWN.
+struct signature {
+	uint8_t word_size;
+	uint8_t variadic; ///< enum variadic
+	uint8_t failure;  ///< enum failure
+	bool has_result;
+	VEC(struct type) types;
+	VEC(struct member) members;
+	VEC(struct constant) constants;
+	VEC(struct parameter) parameters;
+	struct parameter result;
+	struct value_layout entry, exit; ///< Set by signature_lay_out().
+};
+
+struct signature *signature_new(uint8_t word_size);
+void signature_free(struct signature *signature);
+DEFINE_SCOPED(signature, signature_free)
+
+/// Returns the index of the new type, or 0 if there are too many.
+uint32_t signature_add_type(struct signature *signature, struct type type);
+
+/// The same for a type with no parts, which is added only once.
+uint32_t signature_scalar(struct signature *signature, enum type_kind kind, uint32_t size);
+
+/// A type's constants must be added one after another. `name` is copied.
+void signature_add_constant(struct signature *signature, const char *name, uint64_t value,
+			    uint64_t mask);
+
+void signature_drop_parameters(struct signature *signature);
+
+static inline const struct type *signature_type(const struct signature *signature, uint32_t index)
+{
+	return &signature->types.items[index];
+}
+
+/// Whether the kind is held as one integer, as enums and pointers are.
+static inline bool type_is_integer(const struct type *type)
+{
+	return type->kind >= TYPE_SIGNED && type->kind <= TYPE_STRING;
+}
+
+/// How many bytes of a value of this type are captured.
+uint32_t signature_captured_size(const struct signature *signature, uint32_t type);
+
+/// Works out `entry` and `exit`. Call it after the last change.
+void signature_lay_out(struct signature *signature);
+
+void signature_encode(const struct signature *signature, struct buffer *out);
+
+/// `bytes` may be damaged. The result is laid out. The caller owns `*out`, set only on success.
+MUST_USE struct error *signature_decode(const void *bytes, size_t size, struct signature **out);

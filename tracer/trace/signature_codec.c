@@ -1,0 +1,184 @@
+/// Signatures as bytes: LEB128 numbers and NUL-terminated names, in the order of docs/values.md.
+#include "base/cursor.h"
+#include "base/encode.h"
+#include "trace/signature.h"
+
+#include <string.h>
+
+enum { FLAG_SIGNED = 1, FLAG_CUT = 2, MAX_MEMBERS = 1 << 20, MAX_BIT_FIELD = 64 };
+
+static void put_name(struct buffer *out, const char *name)
+{
+	if (!name)
+		name = "";
+	buffer_append(out, name, strlen(name) + 1);
+}
+
+static bool has_members(const struct type *type)
+{
+	return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
+static bool has_constants(const struct type *type)
+{
+	return type->kind == TYPE_ENUM || type->kind == TYPE_FLAGS;
+}
+
+static bool has_element(const struct type *type)
+{
+	return type->kind == TYPE_COMPLEX || type->kind == TYPE_VECTOR || type->kind == TYPE_ARRAY;
+}
+
+static bool is_text_object(const struct type *type)
+{
+	return type->kind == TYPE_TEXT || type->kind == TYPE_INLINE_TEXT;
+}
+
+static void put_type(struct buffer *out, const struct signature *signature, const struct type *type)
+{
+	encode_append_uleb(out, type->kind);
+	encode_append_uleb(out,
+			   (type->is_signed ? FLAG_SIGNED : 0) | (type->is_cut ? FLAG_CUT : 0));
+	encode_append_uleb(out, type->size);
+	if (has_element(type))
+		encode_append_uleb(out, type->element);
+	if (is_text_object(type)) {
+		encode_append_uleb(out, type->pointer_offset);
+		encode_append_uleb(out, type->length_offset);
+	}
+	if (has_members(type) || has_constants(type))
+		encode_append_uleb(out, type->count);
+	for (uint32_t i = 0; has_members(type) && i < type->count; i++) {
+		const struct member *member = &signature->members.items[type->first + i];
+		put_name(out, member->name);
+		encode_append_uleb(out, member->type);
+		encode_append_uleb(out, member->bit_offset);
+		encode_append_uleb(out, member->bit_size);
+	}
+	for (uint32_t i = 0; has_constants(type) && i < type->count; i++) {
+		const struct constant *constant = &signature->constants.items[type->first + i];
+		put_name(out, constant->name);
+		encode_append_uleb(out, constant->value);
+		if (type->kind == TYPE_FLAGS)
+			encode_append_uleb(out, constant->mask);
+	}
+}
+
+static void put_parameter(struct buffer *out, const struct parameter *parameter)
+{
+	put_name(out, parameter->name);
+	encode_append_uleb(out, parameter->type);
+	encode_append_uleb(out, parameter->absent_bytes);
+	encode_append_uleb(out, parameter->only_with);
+	encode_append_uleb(out, parameter->length_from);
+}
+
+void signature_encode(const struct signature *signature, struct buffer *out)
+{
+	encode_append_uleb(out, signature->word_size);
+	encode_append_uleb(out, signature->variadic);
+	encode_append_uleb(out, signature->failure);
+	encode_append_uleb(out, signature->types.count - 1);
+	for (size_t i = 1; i < signature->types.count; i++)
+		put_type(out, signature, &signature->types.items[i]);
+	encode_append_uleb(out, signature->parameters.count);
+	VEC_EACH(parameter, &signature->parameters)
+		put_parameter(out, parameter);
+	encode_append_uleb(out, signature->has_result);
+	if (signature->has_result)
+		put_parameter(out, &signature->result);
+}
+
+/// A number above `most` fails the cursor and reads as 0.
+static uint32_t get_at_most(struct cursor *in, size_t most)
+{
+	uint64_t number = cursor_uleb(in);
+	if (number > most)
+		in->failed = true;
+	return in->failed ? 0 : (uint32_t)number;
+}
+
+static uint32_t get_type_index(struct cursor *in, const struct signature *signature)
+{
+	return get_at_most(in, signature->types.count - 1);
+}
+
+static void get_members(struct cursor *in, struct signature *signature, struct type *type)
+{
+	type->first = (uint32_t)signature->members.count;
+	type->count = get_at_most(in, MAX_MEMBERS - signature->members.count);
+	for (uint32_t i = 0; i < type->count && !in->failed; i++) {
+		struct member member = { .name = text_copy(cursor_text(in)) };
+		member.type = get_type_index(in, signature);
+		member.bit_offset = get_at_most(in, UINT32_MAX);
+		member.bit_size = get_at_most(in, MAX_BIT_FIELD);
+		VEC_PUSH(&signature->members, member);
+	}
+}
+
+static void get_constants(struct cursor *in, struct signature *signature, struct type *type)
+{
+	type->first = (uint32_t)signature->constants.count;
+	type->count = get_at_most(in, SIGNATURE_MAX_CONSTANTS - signature->constants.count);
+	for (uint32_t i = 0; i < type->count && !in->failed; i++) {
+		const char *name = cursor_text(in);
+		uint64_t value = cursor_uleb(in);
+		uint64_t mask = type->kind == TYPE_FLAGS ? cursor_uleb(in) : UINT64_MAX;
+		signature_add_constant(signature, name, value, mask);
+	}
+}
+
+static void get_type(struct cursor *in, struct signature *signature)
+{
+	struct type type = { .kind = (uint8_t)get_at_most(in, TYPE_KIND_COUNT - 1) };
+	uint32_t flags = get_at_most(in, FLAG_SIGNED | FLAG_CUT);
+	type.is_signed = flags & FLAG_SIGNED;
+	type.is_cut = flags & FLAG_CUT;
+	type.size = get_at_most(in, UINT32_MAX);
+	if (has_element(&type))
+		type.element = get_type_index(in, signature);
+	if (is_text_object(&type)) {
+		type.pointer_offset = get_at_most(in, VALUE_MAX_SIZE);
+		type.length_offset = get_at_most(in, VALUE_MAX_SIZE);
+	}
+	if (has_members(&type))
+		get_members(in, signature, &type);
+	if (has_constants(&type))
+		get_constants(in, signature, &type);
+	signature_add_type(signature, type);
+}
+
+static struct parameter get_parameter(struct cursor *in, const struct signature *signature,
+				      uint32_t sibling_count)
+{
+	struct parameter parameter = { .name = text_copy(cursor_text(in)) };
+	parameter.type = get_type_index(in, signature);
+	parameter.absent_bytes = cursor_uleb(in);
+	parameter.only_with = cursor_uleb(in);
+	parameter.length_from = get_at_most(in, sibling_count);
+	return parameter;
+}
+
+struct error *signature_decode(const void *bytes, size_t size, struct signature **out)
+{
+	struct cursor in = cursor_over(bytes, size);
+	SCOPED(signature) struct signature *signature = signature_new((uint8_t)get_at_most(&in, 8));
+	signature->variadic = (uint8_t)get_at_most(&in, VARIADIC_PRINTF);
+	signature->failure = (uint8_t)get_at_most(&in, FAILURE_NULL);
+	for (uint32_t left = get_at_most(&in, SIGNATURE_MAX_TYPES - 1); left && !in.failed; left--)
+		get_type(&in, signature);
+
+	uint32_t count = get_at_most(&in, SIGNATURE_MAX_PARAMETERS);
+	for (uint32_t i = 0; i < count; i++)
+		VEC_PUSH(&signature->parameters, get_parameter(&in, signature, count));
+	signature->has_result = get_at_most(&in, 1);
+	if (signature->has_result)
+		signature->result = get_parameter(&in, signature, 0);
+
+	if (in.failed || cursor_left(&in) ||
+	    (signature->word_size != 4 && signature->word_size != 8))
+		return error_new("a function's signature is damaged");
+	signature_lay_out(signature);
+	*out = TAKE(signature);
+	return NULL;
+}

@@ -1,0 +1,569 @@
+#include "trace/values.h"
+
+#include "base/cursor.h"
+#include "trace/captured.h"
+#include "trace/literal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	SMALL_NUMBER = 100000,
+	MAX_LEAVES = 16, ///< Shown of one value.
+	MAX_DEPTH = 16,
+	X87_SIZE = 10,
+};
+
+struct text {
+	const uint8_t *bytes;
+	uint16_t header;
+};
+
+/// One side of a call, being written.
+struct printer {
+	const struct signature *signature;
+	const struct value_layout *layout;
+	const struct value_style *style;
+	struct buffer *out;
+	struct values values;
+	struct text texts[SIGNATURE_MAX_TEXTS];
+
+	// The value being written.
+	uint64_t start, size, absent_bytes;
+	unsigned leaves;
+};
+
+static struct cursor cursor_at(struct values values, uint64_t offset)
+{
+	struct cursor cursor = cursor_over(values.bytes, values.size);
+	cursor_bytes(&cursor, offset);
+	return cursor;
+}
+
+static uint64_t unsigned_at(struct values values, uint64_t offset, size_t size)
+{
+	struct cursor cursor = cursor_at(values, offset);
+	return cursor_unsigned(&cursor, size);
+}
+
+static struct text read_text(struct cursor *cursor)
+{
+	struct text text = { .header = (uint16_t)cursor_unsigned(cursor, CAPTURED_TEXT_HEADER) };
+	text.bytes = cursor_bytes(cursor, text.header & CAPTURED_TEXT_LENGTH);
+	if (cursor->failed)
+		text.header = CAPTURED_TEXT_UNREADABLE;
+	return text;
+}
+
+static void put(struct printer *printer, const char *text)
+{
+	buffer_append_text(printer->out, text);
+}
+
+static void put_name(struct printer *printer, const char *name)
+{
+	literal_escaped(printer->out, name, strlen(name), 0);
+}
+
+static void put_address(struct printer *printer, uint64_t address)
+{
+	if (address)
+		buffer_printf(printer->out, "%#" PRIx64, address);
+	else
+		put(printer, "NULL");
+}
+
+static void put_pointer(struct printer *printer, uint64_t address)
+{
+	const struct value_style *style = printer->style;
+	uint64_t offset = 0;
+	const char *name = address && style->find_symbol
+				   ? style->find_symbol(style->context, address, &offset)
+				   : NULL;
+	if (!name) {
+		put_address(printer, address);
+		return;
+	}
+	put(printer, "&");
+	put_name(printer, name);
+	if (offset)
+		buffer_printf(printer->out, "+%" PRIu64, offset);
+}
+
+static void put_quoted(struct printer *printer, const uint8_t *bytes, size_t size, bool is_cut)
+{
+	put(printer, "\"");
+	literal_escaped(printer->out, bytes, size, '"');
+	put(printer, is_cut ? "\"..." : "\"");
+}
+
+static void put_text(struct printer *printer, struct text text, uint64_t address)
+{
+	if (text.header & CAPTURED_TEXT_UNREADABLE)
+		put_address(printer, address);
+	else
+		put_quoted(printer, text.bytes, text.header & CAPTURED_TEXT_LENGTH,
+			   text.header & CAPTURED_TEXT_CUT);
+}
+
+static int64_t with_sign(uint64_t value, unsigned bits)
+{
+	uint64_t sign = UINT64_C(1) << (bits - 1);
+	return (int64_t)((value ^ sign) - sign);
+}
+
+static void put_word(struct printer *printer, uint64_t value, unsigned bits, bool is_decimal)
+{
+	// Writing an int leaves the top of its register zero, so -1 arrives as 0xffffffff.
+	int64_t number = with_sign(value, bits);
+	if (value <= UINT32_MAX && value > UINT32_MAX - SMALL_NUMBER)
+		number = with_sign(value, 32);
+	if (is_decimal || (number >= -SMALL_NUMBER && number <= SMALL_NUMBER))
+		buffer_printf(printer->out, "%" PRId64, number);
+	else
+		buffer_printf(printer->out, "%#" PRIx64, value);
+}
+
+static void put_number(struct printer *printer, uint64_t value, unsigned bits, bool is_signed)
+{
+	if (is_signed)
+		buffer_printf(printer->out, "%" PRId64, with_sign(value, bits));
+	else
+		buffer_printf(printer->out, "%" PRIu64, value);
+}
+
+/// Returns false if no constant has just this value.
+static bool put_constant(struct printer *printer, const struct type *type, uint64_t value,
+			 unsigned bits)
+{
+	// A bit-field is narrower than its type's constants.
+	uint64_t mask = UINT64_MAX >> (64 - 8 * type->size);
+	uint64_t wanted = type->is_signed ? (uint64_t)with_sign(value, bits) : value;
+	for (uint32_t i = 0; i < type->count; i++) {
+		const struct constant *constant =
+			&printer->signature->constants.items[type->first + i];
+		if (!((constant->value ^ wanted) & mask) && !(~constant->mask & mask)) {
+			put_name(printer, constant->name);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void put_flags(struct printer *printer, const struct type *type, uint64_t value,
+		      unsigned bits)
+{
+	uint64_t named = 0;
+	for (uint32_t i = 0; i < type->count; i++) {
+		const struct constant *flag = &printer->signature->constants.items[type->first + i];
+		if (!flag->mask || (value & flag->mask) != flag->value || flag->mask & named)
+			continue;
+		if (named)
+			put(printer, "|");
+		put_name(printer, flag->name);
+		named |= flag->mask;
+	}
+	if (!named)
+		put_number(printer, value, bits, type->is_signed);
+	else if (value & ~named)
+		buffer_printf(printer->out, "|%#" PRIx64, value & ~named);
+}
+
+static void put_integer(struct printer *printer, const struct type *type, uint64_t value,
+			unsigned bits)
+{
+	switch (type->kind) {
+	case TYPE_HEX:
+		buffer_printf(printer->out, "%#" PRIx64, value);
+		break;
+	case TYPE_OCTAL:
+		buffer_printf(printer->out, "%#" PRIo64, value);
+		break;
+	case TYPE_WORD:
+	case TYPE_DECIMAL_WORD:
+		put_word(printer, value, bits, type->kind == TYPE_DECIMAL_WORD);
+		break;
+	case TYPE_BOOL:
+		if (value <= 1)
+			put(printer, value ? "true" : "false");
+		else
+			put_number(printer, value, bits, false);
+		break;
+	case TYPE_CHAR:
+		// The C library passes characters as int, with -1 for none.
+		if (bits > 8 && value > 0x10ffff)
+			put_number(printer, value, bits, true);
+		else
+			literal_character(printer->out, (uint32_t)value,
+					  bits > 8 && !type->is_signed);
+		break;
+	case TYPE_ERROR_NUMBER:
+		literal_error_number(printer->out, with_sign(value, bits));
+		break;
+	case TYPE_ENUM:
+		if (!put_constant(printer, type, value, bits))
+			put_number(printer, value, bits, type->is_signed);
+		break;
+	case TYPE_FLAGS:
+		if (!put_constant(printer, type, value, bits))
+			put_flags(printer, type, value, bits);
+		break;
+	case TYPE_POINTER:
+		put_pointer(printer, value);
+		break;
+	case TYPE_STRING:
+		put_address(printer, value);
+		break;
+	default:
+		put_number(printer, value, bits, type->kind == TYPE_SIGNED);
+	}
+}
+
+/// `size` bytes of the current value. If they were not captured, writes why and returns NULL.
+static const uint8_t *take(struct printer *printer, uint64_t offset, uint64_t size)
+{
+	if (!size || offset + size > printer->size) {
+		put(printer, size && offset + size > VALUE_MAX_SIZE ? "..." : "?");
+		return NULL;
+	}
+	if (printer->absent_bytes >> offset & UINT64_MAX >> (64 - size)) {
+		put(printer, "?");
+		return NULL;
+	}
+	return printer->values.bytes + printer->start + offset;
+}
+
+static void put_bit_field(struct printer *printer, const struct member *member, uint64_t offset)
+{
+	const struct type *type = signature_type(printer->signature, member->type);
+	unsigned skipped = member->bit_offset % 8, bits = member->bit_size;
+	bool fits = type_is_integer(type) && type->size && type->size <= 8;
+	const uint8_t *bytes = take(printer, offset, fits ? (skipped + bits + 7) / 8 : 0);
+	if (!bytes)
+		return;
+	uint64_t value = 0;
+	for (unsigned i = 0; i < bits; i++)
+		value |= (uint64_t)(bytes[(skipped + i) / 8] >> (skipped + i) % 8 & 1) << i;
+	put_integer(printer, type, value, bits);
+}
+
+/// Returns false if no text was captured for the object at `offset`.
+static bool put_text_object(struct printer *printer, const struct type *type, uint64_t offset)
+{
+	VEC_EACH(slot, &printer->layout->texts) {
+		if (slot->start != printer->start + offset)
+			continue;
+		const uint8_t *object = printer->values.bytes + slot->start;
+		struct text text = printer->texts[slot - printer->layout->texts.items];
+		if (type->kind == TYPE_INLINE_TEXT && !(object[0] & 1)) {
+			size_t length = object[0] >> 1;
+			if (take(printer, offset, length + 1))
+				put_quoted(printer, object + 1, length, false);
+			return true;
+		}
+		put_text(
+			printer, text,
+			unsigned_at(printer->values, slot->pointer, printer->signature->word_size));
+		return true;
+	}
+	return false;
+}
+
+static void put_value(struct printer *printer, uint32_t index, uint64_t offset, unsigned depth);
+
+/// Starts the next item between braces. Returns false, having written `...`, if it is left out.
+static bool begin_item(struct printer *printer, bool is_first, uint64_t offset, uint64_t size)
+{
+	if (!is_first)
+		put(printer, ", ");
+	if (printer->leaves < MAX_LEAVES && offset + size <= VALUE_MAX_SIZE)
+		return true;
+	put(printer, "...");
+	return false;
+}
+
+/// How much of a part must have been captured for it to be worth starting.
+static uint64_t least_size(const struct printer *printer, uint32_t index)
+{
+	const struct type *type = signature_type(printer->signature, index);
+	return type->kind >= TYPE_VECTOR && type->kind <= TYPE_UNION
+		       ? 1
+		       : signature_captured_size(printer->signature, index);
+}
+
+static void put_members(struct printer *printer, const struct type *type, uint64_t offset,
+			unsigned depth)
+{
+	put(printer, "{");
+	uint32_t i = 0;
+	for (; i < type->count; i++) {
+		const struct member *member = &printer->signature->members.items[type->first + i];
+		uint64_t at = offset + member->bit_offset / 8;
+		if (!begin_item(printer, !i, at,
+				member->bit_size ? 1 : least_size(printer, member->type)))
+			break;
+		if (member->name[0]) {
+			put_name(printer, member->name);
+			put(printer, "=");
+		}
+		if (member->bit_size) {
+			printer->leaves++;
+			put_bit_field(printer, member, at);
+		} else {
+			put_value(printer, member->type, at, depth + 1);
+		}
+	}
+	if (i == type->count && type->is_cut)
+		put(printer, i ? ", ..." : "...");
+	printer->leaves += !type->count;
+	put(printer, "}");
+}
+
+static void put_characters(struct printer *printer, const struct type *type, uint64_t offset)
+{
+	uint64_t size = offset < printer->size ? MIN(type->size, printer->size - offset) : 0;
+	const uint8_t *bytes = take(printer, offset, size);
+	if (!bytes)
+		return;
+	size_t length = strnlen((const char *)bytes, (size_t)size);
+	put_quoted(printer, bytes, length, length == size && size < type->size);
+}
+
+static void put_elements(struct printer *printer, const struct type *type, uint64_t offset,
+			 unsigned depth)
+{
+	const struct type *element = signature_type(printer->signature, type->element);
+	if (type->kind == TYPE_ARRAY && element->kind == TYPE_CHAR && element->size == 1) {
+		printer->leaves++;
+		put_characters(printer, type, offset);
+		return;
+	}
+	put(printer, "{");
+	printer->leaves += !element->size || !type->size;
+	for (uint64_t at = 0; element->size && at < type->size; at += element->size) {
+		if (!begin_item(printer, !at, offset + at, least_size(printer, type->element)))
+			break;
+		put_value(printer, type->element, offset + at, depth + 1);
+	}
+	put(printer, "}");
+}
+
+static void put_scalar(struct printer *printer, const struct type *type, uint64_t offset)
+{
+	bool is_number = type_is_integer(type) || type->kind == TYPE_FLOAT;
+	uint32_t size = type->kind == TYPE_X87		? X87_SIZE
+			: is_number && type->size <= 16 ? type->size
+							: 0;
+	const uint8_t *bytes = take(printer, offset, size);
+	if (!bytes)
+		return;
+	if (type->kind == TYPE_X87)
+		literal_x87(printer->out, bytes);
+	else if (type->kind == TYPE_FLOAT)
+		literal_float(printer->out, bytes, size);
+	else if (size > 8)
+		literal_decimal(printer->out, bytes, size, type->kind == TYPE_SIGNED);
+	else
+		put_integer(printer, type, unsigned_at((struct values){ bytes, size }, 0, size),
+			    8 * size);
+}
+
+static void put_complex(struct printer *printer, const struct type *type, uint64_t offset)
+{
+	const struct type *part = signature_type(printer->signature, type->element);
+	put_scalar(printer, part, offset);
+	put(printer, "+");
+	struct buffer *out = printer->out;
+	size_t sign = out->size;
+	put_scalar(printer, part, offset + part->size);
+	if (out->size > sign && out->bytes[sign] == '-') {
+		memmove(out->bytes + sign - 1, out->bytes + sign, out->size - sign);
+		out->size--;
+	}
+	put(printer, "i");
+}
+
+static void put_value(struct printer *printer, uint32_t index, uint64_t offset, unsigned depth)
+{
+	const struct type *type = signature_type(printer->signature, index);
+	if (depth < MAX_DEPTH && (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION)) {
+		put_members(printer, type, offset, depth);
+		return;
+	}
+	if (depth < MAX_DEPTH && (type->kind == TYPE_ARRAY || type->kind == TYPE_VECTOR)) {
+		put_elements(printer, type, offset, depth);
+		return;
+	}
+
+	printer->leaves++;
+	bool is_text = type->kind == TYPE_STRING || type->kind == TYPE_TEXT ||
+		       type->kind == TYPE_INLINE_TEXT;
+	if (depth >= MAX_DEPTH || type->kind == TYPE_OPAQUE)
+		put(printer, "{...}");
+	else if (type->kind == TYPE_COMPLEX)
+		put_complex(printer, type, offset);
+	else if (!is_text || offset >= printer->size || !put_text_object(printer, type, offset))
+		put_scalar(printer, type, offset);
+}
+
+static bool is_missing(const struct value_layout *layout, struct values values, size_t index)
+{
+	return values.size < layout->fixed_size || values.bytes[index / 8] >> index % 8 & 1;
+}
+
+static void put_parameter(struct printer *printer, const struct parameter *parameter, size_t index)
+{
+	printer->start = printer->layout->offsets[index];
+	printer->size = signature_captured_size(printer->signature, parameter->type);
+	printer->absent_bytes = parameter->absent_bytes;
+	printer->leaves = 0;
+	if (is_missing(printer->layout, printer->values, index))
+		put(printer, "?");
+	else
+		put_value(printer, parameter->type, 0, 0);
+}
+
+/// Finds the texts, keeping them in `texts` unless that is NULL. Returns what follows them.
+static struct cursor read_texts(const struct value_layout *layout, struct values values,
+				struct text *texts)
+{
+	struct cursor cursor = cursor_at(values, layout->fixed_size);
+	for (size_t i = 0; i < layout->texts.count; i++) {
+		struct text text = read_text(&cursor);
+		if (texts)
+			texts[i] = text;
+	}
+	return cursor;
+}
+
+struct printf_argument {
+	enum printf_item item;
+	const uint8_t *bytes;
+	uint64_t value;
+	struct text text;
+};
+
+static bool next_printf_argument(struct cursor *cursor, struct printf_argument *out)
+{
+	if (!cursor_left(cursor))
+		return false;
+	out->item = (enum printf_item)cursor_unsigned(cursor, 1);
+	out->bytes = cursor->at;
+	out->value = cursor_unsigned(cursor, 8);
+	if (out->item == PRINTF_X87)
+		cursor_bytes(cursor, 8);
+	if (out->item == PRINTF_STRING)
+		out->text = read_text(cursor);
+	if (cursor->failed || out->item > PRINTF_X87)
+		out->item = PRINTF_REST;
+	return true;
+}
+
+static void put_printf_arguments(struct printer *printer, struct cursor cursor)
+{
+	static const uint8_t kinds[] = {
+		[PRINTF_SIGNED] = TYPE_SIGNED,	 [PRINTF_UNSIGNED] = TYPE_UNSIGNED,
+		[PRINTF_HEX] = TYPE_HEX,	 [PRINTF_OCTAL] = TYPE_OCTAL,
+		[PRINTF_POINTER] = TYPE_POINTER,
+	};
+	for (struct printf_argument argument; next_printf_argument(&cursor, &argument);) {
+		put(printer, ", ");
+		if (argument.item == PRINTF_REST) {
+			put(printer, "...");
+			return;
+		}
+		if (argument.item == PRINTF_STRING)
+			put_text(printer, argument.text, argument.value);
+		else if (argument.item == PRINTF_DOUBLE)
+			literal_float(printer->out, argument.bytes, 8);
+		else if (argument.item == PRINTF_X87)
+			literal_x87(printer->out, argument.bytes);
+		else if (argument.item == PRINTF_CHAR)
+			literal_character(printer->out, (uint8_t)argument.value, false);
+		else
+			put_integer(printer, &(struct type){ .kind = kinds[argument.item] },
+				    argument.value, 64);
+	}
+}
+
+static bool is_shown(const struct signature *signature, struct values values, size_t index)
+{
+	const struct parameter *parameter = &signature->parameters.items[index];
+	if (!parameter->only_with || !index)
+		return true;
+	uint32_t size = signature_captured_size(signature, parameter[-1].type);
+	return unsigned_at(values, signature->entry.offsets[index - 1], MIN(size, 8)) &
+	       parameter->only_with;
+}
+
+void values_format_arguments(const struct signature *signature, struct values values,
+			     const struct value_style *style, struct buffer *out)
+{
+	struct printer printer = { signature, &signature->entry, style, out, .values = values };
+	struct cursor rest = read_texts(printer.layout, values, printer.texts);
+	for (size_t i = 0; i < signature->parameters.count; i++) {
+		const struct parameter *parameter = &signature->parameters.items[i];
+		if (!is_shown(signature, values, i))
+			continue;
+		if (i)
+			put(&printer, ", ");
+		if (style->names && parameter->name[0]) {
+			put_name(&printer, parameter->name);
+			put(&printer, "=");
+		}
+		put_parameter(&printer, parameter, i);
+	}
+	if (signature->variadic == VARIADIC_PRINTF)
+		put_printf_arguments(&printer, rest);
+	else if (signature->variadic == VARIADIC_UNKNOWN)
+		put(&printer, signature->parameters.count ? ", ..." : "...");
+}
+
+static bool has_failed(const struct signature *signature, struct values values)
+{
+	uint32_t size = MIN(signature_captured_size(signature, signature->result.type), 8);
+	if (!signature->failure || !size || is_missing(&signature->exit, values, 0))
+		return false;
+	uint64_t result = unsigned_at(values, signature->exit.offsets[0], size);
+	return signature->failure == FAILURE_NULL ? !result : with_sign(result, 8 * size) == -1;
+}
+
+void values_format_result(const struct signature *signature, struct values values,
+			  const struct value_style *style, struct buffer *out)
+{
+	if (!signature->has_result)
+		return;
+	struct printer printer = { signature, &signature->exit, style, out, .values = values };
+	read_texts(printer.layout, values, printer.texts);
+
+	bool failed = has_failed(signature, values);
+	if (failed && signature->failure == FAILURE_MINUS_ONE)
+		put(&printer, "-1");
+	else
+		put_parameter(&printer, &signature->result, 0);
+
+	uint64_t cause = failed ? unsigned_at(values, signature->exit.errno_offset, 4) : 0;
+	if (cause) {
+		put(&printer, " ");
+		literal_error_number(out, with_sign(cause, 32));
+	}
+}
+
+void values_each_pointer(const struct signature *signature, enum value_side side,
+			 struct values values, void (*visit)(void *context, uint64_t address),
+			 void *context)
+{
+	const struct value_layout *layout =
+		side == VALUES_RESULT ? &signature->exit : &signature->entry;
+	VEC_EACH(offset, &layout->pointers) {
+		uint64_t address = unsigned_at(values, *offset, signature->word_size);
+		if (address)
+			visit(context, address);
+	}
+	if (side == VALUES_RESULT || signature->variadic != VARIADIC_PRINTF)
+		return;
+	struct cursor rest = read_texts(layout, values, NULL);
+	for (struct printf_argument argument; next_printf_argument(&rest, &argument);)
+		if (argument.item == PRINTF_POINTER && argument.value)
+			visit(context, argument.value);
+}
