@@ -17,6 +17,56 @@ bool die_flag(Dwarf_Die *die, unsigned attribute)
 	return !dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) && flag;
 }
 
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *out)
+{
+	Dwarf_Attribute found;
+	Dwarf_Die target;
+	if (!dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), &target))
+		return false;
+	*out = target;
+	return true;
+}
+
+bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *out)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number))
+		return false;
+	*out = number;
+	return true;
+}
+
+bool die_is_reference(Dwarf_Die *type)
+{
+	int tag = dwarf_tag(type);
+	return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+}
+
+bool die_first_child(Dwarf_Die *parent, Dwarf_Die *out)
+{
+	return !dwarf_child(parent, out);
+}
+
+bool die_next(Dwarf_Die *die)
+{
+	Dwarf_Die next;
+	if (dwarf_siblingof(die, &next) || next.addr <= die->addr)
+		return false;
+	*die = next;
+	return true;
+}
+
+Dwarf_Die dwarf_unit_contents(Dwarf_Die *unit)
+{
+	// Asking for the split unit is what makes libdw open the .dwo file.
+	uint8_t type;
+	Dwarf_Die split;
+	bool is_split = !dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
+			type == DW_UT_skeleton && split.addr;
+	return is_split ? split : *unit;
+}
+
 bool dwarf_walk_next_unit(struct image *image, struct unit_walk *walk)
 {
 	Dwarf *dwarf = image_dwarf(image);
@@ -28,7 +78,8 @@ bool dwarf_walk_next_unit(struct image *image, struct unit_walk *walk)
 			image_note_damage(image, DAMAGE_DWARF);
 		if (status)
 			break;
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
+		if (type == DW_UT_compile || type == DW_UT_skeleton ||
+		    (type == DW_UT_partial && walk->with_partial))
 			return true;
 		if (!type || type > DW_UT_split_type)
 			image_note_damage(image, DAMAGE_DWARF);
@@ -87,14 +138,9 @@ static void walk_children(struct subprogram_walk *walk, Dwarf_Die *parent, unsig
 void dwarf_walk_subprograms(struct image *image, Dwarf_Die *unit, subprogram_visitor visit,
 			    void *context)
 {
-	// Asking for the split unit is what makes libdw open the .dwo file.
-	uint8_t type;
-	Dwarf_Die split;
-	if (!dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
-	    type == DW_UT_skeleton && split.addr)
-		unit = &split;
+	Dwarf_Die contents = dwarf_unit_contents(unit);
 	struct subprogram_walk walk = { image, visit, context, NULL };
-	walk_children(&walk, unit, 0);
+	walk_children(&walk, &contents, 0);
 }
 
 static bool unit_holds_any(Dwarf_Die *unit, const uint64_t *addresses, size_t count)

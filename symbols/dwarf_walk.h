@@ -5,11 +5,15 @@
 
 /// Steps through the compilation units. Start with a zeroed struct.
 struct unit_walk {
+	bool with_partial; ///< Also the units that dwz made of what others share.
 	Dwarf_CU *unit;
 	Dwarf_Die die; ///< Under split DWARF, the skeleton.
 };
 
 bool dwarf_walk_next_unit(struct image *image, struct unit_walk *walk);
+
+/// The unit that has the children: `unit` itself, or for a skeleton the one in its .dwo file.
+Dwarf_Die dwarf_unit_contents(Dwarf_Die *unit);
 
 typedef void (*subprogram_visitor)(void *context, Dwarf_Die *subprogram, struct range entry_part);
 
@@ -18,6 +22,21 @@ typedef void (*subprogram_visitor)(void *context, Dwarf_Die *subprogram, struct 
 void dwarf_walk_subprograms(struct image *image, Dwarf_Die *unit, subprogram_visitor visit,
 			    void *context);
 
-/// These look through abstract origins and specifications too.
+/// These look through abstract origins and specifications too, and set `*out` only on success.
 const char *die_text(Dwarf_Die *die, unsigned attribute);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *out);
+
+/// A signed constant is widened with its sign, and any other with zeros.
+bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *out);
+
+bool die_is_reference(Dwarf_Die *type);
+
+bool die_first_child(Dwarf_Die *parent, Dwarf_Die *out);
+
+/// Moves to the next sibling. It never goes back, whatever a damaged DW_AT_sibling says.
+bool die_next(Dwarf_Die *die);
+
+#define DIE_EACH_CHILD(child, parent)                                                              \
+	for (Dwarf_Die child, *more_ = die_first_child(parent, &(child)) ? &(child) : NULL; more_; \
+	     more_ = die_next(&(child)) ? more_ : NULL)

@@ -138,6 +138,7 @@ static struct dynamic *read_dynamic(struct image *image)
 	struct dynamic_tags tags = { 0 };
 	read_tags(image, &tags);
 	dynamic->gnu_hash = tags.gnu_hash;
+	dynamic->needs_libraries = tags.standard[DT_NEEDED];
 	read_symbols(image, &tags);
 
 	const uint64_t *tag = tags.standard;
@@ -151,6 +152,11 @@ static struct dynamic *read_dynamic(struct image *image)
 const struct elf_symbols *image_dynamic_symbols(struct image *image)
 {
 	return &read_dynamic(image)->symbols;
+}
+
+bool image_is_static(struct image *image)
+{
+	return image->header.entry && !read_dynamic(image)->needs_libraries;
 }
 
 static uint32_t gnu_hash_of(const char *name)

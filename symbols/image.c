@@ -252,6 +252,8 @@ void image_close(struct image *image)
 		return;
 	VEC_FREE(&image->functions.aliases);
 	VEC_FREE(&image->functions.symbols);
+	VEC_FREE(&image->pointees.all);
+	dwarf_index_deinit(&image->dwarf_index);
 	debug_data_deinit(&image->debug);
 	VEC_FREE(&image->unwind.entries);
 	free(image->unwind.built_table);

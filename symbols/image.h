@@ -79,6 +79,7 @@ struct symbol {
 	const char *name; ///< As in the file, mangled and without a version. NULL if it has none.
 	uint8_t source;	  ///< enum symbol_source
 	uint8_t kind;	  ///< enum symbol_kind
+	bool is_local;	  ///< No symbol table gives it a global or weak name.
 };
 
 enum search_depth {
@@ -101,6 +102,9 @@ uint64_t image_lookup(struct image *image, const char *name);
 
 /// The same among exported functions alone. Quick enough to ask of every library.
 uint64_t image_lookup_export(struct image *image, const char *name);
+
+/// Whether the file is a program that needs no library, and so has the C library within it.
+bool image_is_static(struct image *image);
 
 /// A GOT slot that the loader fills with the address of a function, or of an untyped symbol.
 struct import {
@@ -134,3 +138,20 @@ struct unwind_table {
 
 /// False if the file has no unwind information.
 bool image_unwind_table(struct image *image, struct unwind_table *out);
+
+/// A variable or function that a pointer may point into.
+struct pointee {
+	const char *name; ///< Mangled.
+	uint64_t address, size;
+};
+
+/// Finds the one that holds `address`. It uses debug files only if they have been read already.
+bool image_pointee_at(struct image *image, uint64_t address, struct pointee *out);
+
+struct source_line {
+	const char *file; ///< As DWARF has it, which may be relative to the folder of the build.
+	uint32_t line;
+};
+
+/// Where the function that starts at `address` is defined, or else the line of the code there.
+bool image_source_line(struct image *image, uint64_t address, struct source_line *out);

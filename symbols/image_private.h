@@ -1,6 +1,7 @@
 /// The inside of an image, shared by the files of this folder.
 #pragma once
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "symbols/eh_frame.h"
 #include "symbols/elf_file.h"
@@ -23,7 +24,7 @@ enum damage {
 
 /// What PT_DYNAMIC leads to. See dynamic.c.
 struct dynamic {
-	bool read, imports_read;
+	bool read, imports_read, needs_libraries;
 	struct elf_symbols symbols;
 	uint64_t gnu_hash;	  ///< Its address, or 0.
 	Elf_Data *relocations[3]; ///< DT_RELA, DT_REL and DT_JMPREL. Each may be NULL.
@@ -65,6 +66,9 @@ struct alias {
 	bool from_dwarf; ///< Such a name lacks a clone's suffix, so symbol tables come first.
 };
 
+/// Negative if `a` is the name that people know better.
+int alias_compare_names(const struct alias *a, const struct alias *b);
+
 /// See symbol_table.c.
 struct function_index {
 	bool own_tables_read, complete;
@@ -72,6 +76,29 @@ struct function_index {
 	VEC(struct alias) aliases;
 	VEC(struct symbol) symbols;
 	struct symbol_table table;
+};
+
+struct unit_range {
+	struct range code;
+	Dwarf_Die unit;
+};
+
+/// What has been looked up in DWARF so far. See dwarf_index.c and dwarf_classes.c.
+struct dwarf_index {
+	bool units_indexed, classes_indexed;
+	VEC(struct unit_range) units; ///< By address.
+	struct map walked_units;
+	VEC(Dwarf_Die) dies;
+	struct map subprograms; ///< From an entry address to 1 + an index in `dies`.
+	struct map classes;	///< The same from the hash of a qualified name.
+	struct map called;	///< The keys of scanned units, and of the calls in them.
+	struct map traits;	///< From a class's DIE to its packed struct type_traits.
+};
+
+/// See pointees.c.
+struct pointee_index {
+	bool read;
+	VEC(struct alias) all; ///< By address.
 };
 
 struct image {
@@ -92,6 +119,8 @@ struct image {
 	struct unwind_index unwind;
 	struct debug_data debug;
 	struct function_index functions;
+	struct dwarf_index dwarf_index;
+	struct pointee_index pointees;
 };
 
 /// Takes over `text`, which then lives as long as the image.
@@ -125,6 +154,14 @@ struct elf_file *image_mini_debug_info(struct image *image);
 Dwarf *image_dwarf(struct image *image);
 
 void debug_data_deinit(struct debug_data *debug);
+
+/// The subprogram that is entered at `address`.
+bool image_find_subprogram(struct image *image, uint64_t address, Dwarf_Die *out);
+
+/// False only if DWARF lists the calls in the unit of `function`, and none goes straight to it.
+bool image_unit_may_call(struct image *image, Dwarf_Die *function);
+
+void dwarf_index_deinit(struct dwarf_index *index);
 
 /// Adds an alias for each subprogram of the units that hold one of the sorted `wanted` addresses,
 /// or of all units if that is NULL.

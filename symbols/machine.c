@@ -4,9 +4,9 @@
 
 static const struct machine machines[] = {
 	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_RELATIVE, .stack_pointer = 7,
-	  .pushed_by_call = 8 },
+	  .pushed_by_call = 8, .has_x87 = true },
 	{ EM_386, R_386_JMP_SLOT, R_386_GLOB_DAT, R_386_RELATIVE, .stack_pointer = 4,
-	  .pushed_by_call = 4 },
+	  .pushed_by_call = 4, .has_x87 = true },
 	{ EM_AARCH64, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_RELATIVE,
 	  .stack_pointer = 31 },
 	{ EM_ARM, R_ARM_JUMP_SLOT, R_ARM_GLOB_DAT, R_ARM_RELATIVE, .stack_pointer = 13,

@@ -9,6 +9,7 @@ struct machine {
 	uint8_t stack_pointer;			///< Its DWARF number.
 	uint8_t pushed_by_call;			///< Bytes; 0 where there is a link register.
 	uint8_t mode_bits; ///< Low bits of a code address that pick the instruction set.
+	bool has_x87;	   ///< long double has the 80-bit format.
 };
 
 /// NULL for an architecture that is not known.

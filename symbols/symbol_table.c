@@ -93,9 +93,8 @@ static int type_rank(const struct alias *alias)
 					      : 3;
 }
 
-/// Negative if `a` is the name that people know better. Underscores count for more than weakness,
-/// as C libraries make `puts` a weak alias of `_IO_puts`.
-static int compare_names(const struct alias *a, const struct alias *b)
+/// Underscores count for more than weakness, as C libraries make `puts` a weak alias of `_IO_puts`.
+int alias_compare_names(const struct alias *a, const struct alias *b)
 {
 	int order = COMPARE(type_rank(a), type_rank(b));
 	if (!order)
@@ -167,7 +166,8 @@ static const struct alias *take_aliases(struct merge *merge, struct symbol *symb
 		if (alias->address != symbol->address)
 			break;
 		symbol->size = MAX(symbol->size, alias->size);
-		if (!best || compare_names(alias, best) < 0)
+		symbol->is_local &= alias->binding == STB_LOCAL;
+		if (!best || alias_compare_names(alias, best) < 0)
 			best = alias;
 	}
 	return best;
@@ -184,7 +184,7 @@ static void merge_address(struct merge *merge, uint64_t address)
 		starts_fde = true;
 	}
 
-	struct symbol symbol = { .address = address, .source = SOURCE_EH_FRAME };
+	struct symbol symbol = { .address = address, .source = SOURCE_EH_FRAME, .is_local = true };
 	const struct alias *best = take_aliases(merge, &symbol);
 	bool is_typed = best && (best->type == STT_FUNC || best->type == STT_GNU_IFUNC);
 	bool is_inside = address < merge->covered ||

@@ -1,0 +1,155 @@
+/// Finds the DWARF of one address. A unit is walked when one of its functions is first wanted.
+#include "symbols/dwarf_walk.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum { MAX_NESTING = 256 };
+
+static int compare_unit_ranges(const void *a, const void *b)
+{
+	const struct unit_range *left = a, *right = b;
+	return COMPARE(left->code.start, right->code.start);
+}
+
+/// .debug_aranges would be quicker, but clang leaves it out.
+static void index_units(struct image *image)
+{
+	struct dwarf_index *index = &image->dwarf_index;
+	index->units_indexed = true;
+	for (struct unit_walk walk = { 0 }; dwarf_walk_next_unit(image, &walk);) {
+		Dwarf_Addr base, start, end;
+		ptrdiff_t next = 0;
+		while ((next = dwarf_ranges(&walk.die, next, &base, &start, &end)) > 0)
+			if (start && start < end && image_code_at(image, start))
+				VEC_PUSH(&index->units,
+					 (struct unit_range){ { start, end }, walk.die });
+	}
+	VEC_SORT(&index->units, compare_unit_ranges);
+}
+
+static Dwarf_Die *find_unit(struct image *image, uint64_t address)
+{
+	struct dwarf_index *index = &image->dwarf_index;
+	if (!index->units_indexed)
+		index_units(image);
+	size_t low = 0, high = index->units.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (index->units.items[middle].code.start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	struct unit_range *found = low ? &index->units.items[low - 1] : NULL;
+	return found && address < found->code.end ? &found->unit : NULL;
+}
+
+static void add_subprogram(void *context, Dwarf_Die *subprogram, struct range entry_part)
+{
+	struct dwarf_index *index = context;
+	if (map_get(&index->subprograms, entry_part.start))
+		return;
+	VEC_PUSH(&index->dies, *subprogram);
+	map_put(&index->subprograms, entry_part.start, index->dies.count);
+}
+
+bool image_find_subprogram(struct image *image, uint64_t address, Dwarf_Die *out)
+{
+	struct dwarf_index *index = &image->dwarf_index;
+	Dwarf_Die *unit = find_unit(image, address);
+	if (unit && !map_get(&index->walked_units, (uintptr_t)unit->addr)) {
+		map_put(&index->walked_units, (uintptr_t)unit->addr, true);
+		dwarf_walk_subprograms(image, unit, add_subprogram, index);
+	}
+	uint64_t found = map_get(&index->subprograms, address);
+	if (found)
+		*out = index->dies.items[found - 1];
+	return found;
+}
+
+static uint64_t call_key(const Dwarf_Die *unit, Dwarf_Die *callee)
+{
+	const char *name = die_text(callee, DW_AT_name);
+	return (uintptr_t)unit->addr + (name ? hash_bytes(name, strlen(name)) : 1);
+}
+
+static void index_calls(struct dwarf_index *index, const Dwarf_Die *unit, Dwarf_Die *scope,
+			unsigned depth)
+{
+	DIE_EACH_CHILD(child, scope) {
+		int tag = dwarf_tag(&child);
+		Dwarf_Die callee;
+		if ((tag == DW_TAG_call_site &&
+		     die_reference(&child, DW_AT_call_origin, &callee)) ||
+		    (tag == DW_TAG_GNU_call_site &&
+		     die_reference(&child, DW_AT_abstract_origin, &callee)))
+			map_put(&index->called, call_key(unit, &callee), true);
+		else if (depth < MAX_NESTING)
+			index_calls(index, unit, &child, depth + 1);
+	}
+}
+
+bool image_unit_may_call(struct image *image, Dwarf_Die *function)
+{
+	struct dwarf_index *index = &image->dwarf_index;
+	Dwarf_Die unit;
+	if ((!die_flag(function, DW_AT_call_all_calls) &&
+	     !die_flag(function, DW_AT_GNU_all_call_sites)) ||
+	    !dwarf_diecu(function, &unit, NULL, NULL))
+		return true;
+	if (!map_get(&index->called, (uintptr_t)unit.addr)) {
+		map_put(&index->called, (uintptr_t)unit.addr, true);
+		index_calls(index, &unit, &unit, 0);
+	}
+	return map_get(&index->called, call_key(&unit, function));
+}
+
+void dwarf_index_deinit(struct dwarf_index *index)
+{
+	VEC_FREE(&index->units);
+	VEC_FREE(&index->dies);
+	map_deinit(&index->walked_units);
+	map_deinit(&index->subprograms);
+	map_deinit(&index->classes);
+	map_deinit(&index->called);
+	map_deinit(&index->traits);
+}
+
+/// dwarf_decl_file() would do, but older ones abort on split DWARF.
+static bool declared_at(Dwarf_Die *function, struct source_line *out)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file;
+	Dwarf_Die unit;
+	Dwarf_Files *files;
+	uint64_t line;
+	if (!die_number(function, DW_AT_decl_line, &line) ||
+	    dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return false;
+	*out = (struct source_line){ dwarf_filesrc(files, (size_t)file, NULL, NULL),
+				     (uint32_t)line };
+	return out->file;
+}
+
+static bool line_table_at(Dwarf_Die *unit, uint64_t address, struct source_line *out)
+{
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
+	int line;
+	if (!row || dwarf_lineno(row, &line))
+		return false;
+	*out = (struct source_line){ dwarf_linesrc(row, NULL, NULL), (uint32_t)line };
+	return out->file;
+}
+
+bool image_source_line(struct image *image, uint64_t address, struct source_line *out)
+{
+	Dwarf_Die function;
+	bool found =
+		(image_find_subprogram(image, address, &function) && declared_at(&function, out)) ||
+		line_table_at(find_unit(image, address), address, out);
+	image_report_damage(image);
+	return found;
+}

@@ -1,0 +1,193 @@
+#include "symbols/dwarf_location.h"
+
+#include "base/cursor.h"
+
+#include <dwarf.h>
+
+struct expression {
+	Dwarf_Attribute *attribute;
+	const Dwarf_Op *ops;
+	size_t count;
+	bool frame_base_is_cfa; ///< Any other frame base is set up by the prologue.
+};
+
+static bool is_register(const Dwarf_Op *op, uint64_t *number)
+{
+	*number = op->atom == DW_OP_regx ? op->number : (uint64_t)op->atom - DW_OP_reg0;
+	return op->atom == DW_OP_regx || (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31);
+}
+
+/// Whether `op` pushes a register's value as it is at the entry.
+static bool pushes_register(const struct expression *expression, const Dwarf_Op *op,
+			    uint64_t *number)
+{
+	*number = (uint64_t)op->atom - DW_OP_breg0;
+	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+		return !op->number;
+
+	Dwarf_Attribute inner;
+	Dwarf_Op *ops;
+	size_t count;
+	return (op->atom == DW_OP_entry_value || op->atom == DW_OP_GNU_entry_value) &&
+	       !dwarf_getlocation_attr(expression->attribute, op, &inner) &&
+	       !dwarf_getlocation(&inner, &ops, &count) && count == 1 && is_register(ops, number);
+}
+
+static bool pushes_constant(const struct expression *expression, const Dwarf_Op *op,
+			    struct piece *out)
+{
+	Dwarf_Attribute address;
+	out->kind = PIECE_CONSTANT;
+	out->where = op->number;
+	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) {
+		out->where = (uint64_t)op->atom - DW_OP_lit0;
+		return true;
+	}
+	if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+		return true;
+	out->kind = PIECE_ADDRESS;
+	if (op->atom == DW_OP_addrx || op->atom == DW_OP_GNU_addr_index)
+		return !dwarf_getlocation_attr(expression->attribute, op, &address) &&
+		       !dwarf_formaddr(&address, &out->where);
+	return op->atom == DW_OP_addr;
+}
+
+static void add_piece(struct placement *placement, struct piece piece)
+{
+	if (placement->count < PLACEMENT_MAX_PIECES)
+		placement->pieces[placement->count++] = piece;
+}
+
+static void add_block(struct placement *placement, const Dwarf_Block *block, uint32_t offset)
+{
+	struct cursor bytes = cursor_over(block->data, (size_t)MIN(block->length, VALUE_MAX_SIZE));
+	for (uint32_t size; (size = (uint32_t)MIN(cursor_left(&bytes), 8)); offset += size)
+		add_piece(placement, (struct piece){ PIECE_CONSTANT, offset, size,
+						     cursor_unsigned(&bytes, size) });
+}
+
+/// Adds the part of a value that `count` operations describe, if it can be captured.
+static void add_part(const struct expression *expression, const Dwarf_Op *ops, size_t count,
+		     struct piece piece, struct placement *out)
+{
+	if (!count || count > 2)
+		return;
+	bool is_whole = count == expression->count;
+	bool is_value = count == 2 && ops[1].atom == DW_OP_stack_value;
+	bool is_dereferenced = count == 2 && ops[1].atom == DW_OP_deref && is_whole;
+	Dwarf_Block block;
+	if (ops->atom == DW_OP_implicit_value) {
+		if (count == 1 &&
+		    !dwarf_getlocation_implicit_value(expression->attribute, ops, &block))
+			add_block(out, &block, piece.offset);
+	} else if (ops->atom == DW_OP_fbreg) {
+		if (!expression->frame_base_is_cfa || (int64_t)ops->number < 0 ||
+		    (count == 2 && !is_dereferenced))
+			return;
+		out->is_indirect = is_dereferenced;
+		add_piece(out,
+			  (struct piece){ PIECE_STACK, piece.offset, piece.size, ops->number });
+	} else if (count == 1 && is_register(ops, &piece.where)) {
+		add_piece(out, piece);
+	} else if (pushes_register(expression, ops, &piece.where)) {
+		out->is_indirect = count == 1 && is_whole;
+		if (is_value || out->is_indirect)
+			add_piece(out, piece);
+	} else if (is_value && pushes_constant(expression, ops, &piece)) {
+		add_piece(out, piece);
+	}
+}
+
+static uint64_t byte_mask(uint64_t offset, uint64_t size)
+{
+	return offset < 64 && size ? UINT64_MAX >> (64 - MIN(size, 64)) << offset : 0;
+}
+
+/// Returns a bit for each byte that has a location, whether or not it could be added to `out`.
+static uint64_t read_expression(const struct expression *expression, uint32_t size,
+				struct placement *out)
+{
+	*out = (struct placement){ .has_gaps = true };
+	uint64_t located = 0, offset = 0;
+	size_t start = 0;
+	for (size_t i = 0; i < expression->count && offset < VALUE_MAX_SIZE; i++) {
+		const Dwarf_Op *op = &expression->ops[i];
+		if (op->atom == DW_OP_bit_piece) {
+			located |= byte_mask(offset, UINT64_MAX);
+			break;
+		}
+		if (op->atom != DW_OP_piece)
+			continue;
+		uint32_t part = (uint32_t)MIN(op->number, VALUE_MAX_SIZE);
+		add_part(expression, expression->ops + start, i - start,
+			 (struct piece){ PIECE_REGISTER, (uint32_t)offset, part, 0 }, out);
+		located |= i > start ? byte_mask(offset, part) : 0;
+		offset += part;
+		start = i + 1;
+	}
+	if (!start && expression->count) {
+		add_part(expression, expression->ops, expression->count,
+			 (struct piece){ PIECE_REGISTER, 0, size, 0 }, out);
+		located = UINT64_MAX;
+	}
+	out->is_known = out->count;
+	return located;
+}
+
+static bool frame_base_is_cfa(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+	size_t count;
+	return dwarf_attr(function, DW_AT_frame_base, &attribute) &&
+	       !dwarf_getlocation(&attribute, &ops, &count) && count == 1 &&
+	       ops->atom == DW_OP_call_frame_cfa;
+}
+
+static struct entry_location constant_location(Dwarf_Die *parameter, Dwarf_Attribute *attribute,
+					       uint32_t size)
+{
+	struct entry_location location = { .is_from_list = true, .located_bytes = UINT64_MAX };
+	Dwarf_Block block;
+	uint64_t value;
+	if (!dwarf_formblock(attribute, &block))
+		add_block(&location.placement, &block, 0);
+	else if (die_number(parameter, DW_AT_const_value, &value))
+		location.placement = placement_of(PIECE_CONSTANT, value, size);
+	location.placement.is_known = location.placement.count;
+	location.placement.has_gaps = true;
+	return location;
+}
+
+struct entry_location dwarf_entry_location(Dwarf_Die *function, uint64_t entry,
+					   Dwarf_Die *parameter, uint32_t size)
+{
+	Dwarf_Attribute attribute;
+	if (dwarf_attr(parameter, DW_AT_const_value, &attribute))
+		return constant_location(parameter, &attribute, size);
+	struct entry_location location = { 0 };
+	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
+		return location;
+
+	struct expression expression = { &attribute,
+					 .frame_base_is_cfa = frame_base_is_cfa(function) };
+	bool found = false;
+	Dwarf_Addr base, start, end;
+	Dwarf_Op *ops;
+	ptrdiff_t next = 0;
+	while ((next = dwarf_getlocations(&attribute, next, &base, &start, &end, &ops,
+					  &expression.count)) > 0) {
+		struct placement placement;
+		expression.ops = ops;
+		location.located_bytes |= read_expression(&expression, size, &placement);
+		// gcc gives an empty range to a parameter that is changed before any instruction.
+		if (found || (start != entry && (start > entry || end <= entry)))
+			continue;
+		found = true;
+		location.placement = placement;
+		location.is_from_list = end != (Dwarf_Addr)-1;
+	}
+	if (next < 0)
+		location.located_bytes = UINT64_MAX;
+	return location;
+}

@@ -1,0 +1,15 @@
+/// Where DWARF puts a parameter at its function's first instruction.
+#pragma once
+
+#include "symbols/dwarf_walk.h"
+#include "trace/placement.h"
+
+struct entry_location {
+	struct placement placement; ///< Unknown unless it is simple enough to capture.
+	bool is_from_list;	    ///< Given for a range of addresses, not for the whole function.
+	uint64_t located_bytes;	    ///< A bit for each byte that has a location anywhere.
+};
+
+/// `size` is that of the parameter as it is passed.
+struct entry_location dwarf_entry_location(Dwarf_Die *function, uint64_t entry,
+					   Dwarf_Die *parameter, uint32_t size);

@@ -1,0 +1,325 @@
+#include "symbols/dwarf_types.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum { MAX_NESTING = 16, MAX_MEMBERS = 128, MAX_DIMENSIONS = 8, MAX_SIZE = 1 << 28 };
+
+static uint32_t import(struct type_importer *importer, Dwarf_Die *owner, unsigned depth);
+
+static bool has_name(Dwarf_Die *die, const char *name)
+{
+	const char *own = dwarf_diename(die);
+	return own && !strcmp(own, name);
+}
+
+static bool is_x87(const struct type_importer *importer, const char *name, uint64_t size)
+{
+	const struct machine *machine = importer->image->machine;
+	return machine && machine->has_x87 && size > 8 && !strstr(name, "128");
+}
+
+static uint32_t import_float(struct type_importer *importer, const char *name, uint32_t size)
+{
+	if (is_x87(importer, name, size))
+		return signature_scalar(importer->signature, TYPE_X87, size);
+	if (strstr(name, "bf16") || (size != 2 && size != 4 && size != 8 && size != 16))
+		return 0;
+	return signature_scalar(importer->signature, TYPE_FLOAT, size);
+}
+
+static uint32_t import_base(struct type_importer *importer, Dwarf_Die *type)
+{
+	struct signature *signature = importer->signature;
+	const char *name = dwarf_diename(type);
+	uint64_t encoding, bytes;
+	if (!name || !die_number(type, DW_AT_encoding, &encoding) ||
+	    !die_number(type, DW_AT_byte_size, &bytes) || bytes > 32)
+		return 0;
+	uint32_t size = (uint32_t)bytes;
+	if (!size) // Rust's `()` and `!`.
+		return signature_add_type(signature, (struct type){ TYPE_STRUCT, .alignment = 1 });
+
+	switch (encoding) {
+	case DW_ATE_boolean:
+		return signature_scalar(signature, TYPE_BOOL, size);
+	case DW_ATE_UTF:
+		return signature_scalar(signature, TYPE_CHAR, size);
+	case DW_ATE_signed:
+	case DW_ATE_signed_char:
+	case DW_ATE_unsigned:
+	case DW_ATE_unsigned_char: {
+		// `signed char` and `unsigned char` are what int8_t and uint8_t are made of.
+		bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+		enum type_kind kind = is_signed ? TYPE_SIGNED : TYPE_UNSIGNED;
+		return size > 16
+			       ? 0
+			       : signature_scalar(signature,
+						  has_name(type, "char") ? TYPE_CHAR : kind, size);
+	}
+	case DW_ATE_float:
+		return import_float(importer, name, size);
+	case DW_ATE_complex_float: {
+		uint32_t part = import_float(importer, name, size / 2);
+		return part ? signature_add_type(signature,
+						 (struct type){ TYPE_COMPLEX, .size = size,
+								.alignment = size / 2,
+								.element = part })
+			    : 0;
+	}
+	default:
+		return 0;
+	}
+}
+
+static bool points_to_char(Dwarf_Die *pointer, bool *is_const)
+{
+	Dwarf_Die target;
+	return dwarf_tag(pointer) == DW_TAG_pointer_type && die_type(pointer, &target, is_const) &&
+	       dwarf_tag(&target) == DW_TAG_base_type && has_name(&target, "char") &&
+	       dwarf_bytesize(&target) == 1;
+}
+
+bool die_points_to_char(Dwarf_Die *owner)
+{
+	Dwarf_Die pointer;
+	return die_type(owner, &pointer, NULL) && points_to_char(&pointer, NULL);
+}
+
+/// A plain `char *` may be a buffer that is yet to be filled.
+static uint32_t import_pointer(struct type_importer *importer, Dwarf_Die *type)
+{
+	bool is_const = false, is_string = points_to_char(type, &is_const) && is_const;
+	return signature_scalar(importer->signature, is_string ? TYPE_STRING : TYPE_POINTER,
+				importer->signature->word_size);
+}
+
+static uint32_t import_member_pointer(struct type_importer *importer, Dwarf_Die *type)
+{
+	struct signature *signature = importer->signature;
+	uint32_t word = signature->word_size,
+		 offset = signature_scalar(signature, TYPE_SIGNED, word);
+	Dwarf_Die target;
+	if (!die_type(type, &target, NULL) || dwarf_tag(&target) != DW_TAG_subroutine_type)
+		return offset;
+
+	uint32_t pointer = signature_scalar(signature, TYPE_POINTER, word);
+	struct type pair = { TYPE_STRUCT, .size = 2 * word, .alignment = word,
+			     .first = (uint32_t)signature->members.count, .count = 2 };
+	VEC_PUSH(&signature->members, (struct member){ text_copy(""), pointer, 0, 0 });
+	VEC_PUSH(&signature->members, (struct member){ text_copy(""), offset, 8 * word, 0 });
+	return signature_add_type(signature, pair);
+}
+
+static bool is_single_bit(uint64_t value)
+{
+	return value && !(value & (value - 1));
+}
+
+/// Flags are mostly single bits, with the rest made of those, and do not simply count upwards.
+static bool looks_like_flags(const struct constant *constants, size_t count)
+{
+	uint64_t bits = 0, all = 0, highest = 0;
+	size_t singles = 0, mixed = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = constants[i].value;
+		bool is_single = is_single_bit(value);
+		singles += is_single;
+		mixed += value && !is_single;
+		bits |= is_single ? value : 0;
+		all |= value;
+		highest = MAX(highest, value);
+	}
+	return all == bits && singles > mixed && highest > singles + mixed && singles >= 2;
+}
+
+static uint32_t import_enum(struct type_importer *importer, Dwarf_Die *die)
+{
+	struct signature *signature = importer->signature;
+	Dwarf_Word size;
+	if (dwarf_aggregate_size(die, &size) || !size || size > 8)
+		return 0;
+	struct type type = { TYPE_ENUM, .size = (uint32_t)size, .alignment = (uint32_t)size,
+			     .first = (uint32_t)signature->constants.count };
+	Dwarf_Die base = *die;
+	uint64_t encoding = DW_ATE_signed;
+	die_type(die, &base, NULL);
+	die_number(&base, DW_AT_encoding, &encoding);
+	type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+
+	DIE_EACH_CHILD(child, die) {
+		uint64_t value;
+		const char *name = dwarf_diename(&child);
+		if (dwarf_tag(&child) != DW_TAG_enumerator || !name ||
+		    !die_number(&child, DW_AT_const_value, &value))
+			continue;
+		value &= UINT64_MAX >> (64 - 8 * size);
+		signature_add_constant(signature, name, value, UINT64_MAX);
+	}
+	type.count = (uint32_t)signature->constants.count - type.first;
+	struct constant *constants = type.count ? &signature->constants.items[type.first] : NULL;
+	if (looks_like_flags(constants, type.count)) {
+		// Zero and mixtures name only a whole value.
+		type.kind = TYPE_FLAGS;
+		for (uint32_t i = 0; i < type.count; i++)
+			if (is_single_bit(constants[i].value))
+				constants[i].mask = constants[i].value;
+	}
+	return signature_add_type(signature, type);
+}
+
+/// 0 for a flexible array member.
+static uint64_t dimension_length(Dwarf_Die *range)
+{
+	uint64_t number;
+	if (die_number(range, DW_AT_count, &number))
+		return number;
+	return die_number(range, DW_AT_upper_bound, &number) ? number + 1 : 0;
+}
+
+static uint32_t import_array(struct type_importer *importer, Dwarf_Die *die, unsigned depth)
+{
+	struct signature *signature = importer->signature;
+	uint64_t lengths[MAX_DIMENSIONS];
+	size_t count = 0;
+	DIE_EACH_CHILD(range, die) {
+		if (count == MAX_DIMENSIONS)
+			return 0;
+		lengths[count++] = dimension_length(&range);
+	}
+
+	bool is_vector = dwarf_hasattr(die, DW_AT_GNU_vector);
+	uint32_t index = count ? import(importer, die, depth + 1) : 0;
+	while (index && count--) {
+		const struct type *element = signature_type(signature, index);
+		uint64_t size = MIN(lengths[count], MAX_SIZE) * element->size;
+		if (size >= MAX_SIZE)
+			return 0;
+		index = signature_add_type(
+			signature,
+			(struct type){ is_vector ? TYPE_VECTOR : TYPE_ARRAY, .size = (uint32_t)size,
+				       .alignment = is_vector ? (uint32_t)size : element->alignment,
+				       .element = index });
+	}
+	return index;
+}
+
+/// Empty bases, empty arrays and the pointer to a class's virtual methods say nothing.
+static bool is_worth_showing(const struct signature *signature, Dwarf_Die *field, uint32_t index)
+{
+	const struct type *type = signature_type(signature, index);
+	if (type->kind == TYPE_STRUCT && !type->count && !type->is_cut)
+		return dwarf_tag(field) != DW_TAG_inheritance && type->size;
+	return (type->size || type->kind == TYPE_UNKNOWN) && !die_flag(field, DW_AT_artificial);
+}
+
+static void import_members(struct type_importer *importer, Dwarf_Die *class, unsigned depth,
+			   struct type *type)
+{
+	// A member's type adds members of its own, and each type's must lie together.
+	struct signature *signature = importer->signature;
+	VEC(struct member) members = { 0 };
+	DIE_EACH_CHILD(field, class) {
+		uint64_t offset, width = 0;
+		if (dwarf_tag(&field) == DW_TAG_variant_part)
+			type->kind = TYPE_OPAQUE;
+		if (!die_is_field(&field))
+			continue;
+		die_number(&field, DW_AT_bit_size, &width);
+		if (!die_bit_offset(&field, &offset) || offset / 8 >= VALUE_MAX_SIZE ||
+		    width > 64 || members.count == MAX_MEMBERS) {
+			type->is_cut = true;
+			continue;
+		}
+		uint32_t index = import(importer, &field, depth + 1);
+		const char *name = dwarf_diename(&field);
+		if (is_worth_showing(signature, &field, index))
+			VEC_PUSH(&members, (struct member){ text_copy(name ? name : ""), index,
+							    (uint32_t)offset, (uint32_t)width });
+	}
+	type->first = (uint32_t)signature->members.count;
+	type->count = (uint32_t)members.count;
+	VEC_EACH(member, &members)
+		VEC_PUSH(&signature->members, *member);
+	VEC_FREE(&members);
+}
+
+static uint32_t import_class(struct type_importer *importer, Dwarf_Die *die, unsigned depth)
+{
+	struct type type;
+	if (die_is_text(importer->image, die, importer->is_rust, &type))
+		return signature_add_type(importer->signature, type);
+
+	// gcc leaves out the members of a transparent union, such as connect()'s choice of
+	// pointers.
+	if (dwarf_tag(die) == DW_TAG_union_type && !dwarf_haschildren(die) &&
+	    dwarf_bytesize(die) == importer->signature->word_size)
+		return import_pointer(importer, die);
+
+	struct type_traits traits = die_traits(importer->image, die);
+	uint64_t size;
+	if (!traits.is_known || !die_complete(importer->image, die) ||
+	    !die_number(die, DW_AT_byte_size, &size) || size >= MAX_SIZE)
+		return 0;
+	type = (struct type){ dwarf_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT,
+			      .by_reference = traits.by_reference, .size = (uint32_t)size,
+			      .alignment = traits.alignment };
+	import_members(importer, die, depth, &type);
+	return signature_add_type(importer->signature, type);
+}
+
+static uint32_t import_new(struct type_importer *importer, Dwarf_Die *type, unsigned depth)
+{
+	switch (dwarf_tag(type)) {
+	case DW_TAG_base_type:
+		return import_base(importer, type);
+	case DW_TAG_pointer_type:
+	case DW_TAG_reference_type:
+	case DW_TAG_rvalue_reference_type:
+		return import_pointer(importer, type);
+	case DW_TAG_unspecified_type:
+		return has_name(type, "decltype(nullptr)") ? import_pointer(importer, type) : 0;
+	case DW_TAG_ptr_to_member_type:
+		return import_member_pointer(importer, type);
+	case DW_TAG_enumeration_type:
+		return import_enum(importer, type);
+	case DW_TAG_array_type:
+		return import_array(importer, type, depth);
+	default:
+		return die_is_class(type) ? import_class(importer, type, depth) : 0;
+	}
+}
+
+static uint32_t import(struct type_importer *importer, Dwarf_Die *owner, unsigned depth)
+{
+	Dwarf_Die type;
+	if (depth > MAX_NESTING || !die_type(owner, &type, NULL))
+		return 0;
+	uint64_t key = (uintptr_t)type.addr, known = map_get(&importer->imported, key);
+	if (known)
+		return (uint32_t)known - 1;
+	map_put(&importer->imported, key, 1); // Unknown, should a damaged type hold itself.
+	uint32_t index = import_new(importer, &type, depth);
+	map_put(&importer->imported, key, index + 1);
+	return index;
+}
+
+uint32_t import_type_of(struct type_importer *importer, Dwarf_Die *owner)
+{
+	return import(importer, owner, 0);
+}
+
+uint32_t import_referenced_text(struct type_importer *importer, Dwarf_Die *owner)
+{
+	Dwarf_Die reference, target;
+	struct type text;
+	if (!die_type(owner, &reference, NULL))
+		return 0;
+	const char *name =
+		dwarf_tag(&reference) == DW_TAG_pointer_type ? dwarf_diename(&reference) : NULL;
+	bool is_reference = die_is_reference(&reference) || (name && name[0] == '&');
+	if (!is_reference || !die_type(&reference, &target, NULL) ||
+	    !die_is_text(importer->image, &target, importer->is_rust, &text))
+		return 0;
+	return signature_add_type(importer->signature, text);
+}

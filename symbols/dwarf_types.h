@@ -1,0 +1,52 @@
+/// DWARF's types, and their translation into a signature's.
+#pragma once
+
+#include "base/map.h"
+#include "symbols/dwarf_walk.h"
+#include "trace/placement.h"
+
+/// The type of `die`, less typedefs and qualifiers. False for void. `is_const` may be NULL.
+bool die_type(Dwarf_Die *die, Dwarf_Die *out, bool *is_const);
+
+/// Replaces a class's declaration with its definition from another unit. False if there is none.
+bool die_complete(struct image *image, Dwarf_Die *type);
+
+bool die_is_class(Dwarf_Die *type);
+
+/// Whether `die` is a base class or a member that takes up room in each object.
+bool die_is_field(Dwarf_Die *die);
+
+/// Where a field starts in its class. False for a virtual base.
+bool die_bit_offset(Dwarf_Die *field, uint64_t *out);
+
+/// The name of the namespace or class around `die`, or "".
+const char *die_scope_name(Dwarf_Die *die);
+
+/// What passing a type by value depends on, besides its size and its first members.
+struct type_traits {
+	bool is_known;
+	bool by_reference; ///< Not trivial for the purposes of calls, in the Itanium C++ ABI's
+			   ///< words.
+	uint16_t alignment;
+};
+
+struct type_traits die_traits(struct image *image, Dwarf_Die *type);
+
+/// Whether `type` is a string class. If so, describes it in `*out`.
+bool die_is_text(struct image *image, Dwarf_Die *type, bool is_rust, struct type *out);
+
+struct type_importer {
+	struct image *image;
+	struct signature *signature;
+	bool is_rust;
+	struct map imported; ///< From a DIE's address to 1 + its type's index.
+};
+
+/// Adds the type of `owner` to the signature and returns its index, or 0 if it is not known.
+uint32_t import_type_of(struct type_importer *importer, Dwarf_Die *owner);
+
+/// If `owner` is a reference to a string class, adds that class and returns its index. Else 0.
+uint32_t import_referenced_text(struct type_importer *importer, Dwarf_Die *owner);
+
+/// Whether the type of `owner` is a pointer to plain char.
+bool die_points_to_char(Dwarf_Die *owner);

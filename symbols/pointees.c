@@ -1,0 +1,68 @@
+/// The variables and functions that a pointer can be named after.
+#include "symbols/image_private.h"
+
+static void add_table(struct image *image, const struct elf_symbols *symbols)
+{
+	for (size_t i = 1; i < symbols->count; i++) {
+		GElf_Sym symbol;
+		const char *name = elf_symbols_get(symbols, i, &symbol);
+		// An undefined function has a value when its PLT stub serves as its address.
+		if (!name || !name[0] || !symbol.st_value || symbol.st_shndx == SHN_ABS)
+			continue;
+		unsigned type = GELF_ST_TYPE(symbol.st_info);
+		if (type != STT_OBJECT && type != STT_FUNC)
+			continue;
+		VEC_PUSH(&image->pointees.all,
+			 (struct alias){
+				 .address = symbol.st_value,
+				 .size = symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_size,
+				 .name = image_plain_name(image, name),
+				 .type = (uint8_t)type,
+				 .binding = GELF_ST_BIND(symbol.st_info),
+				 .old_version = elf_symbols_is_old_version(symbols, i),
+			 });
+	}
+}
+
+/// The best name for an address goes last, where the search finds it.
+static int compare_pointees(const void *a, const void *b)
+{
+	const struct alias *left = a, *right = b;
+	int order = COMPARE(left->address, right->address);
+	if (!order)
+		order = COMPARE(left->size, right->size);
+	return order ? order : alias_compare_names(right, left);
+}
+
+static void read_pointees(struct image *image)
+{
+	image->pointees.read = true;
+	const struct elf_file *files[] = { image->file, image->debug.file, image->debug.mini };
+	for (size_t i = 0; i < COUNT(files); i++) {
+		struct elf_symbols symbols;
+		if (files[i] && elf_file_symbols(files[i], &symbols))
+			add_table(image, &symbols);
+	}
+	add_table(image, image_dynamic_symbols(image));
+	VEC_SORT(&image->pointees.all, compare_pointees);
+}
+
+bool image_pointee_at(struct image *image, uint64_t address, struct pointee *out)
+{
+	if (!image->pointees.read)
+		read_pointees(image);
+	const struct alias *all = image->pointees.all.items;
+	size_t low = 0, high = image->pointees.all.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (all[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address - all[low - 1].address >= MAX(all[low - 1].size, 1))
+		return false;
+	*out = (struct pointee){ all[low - 1].name, all[low - 1].address,
+				 MAX(all[low - 1].size, 1) };
+	return true;
+}
