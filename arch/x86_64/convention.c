@@ -1,0 +1,366 @@
+/// The System V x86-64 calling convention: section 3.2.3 of the psABI, "Parameter Passing".
+#include "arch/convention.h"
+
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, XMM0 = 17, ST0 = 33 };
+enum { EIGHTBYTE = 8, MAX_IN_REGISTERS = 16, X87_SIZE = 10, MAX_VISITS = 4096 };
+
+/// In the psABI's order of precedence for merging, but for the x87's classes.
+enum class { NO_CLASS, SSEUP, SSE, X87, X87UP, INTEGER, MEMORY, UNKNOWN };
+
+/// The classes of a value's two eightbytes.
+struct classes {
+	enum class of[2];
+	unsigned visits;
+};
+
+static void merge(struct classes *classes, uint32_t offset, enum class class)
+{
+	if (offset >= MAX_IN_REGISTERS)
+		return;
+	enum class *old = &classes->of[offset / EIGHTBYTE];
+	enum class high = MAX(*old, class), low = MIN(*old, class);
+	bool x87_meets_other = (high == X87 || high == X87UP) && low != NO_CLASS && low != high;
+	*old = x87_meets_other ? MEMORY : high;
+}
+
+static void classify_part(const struct signature *signature, uint32_t index, uint32_t offset,
+			  struct classes *classes);
+
+static void classify_members(const struct signature *signature, const struct type *type,
+			     uint32_t offset, struct classes *classes)
+{
+	for (uint32_t i = 0; i < type->count; i++) {
+		const struct member *member = &signature->members.items[type->first + i];
+		uint32_t start = offset + member->bit_offset / 8;
+		if (!member->bit_size) {
+			classify_part(signature, member->type, start, classes);
+			continue;
+		}
+		merge(classes, start, INTEGER);
+		merge(classes, offset + (member->bit_offset + member->bit_size - 1) / 8, INTEGER);
+	}
+}
+
+static void classify_part(const struct signature *signature, uint32_t index, uint32_t offset,
+			  struct classes *classes)
+{
+	const struct type *type = signature_type(signature, index);
+	if (type->kind == TYPE_UNKNOWN || type->kind == TYPE_OPAQUE ||
+	    ++classes->visits > MAX_VISITS) {
+		merge(classes, 0, UNKNOWN);
+	} else if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) {
+		classify_members(signature, type, offset, classes);
+	} else if (type->kind == TYPE_ARRAY || type->kind == TYPE_COMPLEX) {
+		uint32_t step = MAX(signature_type(signature, type->element)->size, 1);
+		for (uint32_t at = 0; at < MIN(type->size, MAX_IN_REGISTERS); at += step)
+			classify_part(signature, type->element, offset + at, classes);
+	} else if (offset % MAX(type->alignment, 1)) {
+		merge(classes, 0, MEMORY);
+	} else if (type->kind == TYPE_VECTOR && type->size < EIGHTBYTE) {
+		merge(classes, 0, UNKNOWN); // The psABI has no such type, and compilers differ.
+	} else {
+		bool is_sse = type->kind == TYPE_FLOAT || type->kind == TYPE_VECTOR;
+		bool is_x87 = type->kind == TYPE_X87;
+		merge(classes, offset, is_sse ? SSE : is_x87 ? X87 : INTEGER);
+		if (type->size > EIGHTBYTE)
+			merge(classes, offset + EIGHTBYTE,
+			      is_sse   ? SSEUP
+			      : is_x87 ? X87UP
+				       : INTEGER);
+	}
+}
+
+/// A 32- or 64-byte vector, alone or wrapped, is in a register only if the caller had AVX.
+static bool is_wide_vector(const struct signature *signature, const struct type *type)
+{
+	uint32_t size = type->size;
+	while (type->size == size && type->kind != TYPE_VECTOR) {
+		if (type->kind == TYPE_ARRAY)
+			type = signature_type(signature, type->element);
+		else if ((type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) && type->count)
+			type = signature_type(signature,
+					      signature->members.items[type->first].type);
+		else
+			return false;
+	}
+	return type->size == size;
+}
+
+/// MEMORY or UNKNOWN for the first eightbyte holds for the whole value.
+static struct classes classify(const struct signature *signature, uint32_t index)
+{
+	const struct type *type = signature_type(signature, index);
+	struct classes classes = { 0 };
+	if (type->kind != TYPE_UNKNOWN && type->size > MAX_IN_REGISTERS) {
+		classes.of[0] = is_wide_vector(signature, type) ? UNKNOWN : MEMORY;
+		return classes;
+	}
+	classify_part(signature, index, 0, &classes);
+	if (classes.of[1] == MEMORY || (classes.of[1] == X87UP && classes.of[0] != X87))
+		classes.of[0] = MAX(classes.of[0], MEMORY);
+	if (classes.of[1] == SSEUP && classes.of[0] != SSE)
+		classes.of[1] = SSE;
+	return classes;
+}
+
+/// The registers and stack that are handed out, in order, to arguments or to a result.
+struct supply {
+	const uint8_t *general;
+	uint8_t general_count, vector_count;
+	uint8_t general_used, vector_used;
+	uint32_t stack_used;
+	bool is_lost; ///< Something was passed in a way that is not known.
+};
+
+static void add_piece(struct placement *placement, struct piece piece)
+{
+	placement->pieces[placement->count++] = piece;
+}
+
+static void take_stack(struct supply *supply, uint32_t offset, uint32_t size, uint32_t alignment,
+		       struct placement *out)
+{
+	uint64_t start = align_up(supply->stack_used, MAX(alignment, EIGHTBYTE));
+	add_piece(out, (struct piece){ PIECE_STACK, offset, size, start });
+	supply->stack_used = (uint32_t)(start + align_up(size, EIGHTBYTE));
+}
+
+/// Gives a part of at most one register the next one of its class, or else a stack slot.
+static void take_slot(struct supply *supply, enum class class, uint32_t offset, uint32_t size,
+		      struct placement *out)
+{
+	struct piece piece = { PIECE_REGISTER, offset, size, 0 };
+	if (class == INTEGER && supply->general_used < supply->general_count) {
+		piece.where = supply->general[supply->general_used++];
+		add_piece(out, piece);
+	} else if (class == SSE && supply->vector_used < supply->vector_count) {
+		piece.where = XMM0 + supply->vector_used++;
+		add_piece(out, piece);
+	} else {
+		take_stack(supply, offset, size, EIGHTBYTE, out);
+	}
+}
+
+static bool fits_registers(const struct supply *supply, const struct classes *classes)
+{
+	int general = (classes->of[0] == INTEGER) + (classes->of[1] == INTEGER);
+	int vector = (classes->of[0] == SSE) + (classes->of[1] == SSE);
+	return classes->of[0] != MEMORY && classes->of[0] != X87 &&
+	       supply->general_used + general <= supply->general_count &&
+	       supply->vector_used + vector <= supply->vector_count;
+}
+
+static void take_registers(struct supply *supply, const struct classes *classes, uint32_t size,
+			   struct placement *out)
+{
+	if (classes->of[1] == SSEUP) {
+		take_slot(supply, SSE, 0, size, out);
+		return;
+	}
+	for (uint32_t offset = 0; offset < size; offset += EIGHTBYTE) {
+		enum class class = classes->of[offset / EIGHTBYTE];
+		if (class != NO_CLASS)
+			take_slot(supply, class, offset, MIN(size - offset, EIGHTBYTE), out);
+	}
+}
+
+static void take_pointer(struct supply *supply, struct placement *out)
+{
+	out->is_indirect = true;
+	take_slot(supply, INTEGER, 0, EIGHTBYTE, out);
+}
+
+/// The one or two scalars that rustc passes a small type as, in order of their offsets.
+struct scalars {
+	struct {
+		enum class class;
+		uint32_t offset, size;
+	} of[2];
+	unsigned count, visits;
+};
+
+static bool add_scalar(struct scalars *scalars, enum class class, uint32_t offset, uint32_t size)
+{
+	if (scalars->count == COUNT(scalars->of))
+		return false;
+	unsigned at = scalars->count++;
+	if (at && scalars->of[0].offset > offset)
+		scalars->of[at--] = scalars->of[0];
+	scalars->of[at].class = class;
+	scalars->of[at].offset = offset;
+	scalars->of[at].size = size;
+	return true;
+}
+
+static bool find_scalars(const struct signature *signature, uint32_t index, uint32_t offset,
+			 struct scalars *out)
+{
+	const struct type *type = signature_type(signature, index);
+	if (type->kind == TYPE_UNKNOWN || ++out->visits > MAX_VISITS)
+		return false;
+	if (!type->size)
+		return true;
+	if (type->kind == TYPE_TEXT)
+		return add_scalar(out, INTEGER, offset, EIGHTBYTE) &&
+		       add_scalar(out, INTEGER, offset + EIGHTBYTE, EIGHTBYTE);
+	if (type_is_integer(type) || type->kind == TYPE_FLOAT)
+		return type->size <= EIGHTBYTE &&
+		       add_scalar(out, type->kind == TYPE_FLOAT ? SSE : INTEGER, offset,
+				  type->size);
+	for (uint32_t i = 0; type->kind == TYPE_STRUCT && i < type->count; i++) {
+		const struct member *member = &signature->members.items[type->first + i];
+		if (!find_scalars(signature, member->type, offset + member->bit_offset / 8, out))
+			return false;
+	}
+	return type->kind == TYPE_STRUCT && !type->is_cut;
+}
+
+/// Rust's own convention is unspecified, so only its plainest rules are relied on: each
+/// scalar of a pair is an argument of its own, and what is larger than a pair goes by address.
+static bool is_large_for_rust(const struct type *type)
+{
+	return type->size > MAX_IN_REGISTERS && type->alignment <= EIGHTBYTE;
+}
+
+static bool is_rust_dialect(const struct prototype *prototype)
+{
+	return prototype->dialect == DIALECT_RUST || prototype->dialect == DIALECT_OLD_RUST;
+}
+
+static bool place_rust(const struct signature *signature, uint32_t index, struct supply *supply,
+		       struct placement *out)
+{
+	const struct type *type = signature_type(signature, index);
+	if (type_is_integer(type) && type->size == MAX_IN_REGISTERS) {
+		struct classes halves = { { INTEGER, INTEGER }, 0 };
+		if (!fits_registers(supply, &halves))
+			return false;
+		take_registers(supply, &halves, type->size, out);
+		return true;
+	}
+	struct scalars scalars = { 0 };
+	if (type->size > MAX_IN_REGISTERS || !find_scalars(signature, index, 0, &scalars))
+		return false;
+	// With more padding than its scalars call for, a type is no longer passed as them.
+	if (type->size != scalars.count * MAX(scalars.of[0].size, scalars.of[1].size))
+		return false;
+	for (unsigned i = 0; i < scalars.count; i++)
+		take_slot(supply, scalars.of[i].class, scalars.of[i].offset, scalars.of[i].size,
+			  out);
+	return true;
+}
+
+static bool place_argument(const struct prototype *prototype, size_t position,
+			   struct supply *supply, struct placement *out)
+{
+	const struct signature *signature = prototype->signature;
+	uint32_t index = signature->parameters.items[position].type;
+	const struct type *type = signature_type(signature, index);
+	bool is_rust = is_rust_dialect(prototype);
+	if (type->by_reference || prototype->references >> position & 1 ||
+	    (is_rust && is_large_for_rust(type))) {
+		take_pointer(supply, out);
+		return true;
+	}
+	if (is_rust)
+		return place_rust(signature, index, supply, out);
+
+	struct classes classes = classify(signature, index);
+	if (classes.of[0] == UNKNOWN)
+		return false;
+	if (fits_registers(supply, &classes)) {
+		take_registers(supply, &classes, type->size, out);
+	} else if (prototype->dialect == DIALECT_OLD_LLVM && type_is_integer(type) &&
+		   type->size > EIGHTBYTE) {
+		// Its front end then counts a register as free that its back end has used.
+		supply->is_lost = supply->general_used < supply->general_count;
+		take_registers(supply, &classes, type->size, out);
+	} else {
+		take_stack(supply, 0, type->size, type->alignment, out);
+	}
+	return true;
+}
+
+static void place_x87_result(uint32_t count, struct placement *out)
+{
+	for (uint32_t i = 0; i < count; i++)
+		add_piece(out, (struct piece){ PIECE_REGISTER, 16 * i, X87_SIZE, ST0 + i });
+}
+
+/// Takes the hidden pointer from `arguments`, if there is one.
+static bool place_result(const struct prototype *prototype, struct supply *arguments,
+			 struct placement *out)
+{
+	static const uint8_t result_registers[] = { RAX, RDX };
+	struct supply supply = { result_registers, .general_count = 2, .vector_count = 2 };
+	const struct signature *signature = prototype->signature;
+	const struct type *type = signature_type(signature, signature->result.type);
+	bool is_rust = is_rust_dialect(prototype);
+	struct classes classes = classify(signature, signature->result.type);
+
+	if (prototype->result_is_reference) {
+		take_pointer(&supply, out);
+	} else if (type->kind == TYPE_COMPLEX &&
+		   signature_type(signature, type->element)->kind == TYPE_X87) {
+		place_x87_result(2, out);
+	} else if (type->by_reference ||
+		   (is_rust ? is_large_for_rust(type) : classes.of[0] == MEMORY)) {
+		arguments->general_used++;
+		take_pointer(&supply, out); // The callee gives the address back.
+	} else if (is_rust) {
+		uint32_t in_registers =
+			prototype->dialect == DIALECT_RUST ? MAX_IN_REGISTERS : EIGHTBYTE;
+		bool is_placed = place_rust(signature, signature->result.type, &supply, out);
+		arguments->is_lost = !is_placed && (type->size > in_registers || !type->size);
+		return is_placed;
+	} else if (classes.of[0] == UNKNOWN) {
+		arguments->is_lost = true;
+		return false;
+	} else if (classes.of[0] == X87) {
+		place_x87_result(1, out);
+	} else {
+		take_registers(&supply, &classes, type->size, out);
+	}
+	return true;
+}
+
+static void place(const struct prototype *prototype, struct call_placement *out)
+{
+	const struct signature *signature = prototype->signature;
+	const struct convention *self = &x86_64_convention;
+	struct supply supply = { self->general_arguments,
+				 .general_count = self->general_argument_count,
+				 .vector_count = self->vector_argument_count };
+	*out = (struct call_placement){ 0 };
+	if (signature->has_result)
+		out->result.is_known = place_result(prototype, &supply, &out->result);
+	for (size_t i = 0; i < signature->parameters.count && !supply.is_lost; i++) {
+		out->parameters[i].is_known =
+			place_argument(prototype, i, &supply, &out->parameters[i]);
+		supply.is_lost |= !out->parameters[i].is_known;
+	}
+	out->general_used = supply.general_used;
+	out->vector_used = supply.vector_used;
+	out->stack_used = supply.stack_used;
+}
+
+static const struct register_name names[] = {
+	{ "rdi", RDI },	      { "rsi", RSI },	    { "rdx", RDX },	  { "rcx", RCX },
+	{ "r8", R8 },	      { "r9", R9 },	    { "xmm0", XMM0 },	  { "xmm1", XMM0 + 1 },
+	{ "xmm2", XMM0 + 2 }, { "xmm3", XMM0 + 3 }, { "xmm4", XMM0 + 4 }, { "xmm5", XMM0 + 5 },
+	{ "xmm6", XMM0 + 6 }, { "xmm7", XMM0 + 7 }, { NULL, 0 },
+};
+
+const struct convention x86_64_convention = {
+	.word_size = 8,
+	.stack_pointer = RSP,
+	.pushed_by_call = 8,
+	.general_arguments = { RDI, RSI, RDX, RCX, R8, R9 },
+	.general_argument_count = 6,
+	.first_vector = XMM0,
+	.vector_argument_count = 8,
+	.first_x87 = ST0,
+	.long_double_is_x87 = true,
+	.names = names,
+	.place = place,
+};

@@ -1,0 +1,225 @@
+#include "values/plan.h"
+
+enum {
+	TEXT_OVERHEAD = CAPTURED_TEXT_HEADER + 1, ///< With the byte that is read beyond the limit.
+	PRINTF_ROOM = 256,			  ///< Besides the text of a few strings.
+	PRINTF_STRINGS = 4,
+};
+
+struct planner {
+	const struct plan_options *options;
+	const struct signature *signature;
+	struct capture_plan header;
+	VEC(struct capture_op) ops;
+	unsigned pushed; ///< Bytes between the stack pointer and the first stack argument.
+};
+
+/// A register's room in struct capture_registers.
+struct register_slot {
+	size_t offset, size; ///< The size is 0 if it has none.
+	uint8_t needs;
+	uint32_t general_mask;
+};
+
+static struct register_slot find_register(const struct convention *convention, uint64_t number)
+{
+	const struct capture_registers *all = NULL;
+	uint64_t vector = number - convention->first_vector, x87 = number - convention->first_x87;
+	if (vector < COUNT(all->vector))
+		return (struct register_slot){ offsetof(struct capture_registers, vector) +
+						       16 * vector,
+					       16, CAPTURE_NEEDS_VECTOR, 0 };
+	if (convention->first_x87 && x87 < COUNT(all->x87))
+		return (struct register_slot){ offsetof(struct capture_registers, x87) + 16 * x87,
+					       16, x87 ? CAPTURE_NEEDS_ST1 : CAPTURE_NEEDS_ST0, 0 };
+	if (number < COUNT(all->general))
+		return (struct register_slot){ 8 * number, 8, 0, UINT32_C(1) << number };
+	return (struct register_slot){ 0 };
+}
+
+static struct register_slot use_register(struct planner *planner, uint64_t number)
+{
+	struct register_slot slot = find_register(planner->options->convention, number);
+	planner->header.needs |= slot.needs;
+	planner->header.general_mask |= slot.general_mask;
+	return slot;
+}
+
+static void aim_at_stack(struct planner *planner, uint64_t offset, struct capture_op *op)
+{
+	op->from =
+		(uint16_t)use_register(planner, planner->options->convention->stack_pointer).offset;
+	op->operand = planner->pushed + offset;
+}
+
+/// Completes `op`, whose place in the output is set. Returns how many bytes it will fill.
+static uint32_t plan_piece(struct planner *planner, const struct piece *piece, bool is_indirect,
+			   struct capture_op op)
+{
+	if (piece->kind == PIECE_STACK) {
+		op.code = is_indirect ? CAPTURE_INDIRECT : CAPTURE_MEMORY;
+		aim_at_stack(planner, piece->where, &op);
+	} else if (piece->kind == PIECE_REGISTER) {
+		struct register_slot slot = use_register(planner, piece->where);
+		if (!slot.size)
+			return 0;
+		op.code = is_indirect ? CAPTURE_MEMORY : CAPTURE_REGISTER;
+		op.from = (uint16_t)slot.offset;
+		if (!is_indirect)
+			op.size = (uint16_t)MIN(op.size, slot.size);
+	} else if (!is_indirect) {
+		op.code = CAPTURE_CONSTANT;
+		op.operand =
+			piece->where + (piece->kind == PIECE_ADDRESS ? planner->options->bias : 0);
+		op.size = (uint16_t)MIN(op.size, sizeof(op.operand));
+	} else {
+		return 0;
+	}
+	VEC_PUSH(&planner->ops, op);
+	return op.size;
+}
+
+static uint64_t byte_mask(uint32_t offset, uint32_t size)
+{
+	return size ? UINT64_MAX >> (64 - size) << offset : 0;
+}
+
+/// `start` is the value's offset in the output.
+static void plan_value(struct planner *planner, struct parameter *value, uint8_t index,
+		       uint16_t start, const struct placement *placement)
+{
+	uint32_t size = signature_captured_size(planner->signature, value->type);
+	uint64_t wanted = 0, filled = 0;
+	for (size_t i = 0; placement->is_known && i < placement->count; i++) {
+		const struct piece *piece = &placement->pieces[i];
+		if (piece->offset >= size)
+			continue;
+		uint32_t part =
+			placement->is_indirect ? size : MIN(piece->size, size - piece->offset);
+		struct capture_op op = { .value = index,
+					 .to = (uint16_t)(start + piece->offset),
+					 .size = (uint16_t)part };
+		wanted |= byte_mask(piece->offset, part);
+		filled |= byte_mask(piece->offset,
+				    plan_piece(planner, piece, placement->is_indirect, op));
+	}
+	value->absent_bytes = (placement->has_gaps ? byte_mask(0, size) : wanted) & ~filled;
+	if (!placement->is_known || (value->absent_bytes && !filled))
+		VEC_PUSH(&planner->ops,
+			 (struct capture_op){ .code = CAPTURE_MISSING, .value = index });
+}
+
+/// Returns the most bytes that the texts take. Each leaves room for the headers of the rest.
+static size_t plan_texts(struct planner *planner, const struct value_layout *layout,
+			 size_t kept_free)
+{
+	size_t left = layout->texts.count;
+	VEC_EACH(text, &layout->texts) {
+		uint8_t code = text->kind == TYPE_STRING ? CAPTURE_STRING
+			       : text->kind == TYPE_TEXT ? CAPTURE_TEXT
+							 : CAPTURE_INLINE_TEXT;
+		VEC_PUSH(&planner->ops,
+			 (struct capture_op){ code, text->value, text->length, text->pointer,
+					      text->start, --left * TEXT_OVERHEAD + kept_free });
+	}
+	return layout->texts.count * (TEXT_OVERHEAD + planner->header.string_size);
+}
+
+static void plan_printf(struct planner *planner, const struct call_placement *placement)
+{
+	const struct convention *convention = planner->options->convention;
+	struct capture_variadic *variadic = &planner->header.variadic;
+	for (size_t i = placement->general_used; i < convention->general_argument_count; i++) {
+		variadic->general[variadic->general_count++] = convention->general_arguments[i];
+		use_register(planner, convention->general_arguments[i]);
+	}
+	variadic->next_vector = placement->vector_used;
+	variadic->vector_count = convention->vector_argument_count;
+	use_register(planner, convention->first_vector);
+	variadic->stack_pointer = convention->stack_pointer;
+	variadic->stack_offset = planner->pushed + placement->stack_used;
+	use_register(planner, convention->stack_pointer);
+
+	size_t format = planner->signature->parameters.count - 1;
+	VEC_PUSH(&planner->ops,
+		 (struct capture_op){ .code = CAPTURE_PRINTF,
+				      .from = planner->signature->entry.offsets[format] });
+}
+
+static struct planner planner_start(const struct signature *signature,
+				    const struct plan_options *options, unsigned pushed)
+{
+	return (struct planner){
+		.options = options,
+		.signature = signature,
+		.header.word_size = signature->word_size,
+		.header.string_size = MIN(options->string_size, CAPTURED_MAX_SIZE),
+		.pushed = pushed,
+	};
+}
+
+static struct capture_plan *planner_finish(struct planner *planner, size_t fixed_size,
+					   size_t varying_size)
+{
+	struct capture_plan *plan = NULL;
+	planner->header.op_count = (uint16_t)planner->ops.count;
+	planner->header.fixed_size = (uint16_t)fixed_size;
+	planner->header.max_size = (uint16_t)MIN(fixed_size + varying_size, CAPTURED_MAX_SIZE);
+	if (fixed_size) {
+		plan = mem_alloc(capture_plan_size(&planner->header));
+		*plan = planner->header;
+		for (size_t i = 0; i < planner->ops.count; i++)
+			plan->ops[i] = planner->ops.items[i];
+	}
+	VEC_FREE(&planner->ops);
+	return plan;
+}
+
+static struct capture_plan *plan_entry(struct signature *signature,
+				       const struct call_placement *placement,
+				       const struct plan_options *options)
+{
+	struct planner planner =
+		planner_start(signature, options, options->convention->pushed_by_call);
+	for (size_t i = 0; i < signature->parameters.count; i++)
+		plan_value(&planner, &signature->parameters.items[i], (uint8_t)i,
+			   signature->entry.offsets[i], &placement->parameters[i]);
+
+	// A pointer that turned out to be absent has no text.
+	signature_lay_out(signature);
+	bool is_printf = signature->variadic == VARIADIC_PRINTF;
+	size_t varying = plan_texts(&planner, &signature->entry, is_printf);
+	if (is_printf) {
+		plan_printf(&planner, placement);
+		varying += PRINTF_ROOM + PRINTF_STRINGS * planner.header.string_size;
+	}
+	return planner_finish(&planner, signature->entry.fixed_size, varying);
+}
+
+static struct capture_plan *plan_exit(struct signature *signature,
+				      const struct placement *placement,
+				      const struct plan_options *options)
+{
+	if (!signature->has_result)
+		return NULL;
+	struct planner planner = planner_start(signature, options, 0);
+	plan_value(&planner, &signature->result, 0, signature->exit.offsets[0], placement);
+	signature_lay_out(signature);
+	if (signature->exit.errno_offset) {
+		planner.header.needs |= CAPTURE_NEEDS_ERRNO;
+		VEC_PUSH(&planner.ops, (struct capture_op){ .code = CAPTURE_ERRNO,
+							    .to = signature->exit.errno_offset,
+							    .size = sizeof(int32_t) });
+	}
+	size_t varying = plan_texts(&planner, &signature->exit, 0);
+	return planner_finish(&planner, signature->exit.fixed_size, varying);
+}
+
+void plans_build(struct signature *signature, const struct call_placement *placement,
+		 const struct plan_options *options, struct capture_plan **entry,
+		 struct capture_plan **exit)
+{
+	signature_lay_out(signature);
+	*entry = plan_entry(signature, placement, options);
+	*exit = plan_exit(signature, &placement->result, options);
+}

@@ -1,0 +1,240 @@
+#include "values/recipe.h"
+
+#include "values/libc.h"
+#include "values/plan.h"
+#include "values/reconcile.h"
+#include "values/spec.h"
+
+#include <string.h>
+
+struct rule {
+	struct value_spec spec;
+	struct pattern_set *pattern;
+	bool lacked_types, found_types;
+};
+
+struct value_rules {
+	const struct convention *convention;
+	bool automatic;
+	uint32_t string_size;
+	VEC(struct rule) rules;
+};
+
+static const char *option_of(const struct value_spec *spec)
+{
+	return spec->is_result ? "-R" : "-A";
+}
+
+static struct error *add_rule(struct value_rules *rules, const char *text, bool is_result,
+			      enum match_style match)
+{
+	VEC_PUSH(&rules->rules, (struct rule){ 0 });
+	struct rule *rule = &VEC_LAST(&rules->rules);
+	TRY(value_spec_parse(text, is_result, rules->convention, &rule->spec));
+	return pattern_set_new(option_of(&rule->spec), (const char *[]){ rule->spec.pattern, NULL },
+			       match, &rule->pattern);
+}
+
+/// As in uftrace, one option may hold several specifications with `;` between them.
+static struct error *add_rules(struct value_rules *rules, const char *const *texts, bool is_result,
+			       enum match_style match)
+{
+	for (; texts && *texts; texts++) {
+		SCOPED(heap) char *copy = text_copy(*texts);
+		for (char *rest = copy; rest;)
+			TRY(add_rule(rules, strsep(&rest, ";"), is_result, match));
+	}
+	return NULL;
+}
+
+struct error *value_rules_new(const struct value_options *options,
+			      const struct convention *convention, struct value_rules **out)
+{
+	if (options->string_size > MAX_STRING_SIZE)
+		return error_new("--string-size can be at most %d", MAX_STRING_SIZE);
+	SCOPED(value_rules) struct value_rules *rules = NEW(struct value_rules);
+	rules->convention = convention;
+	rules->automatic = options->automatic;
+	rules->string_size = options->string_size ? options->string_size : DEFAULT_STRING_SIZE;
+	TRY(add_rules(rules, options->arguments, false, options->match));
+	TRY(add_rules(rules, options->results, true, options->match));
+	*out = TAKE(rules);
+	return NULL;
+}
+
+void value_rules_free(struct value_rules *rules)
+{
+	if (!rules)
+		return;
+	VEC_EACH(rule, &rules->rules) {
+		value_spec_deinit(&rule->spec);
+		pattern_set_cleanup(&rule->pattern);
+	}
+	VEC_FREE(&rules->rules);
+	free(rules);
+}
+
+bool value_rules_are_active(const struct value_rules *rules)
+{
+	return rules->automatic || rules->rules.count;
+}
+
+void value_rules_learn(struct value_rules *rules, const struct function_name *name)
+{
+	VEC_EACH(rule, &rules->rules) {
+		pattern_set_learn(rule->pattern, name);
+		pattern_set_match(rule->pattern, name);
+	}
+}
+
+void value_rules_warn(const struct value_rules *rules, const struct warner *warner)
+{
+	VEC_EACH(rule, &rules->rules) {
+		const struct value_spec *spec = &rule->spec;
+		pattern_set_warn(rule->pattern, NULL, NULL, warner);
+		if (rule->lacked_types && !rule->found_types)
+			warner_say(warner, "%s %s: no debug information gives its types; try %s@%s",
+				   option_of(spec), spec->pattern, spec->pattern,
+				   spec->is_result ? "retval" : "arg1,arg2/s");
+	}
+}
+
+/// What the rules ask for on one side of a call. Listed values come before its own types.
+struct request {
+	bool wants_own_types;
+	struct spec_item items[SIGNATURE_MAX_PARAMETERS];
+	size_t count;
+};
+
+/// A later option changes the format of a value that an earlier one listed.
+static void add_item(struct request *request, const struct spec_item *item)
+{
+	size_t at = 0;
+	while (at < request->count && strcmp(request->items[at].name, item->name) != 0)
+		at++;
+	if (at == COUNT(request->items))
+		return;
+	request->items[at] = *item;
+	request->count += at == request->count;
+}
+
+static void gather(struct value_rules *rules, const struct function_name *name, bool is_result,
+		   struct request *request)
+{
+	request->wants_own_types = rules->automatic;
+	request->count = 0;
+	VEC_EACH(rule, &rules->rules) {
+		if (rule->spec.is_result != is_result || !pattern_set_match(rule->pattern, name))
+			continue;
+		request->wants_own_types |= !rule->spec.items.count;
+		VEC_EACH(item, &rule->spec.items)
+			add_item(request, item);
+	}
+	request->wants_own_types &= !request->count;
+}
+
+static void note_types(struct value_rules *rules, const struct function_name *name, bool found)
+{
+	VEC_EACH(rule, &rules->rules) {
+		if (rule->spec.items.count || !pattern_set_match(rule->pattern, name))
+			continue;
+		rule->found_types |= found;
+		rule->lacked_types |= !found;
+	}
+}
+
+static struct signature *from_libc(const struct convention *convention, const char *name,
+				   struct call_placement *placement)
+{
+	struct prototype prototype = { .signature =
+					       name ? libc_signature(name, convention) : NULL };
+	if (prototype.signature)
+		convention->place(&prototype, placement);
+	return prototype.signature;
+}
+
+static struct signature *from_dwarf(const struct convention *convention,
+				    const struct recipe_subject *subject,
+				    struct call_placement *placement)
+{
+	struct described_function function;
+	if (!subject->image || !subject->symbol ||
+	    !image_describe_function(subject->image, subject->symbol, &function))
+		return NULL;
+	reconcile_placement(convention, &function, placement);
+	return function.prototype.signature;
+}
+
+/// The table knows flags and errno, which DWARF does not. But a program's own `send` or `error` is
+/// not the C library's, so a name counts only where that library's code can be.
+static struct signature *own_types(const struct convention *convention,
+				   const struct recipe_subject *subject,
+				   struct call_placement *placement)
+{
+	const struct image_header *file = subject->image ? image_header(subject->image) : NULL;
+	bool is_global = file && subject->symbol && !subject->symbol->is_local;
+	struct signature *signature = NULL;
+	if (subject->is_library_call ? !file || is_libc_file(file->path)
+				     : is_global && is_libc_file(file->path))
+		signature = from_libc(convention, subject->name.symbol, placement);
+	if (!signature)
+		signature = from_dwarf(convention, subject, placement);
+	if (!signature &&
+	    (subject->is_library_call || (is_global && image_is_static(subject->image))))
+		signature = from_libc(convention, subject->name.symbol, placement);
+	return signature;
+}
+
+static struct parameter listed_value(struct signature *signature, const struct spec_item *item)
+{
+	return (struct parameter){ text_copy(item->name),
+				   .type = signature_add_type(signature, item->type) };
+}
+
+struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject *subject)
+{
+	struct request arguments, result;
+	gather(rules, &subject->name, false, &arguments);
+	gather(rules, &subject->name, true, &result);
+
+	struct call_placement placement = { 0 };
+	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
+	if (arguments.wants_own_types || result.wants_own_types) {
+		recipe->signature = own_types(rules->convention, subject, &placement);
+		note_types(rules, &subject->name, recipe->signature);
+	}
+	if (!recipe->signature)
+		recipe->signature = signature_new(rules->convention->word_size);
+
+	struct signature *signature = recipe->signature;
+	if (!arguments.wants_own_types)
+		signature_drop_parameters(signature);
+	for (size_t i = 0; i < arguments.count; i++) {
+		VEC_PUSH(&signature->parameters, listed_value(signature, &arguments.items[i]));
+		placement.parameters[i] = arguments.items[i].placement;
+	}
+	if (!result.wants_own_types) {
+		signature->has_result = result.count;
+		signature->failure = FAILURE_NONE;
+	}
+	if (result.count) {
+		signature->result = listed_value(signature, &result.items[0]);
+		placement.result = result.items[0].placement;
+	}
+	if (!signature->parameters.count && !signature->has_result)
+		return NULL;
+
+	struct plan_options options = { rules->convention, rules->string_size, subject->bias };
+	plans_build(signature, &placement, &options, &recipe->entry, &recipe->exit);
+	return TAKE(recipe);
+}
+
+void recipe_free(struct recipe *recipe)
+{
+	if (!recipe)
+		return;
+	signature_free(recipe->signature);
+	free(recipe->entry);
+	free(recipe->exit);
+	free(recipe);
+}

@@ -1,0 +1,62 @@
+/// Decides which values of a function are captured, and how. This is the recorder's way in:
+///
+/// 1. value_rules_new() once, from the command line.
+/// 2. recipe_for() when a function is first traced. Store `signature` in the trace with
+///    signature_encode().
+/// 3. capture_run() with `entry` at each call and with `exit` at each return. Its bytes are the
+///    event's `struct values`; values_each_pointer() lists the addresses worth naming.
+#pragma once
+
+#include "arch/convention.h"
+#include "helper/capture.h"
+#include "symbols/image.h"
+#include "trace/pattern.h"
+
+enum { DEFAULT_STRING_SIZE = 96, MAX_STRING_SIZE = 4000 };
+
+struct value_options {
+	bool automatic;		      ///< -a
+	const char *const *arguments; ///< -A specifications, ending in NULL. May be NULL.
+	const char *const *results;   ///< -R
+	enum match_style match;
+	uint32_t string_size; ///< --string-size, or 0 for the default.
+};
+
+struct value_rules;
+
+/// A bad specification gives an error that points at the place. The options are copied.
+MUST_USE struct error *value_rules_new(const struct value_options *options,
+				       const struct convention *convention,
+				       struct value_rules **out);
+void value_rules_free(struct value_rules *rules);
+DEFINE_SCOPED(value_rules, value_rules_free)
+
+/// Whether any function could have values.
+bool value_rules_are_active(const struct value_rules *rules);
+
+/// Shows the rules a function that may be traced, as filter_learn() does. Call it for all in sight
+/// before recipe_for(), so that a pattern is not blamed for a function that never ran.
+void value_rules_learn(struct value_rules *rules, const struct function_name *name);
+
+/// Warns of each pattern that has matched nothing, and of each `-A f` that found no types.
+void value_rules_warn(const struct value_rules *rules, const struct warner *warner);
+
+struct recipe_subject {
+	struct function_name name;
+	bool is_library_call; ///< `name.symbol` is an import's name.
+
+	/// The function's code. For a library call, give the callee's if it is known, else NULL.
+	struct image *image;
+	const struct symbol *symbol;
+	uint64_t bias; ///< Where `image` is loaded. Few plans depend on it.
+};
+
+struct recipe {
+	struct signature *signature;
+	struct capture_plan *entry, *exit; ///< Each is NULL if there is nothing to capture.
+};
+
+/// NULL if the function has no values to show. The caller owns the result.
+struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject *subject);
+void recipe_free(struct recipe *recipe);
+DEFINE_SCOPED(recipe, recipe_free)
