@@ -41,5 +41,6 @@ $(BUILD)/%.o: %.c
 clean:
 	rm -rf $(BUILD)
 
+include tracer/helper/helper.mk
 include tests/tests.mk
 -include $(OBJECTS:.o=.d)

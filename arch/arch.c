@@ -1,0 +1,28 @@
+#include "arch/x86_64/x86_64.h"
+
+static const struct arch *const arches[] = { &arch_x86_64 };
+
+const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_endian)
+{
+	for (size_t i = 0; i < COUNT(arches) && !big_endian; i++) {
+		if (arches[i]->elf_machine == machine && arches[i]->word_size == word_size)
+			return arches[i];
+	}
+	return NULL;
+}
+
+#if defined(__x86_64__)
+
+const struct arch *arch_host(void)
+{
+	return &arch_x86_64;
+}
+
+uint64_t arch_read_cycles(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
+#else
+#error "there is no back end for this processor"
+#endif

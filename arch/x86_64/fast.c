@@ -1,0 +1,159 @@
+/// Jump patches, stubs, and the way out of the helper.
+#include "arch/x86_64/block.h"
+#include "arch/x86_64/x86_64.h"
+
+#include "base/cursor.h"
+
+#include <string.h>
+
+extern const uint8_t x86_helper[], x86_helper_end[];
+
+enum { LONG_JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
+
+/// INT3, and the one-byte opcodes that are undefined in 64-bit mode.
+#define TRAPPING_BYTES(X)                                                                          \
+	X(0xcc), X(0xce), X(0xd4), X(0xea), X(0x9a), X(0x82), X(0x61), X(0x60), X(0x3f), X(0x37),  \
+		X(0x2f), X(0x27), X(0x1f), X(0x1e), X(0x17), X(0x16), X(0x0e), X(0x07), X(0x06)
+#define AS_BYTE(byte) (byte)
+#define AS_DISTANCE(byte) (LONG_JUMP_SIZE + (int64_t)(int32_t)((uint32_t)(byte) << 24 | 0xcccccc))
+
+static const uint8_t trapping_bytes[] = { TRAPPING_BYTES(AS_BYTE) };
+static const int64_t distances[] = { TRAPPING_BYTES(AS_DISTANCE) };
+
+static void write_long_jump(uint8_t *bytes, int64_t distance)
+{
+	bytes[0] = X86_JMP;
+	for (int i = 0; i < 4; i++)
+		bytes[1 + i] = (uint8_t)((uint64_t)(distance - LONG_JUMP_SIZE) >> (8 * i));
+}
+
+static uint64_t long_jump_target(const uint8_t *bytes, uint64_t address)
+{
+	for (size_t i = 0; i < COUNT(distances); i++) {
+		uint8_t jump[LONG_JUMP_SIZE];
+		write_long_jump(jump, distances[i]);
+		if (!memcmp(bytes, jump, sizeof(jump)))
+			return address + (uint64_t)distances[i];
+	}
+	return 0;
+}
+
+static bool write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap)
+{
+	int64_t distance = (int64_t)(to - from - SHORT_JUMP_SIZE);
+	bytes[0] = X86_JMP_SHORT;
+	bytes[1] = (uint8_t)distance;
+	return distance == (int8_t)distance &&
+	       (!must_trap || memchr(trapping_bytes, bytes[1], sizeof(trapping_bytes)));
+}
+
+static void emit_block_move(struct code *code, unsigned state, uint8_t opcode, unsigned reg,
+			    int offset)
+{
+	struct x86_operand field = {
+		.in_memory = true,
+		.base = -1,
+		.index = -1,
+		.segment = X86_SEGMENT_GS,
+		.displacement = offset,
+	};
+	x86_emit_operation(code, state, X86_REX_W, opcode, reg, field);
+}
+
+static void emit_watched_value(struct code *code, const struct stub *stub)
+{
+	static const uint8_t arguments[] = { X86_DI, X86_SI, X86_DX, X86_CX, 8, 9 };
+	if (!stub->branch) {
+		emit_block_move(code, 0, X86_MOV_STORE, arguments[stub->argument], SAVED_WATCHED);
+		return;
+	}
+	emit_block_move(code, 0, X86_MOV_STORE, X86_AX, SAVED_AX);
+	x86_emit_operation(code, 0, X86_REX_W, X86_MOV_LOAD, X86_AX, x86_operand(stub->branch));
+	emit_block_move(code, X86_AX_SAVED, X86_MOV_STORE, X86_AX, SAVED_WATCHED);
+	emit_block_move(code, X86_AX_SAVED, X86_MOV_LOAD, X86_AX, SAVED_AX);
+}
+
+static void emit_push_tag(struct code *code, uint32_t tag)
+{
+	code_mark(code, X86_SP_SAVED);
+	code_integer(code, X86_PUSH_IMMEDIATE, 1);
+	code_integer(code, tag, 4);
+}
+
+static void emit_stub(struct code *code, const struct stub *stub)
+{
+	bool watches = stub->tag % (1 << RECORD_KIND_BITS) == RECORD_WATCH;
+	if (watches)
+		emit_watched_value(code, stub);
+	emit_block_move(code, 0, X86_MOV_STORE, X86_SP, SAVED_SP);
+	emit_block_move(code, 0, X86_MOV_LOAD, X86_SP, BLOCK_STACK_TOP);
+	emit_push_tag(code, stub->tag);
+	x86_emit_relative(code, X86_SP_SAVED, X86_CALL, stub->helper);
+	// Watching twice does no harm, so only a record makes the probe count as fired.
+	code->probed |= !watches;
+	emit_block_move(code, X86_SP_SAVED, X86_MOV_LOAD, X86_SP, SAVED_SP);
+}
+
+static uint64_t saved(const uint8_t *block, size_t offset)
+{
+	struct cursor cursor = cursor_over(block + offset, 8);
+	return cursor_unsigned(&cursor, 8);
+}
+
+void x86_rewind(struct regs *regs, unsigned state, const uint8_t *block)
+{
+	if (state & X86_PUSHED)
+		regs->words[X86_RSP] += 8;
+	if (state & X86_SP_SAVED)
+		regs->words[X86_RSP] = saved(block, SAVED_SP);
+	if (state & X86_AX_SAVED)
+		regs->words[X86_RAX] = saved(block, SAVED_AX);
+}
+
+static bool leave_helper(struct regs *regs, uint64_t offset, const uint8_t *block)
+{
+	enum { LAHF_FLAGS = 0xd5, OVERFLOW_FLAG = 0x800 };
+	struct x86_helper_header header;
+	memcpy(&header, x86_helper, sizeof(header));
+	if (offset >= header.registers_saved) {
+		regs->words[X86_RAX] = saved(block, SAVED_AX);
+		regs->words[X86_RCX] = saved(block, SAVED_CX);
+		regs->words[X86_RDX] = saved(block, SAVED_DX);
+		regs->words[X86_RSI] = saved(block, SAVED_SI);
+	}
+	if (offset >= header.flags_saved) {
+		regs->words[X86_FLAGS] &= ~(uint64_t)(LAHF_FLAGS | OVERFLOW_FLAG);
+		regs->words[X86_FLAGS] |= (block[SAVED_FLAGS] ? OVERFLOW_FLAG : 0) |
+					  (block[SAVED_FLAGS + 1] & LAHF_FLAGS);
+	}
+	bool committed = offset >= header.committed;
+	regs->words[X86_RIP] = saved(block, SAVED_RETURN) - (committed ? 0 : LONG_JUMP_SIZE);
+	return committed;
+}
+
+static uint64_t block_register(const struct regs *regs)
+{
+	return regs->words[X86_GS_BASE];
+}
+
+static void set_block_register(struct regs *regs, uint64_t address)
+{
+	regs->words[X86_GS_BASE] = address;
+}
+
+const struct arch_fast x86_fast = {
+	.helper = x86_helper,
+	.helper_end = x86_helper_end,
+	.distances = distances,
+	.distance_count = COUNT(distances),
+	.long_jump_size = LONG_JUMP_SIZE,
+	.short_jump_size = SHORT_JUMP_SIZE,
+	.write_long_jump = write_long_jump,
+	.write_short_jump = write_short_jump,
+	.short_jump_reach = 130,
+	.long_jump_target = long_jump_target,
+	.emit_stub = emit_stub,
+	.block_register = block_register,
+	.set_block_register = set_block_register,
+	.leave_helper = leave_helper,
+};

@@ -1,0 +1,185 @@
+/// The x86-64 table, with its registers and system calls.
+#include "arch/x86_64/x86_64.h"
+
+#include <elf.h>
+
+static uint64_t pc(const struct regs *regs)
+{
+	return regs->words[X86_RIP];
+}
+
+static void set_pc(struct regs *regs, uint64_t address)
+{
+	regs->words[X86_RIP] = address;
+}
+
+static uint64_t sp(const struct regs *regs)
+{
+	return regs->words[X86_RSP];
+}
+
+static uint64_t thread_pointer(const struct regs *regs)
+{
+	return regs->words[X86_FS_BASE];
+}
+
+static uint64_t argument(const struct regs *regs, unsigned index)
+{
+	static const uint8_t slots[] = { X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X86_R9 };
+	return regs->words[slots[index]];
+}
+
+static uint64_t numbered(const struct regs *regs, int number)
+{
+	static const uint8_t slots[] = { X86_RAX, X86_RCX, X86_RDX, X86_RBX, X86_RSP, X86_RBP,
+					 X86_RSI, X86_RDI, X86_R8,  X86_R9,  X86_R10, X86_R11,
+					 X86_R12, X86_R13, X86_R14, X86_R15 };
+	return number < 0 ? 0 : regs->words[slots[number]];
+}
+
+static uint64_t branch_operand(const struct insn *insn, const struct regs *regs, bool *in_memory)
+{
+	struct x86_operand operand = x86_operand(insn);
+	*in_memory = operand.in_memory;
+	uint64_t value = numbered(regs, operand.base) +
+			 (numbered(regs, operand.index) << operand.scale) +
+			 (uint64_t)operand.displacement;
+	if (!operand.in_memory)
+		return value;
+	if (operand.address32)
+		value = (uint32_t)value;
+	if (operand.segment)
+		value += regs->words[operand.segment == X86_SEGMENT_FS ? X86_FS_BASE : X86_GS_BASE];
+	return value;
+}
+
+static const struct {
+	short number;
+	uint8_t name;
+} syscalls[] = {
+	{ 9, SYSCALL_MMAP },
+	{ 11, SYSCALL_MUNMAP },
+	{ 319, SYSCALL_MEMFD_CREATE },
+	{ 3, SYSCALL_CLOSE },
+	{ 13, SYSCALL_SIGACTION },
+	{ 157, SYSCALL_PRCTL },
+	{ 57, SYSCALL_FORK },
+	{ 58, SYSCALL_VFORK },
+	{ 56, SYSCALL_CLONE },
+	{ 435, SYSCALL_CLONE3 },
+	{ 232, SYSCALL_EPOLL_WAIT },
+	{ 281, SYSCALL_EPOLL_WAIT }, // epoll_pwait
+	{ 441, SYSCALL_TIMED_WAIT }, // epoll_pwait2
+	{ 128, SYSCALL_TIMED_WAIT }, // rt_sigtimedwait
+	{ 65, SYSCALL_TIMED_WAIT },  // semop
+	{ 220, SYSCALL_TIMED_WAIT }, // semtimedop
+	{ 208, SYSCALL_TIMED_WAIT }, // io_getevents
+	{ 426, SYSCALL_TIMED_WAIT }, // io_uring_enter
+	// On a socket with a time limit:
+	{ 0, SYSCALL_TIMED_WAIT },   // read
+	{ 1, SYSCALL_TIMED_WAIT },   // write
+	{ 19, SYSCALL_TIMED_WAIT },  // readv
+	{ 20, SYSCALL_TIMED_WAIT },  // writev
+	{ 42, SYSCALL_TIMED_WAIT },  // connect
+	{ 43, SYSCALL_TIMED_WAIT },  // accept
+	{ 288, SYSCALL_TIMED_WAIT }, // accept4
+	{ 44, SYSCALL_TIMED_WAIT },  // sendto
+	{ 45, SYSCALL_TIMED_WAIT },  // recvfrom
+	{ 46, SYSCALL_TIMED_WAIT },  // sendmsg
+	{ 47, SYSCALL_TIMED_WAIT },  // recvmsg
+	{ 299, SYSCALL_TIMED_WAIT }, // recvmmsg
+	{ 307, SYSCALL_TIMED_WAIT }, // sendmmsg
+};
+
+static long syscall_number(enum syscall_name name)
+{
+	for (size_t i = 0; i < COUNT(syscalls); i++) {
+		if (syscalls[i].name == name)
+			return syscalls[i].number;
+	}
+	return -1;
+}
+
+static enum syscall_name syscall_name(long number)
+{
+	for (size_t i = 0; i < COUNT(syscalls); i++) {
+		if (syscalls[i].number == number)
+			return syscalls[i].name;
+	}
+	return SYSCALL_OTHER;
+}
+
+static const uint8_t syscall_slots[] = { X86_RDI, X86_RSI, X86_RDX, X86_R10, X86_R8, X86_R9 };
+
+static struct syscall read_syscall(const struct regs *regs)
+{
+	struct syscall call = {
+		.number = (int32_t)regs->words[X86_ORIG_RAX],
+		.result = (int64_t)regs->words[X86_RAX],
+	};
+	for (size_t i = 0; i < COUNT(syscall_slots); i++)
+		call.arguments[i] = regs->words[syscall_slots[i]];
+	return call;
+}
+
+static void set_syscall_result(struct regs *regs, int64_t result)
+{
+	regs->words[X86_RAX] = (uint64_t)result;
+}
+
+static void prepare_syscall(struct regs *regs, const struct syscall *call)
+{
+	// Otherwise the kernel would restart the call that the thread was stopped in.
+	regs->words[X86_ORIG_RAX] = UINT64_MAX;
+	regs->words[X86_RAX] = (uint64_t)call->number;
+	for (size_t i = 0; i < COUNT(syscall_slots); i++)
+		regs->words[syscall_slots[i]] = call->arguments[i];
+}
+
+const struct arch arch_x86_64 = {
+	.name = "x86_64",
+	.elf_machine = EM_X86_64,
+	.word_size = 8,
+	.regs_size = X86_SLOT_COUNT * sizeof(uint64_t),
+
+	.pc = pc,
+	.set_pc = set_pc,
+	.sp = sp,
+	.thread_pointer = thread_pointer,
+	.argument = argument,
+	.call_push = 8,
+	.red_zone = 128,
+
+	.syscall_insn = (const uint8_t[]){ X86_ESCAPE, 0x05 },
+	.syscall_size = 2,
+	.syscall_number = syscall_number,
+	.syscall_name = syscall_name,
+	.read_syscall = read_syscall,
+	.set_syscall_result = set_syscall_result,
+	.prepare_syscall = prepare_syscall,
+
+	.trap_insn = (const uint8_t[]){ X86_INT3 },
+	.trap_size = 1,
+	.trap_advance = 1,
+	.trap_code = 0x80, // SI_KERNEL
+
+	.decoder_new = x86_decoder_new,
+	.decoder_free = x86_decoder_free,
+	.decode = x86_decode,
+	.call_before = x86_call_before,
+	.branch_operand = branch_operand,
+
+	.plt_slot = x86_plt_slot,
+	.plt_alignment = 8,
+	.find_main = x86_find_main,
+	.is_setjmp = x86_is_setjmp,
+	.find_sigaction = x86_find_sigaction,
+	.switch_target = x86_switch_target,
+
+	.reach = INT32_MAX - CODE_MAX_SIZE,
+	.emit_moved = x86_emit_moved,
+	.emit_jump = x86_emit_jump,
+	.rewind = x86_rewind,
+
+	.fast = &x86_fast,
+};

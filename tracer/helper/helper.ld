@@ -1,0 +1,9 @@
+/* One flat run of position-independent code, with its header first and no writable data. */
+ENTRY(entry)
+SECTIONS
+{
+	.text : { *(.text.start) *(.text .text.*) *(.rodata .rodata.*) }
+	.data : { *(.data .data.* .bss .bss.* .got) }
+	/DISCARD/ : { *(.note.* .comment .eh_frame) }
+}
+ASSERT(SIZEOF(.data) == 0, "the helper must have no writable data")

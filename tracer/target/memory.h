@@ -1,0 +1,30 @@
+/// One address space of the target. Its threads need not be stopped.
+#pragma once
+
+#include "base/base.h"
+
+struct memory {
+	int fd, maps_fd;
+	/// A thread of this space that is stopped, for kernels that forbid writing to code through
+	/// /proc. Kept up to date by the owner.
+	int tid;
+};
+
+/// Returns 0 or an errno value. Does not allocate. The result outlives the thread, but not exec.
+int memory_open(struct memory *memory, int tid);
+void memory_close(struct memory *memory);
+
+/// Returns how many bytes could be read.
+size_t memory_read_some(const struct memory *memory, uint64_t address, void *bytes, size_t size);
+
+static inline bool memory_read(const struct memory *memory, uint64_t address, void *bytes,
+			       size_t size)
+{
+	return memory_read_some(memory, address, bytes, size) == size;
+}
+
+/// Reads an integer of `size` bytes. Gives 0 if it cannot.
+uint64_t memory_read_word(const struct memory *memory, uint64_t address, size_t size);
+
+/// Writes to read-only mappings too. Code is written through probe/journal.h, not directly.
+bool memory_write(const struct memory *memory, uint64_t address, const void *bytes, size_t size);

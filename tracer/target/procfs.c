@@ -1,0 +1,235 @@
+#include "target/procfs.h"
+
+#include "base/cursor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int procfs_open(int tid, const char *name, int flags)
+{
+	char path[96];
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+	return open(path, flags | O_CLOEXEC);
+}
+
+/// Reads at most `size - 1` bytes and ends them with a NUL.
+static size_t read_text(int fd, char *text, size_t size)
+{
+	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
+	got = MAX(got, 0);
+	text[got] = 0;
+	return (size_t)got;
+}
+
+static size_t read_entry(int tid, const char *name, char *text, size_t size)
+{
+	SCOPED(fd) int fd = procfs_open(tid, name, O_RDONLY);
+	return read_text(fd, text, size);
+}
+
+/// The text after `label`, or "".
+static const char *field(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+	return found ? found + strlen(label) : "";
+}
+
+static int number(const char *text, const char *label)
+{
+	return (int)strtol(field(text, label), NULL, 10);
+}
+
+static void three_ids(const char *text, unsigned ids[3])
+{
+	char *next = (char *)text;
+	for (int i = 0; i < 3; i++)
+		ids[i] = (unsigned)strtoul(next, &next, 10);
+}
+
+bool procfs_status(int tid, struct thread_status *out)
+{
+	char text[16384];
+	if (!read_entry(tid, "status", text, sizeof(text)))
+		return false;
+	const char *features = field(text, "\nx86_Thread_features:\t");
+	*out = (struct thread_status){
+		.state = *field(text, "\nState:\t"),
+		.pid = number(text, "\nTgid:"),
+		.parent = number(text, "\nPPid:"),
+		.tracer = number(text, "\nTracerPid:"),
+		.ignored = strtoull(field(text, "\nSigIgn:"), NULL, 16),
+		.caught = strtoull(field(text, "\nSigCgt:"), NULL, 16),
+		.capabilities = strtoull(field(text, "\nCapPrm:"), NULL, 16),
+		.seccomp_mode = number(text, "\nSeccomp:"),
+		.seccomp_filters = number(text, "\nSeccomp_filters:"),
+		.shadow_stack = !strncmp(features, "shstk", 5),
+		.kernel_thread = number(text, "\nKthread:"),
+	};
+	const char *name = field(text, "Name:\t");
+	snprintf(out->name, sizeof(out->name), "%.*s", (int)strcspn(name, "\n"), name);
+	three_ids(field(text, "\nUid:"), out->uids);
+	three_ids(field(text, "\nGid:"), out->gids);
+	return true;
+}
+
+void procfs_name(int tid, char name[static 16])
+{
+	char text[32];
+	size_t length = read_entry(tid, "comm", text, sizeof(text));
+	length = length ? MIN(length - 1, 15) : 0;
+	memcpy(name, text, length);
+	name[length] = 0;
+}
+
+void procfs_each_thread(int pid, void (*visit)(void *context, int tid), void *context)
+{
+	struct kernel_dirent {
+		uint64_t inode, offset;
+		unsigned short size;
+		unsigned char type;
+		char name[];
+	};
+	SCOPED(fd) int fd = procfs_open(pid, "task", O_RDONLY | O_DIRECTORY);
+	_Alignas(struct kernel_dirent) char entries[4096];
+	long size;
+	while (fd >= 0 && (size = syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0) {
+		for (long at = 0; at < size;) {
+			const struct kernel_dirent *entry = (const void *)(entries + at);
+			if (entry->name[0] != '.')
+				visit(context, (int)strtol(entry->name, NULL, 10));
+			at += entry->size;
+		}
+	}
+}
+
+static void keep_first_live(void *context, int tid)
+{
+	int *found = context;
+	struct thread_status status;
+	if (!*found && procfs_status(tid, &status) && status.state != 'Z' && status.state != 'X')
+		*found = tid;
+}
+
+int procfs_live_thread(int pid)
+{
+	int found = 0;
+	procfs_each_thread(pid, keep_first_live, &found);
+	return found;
+}
+
+char *procfs_command_line(int tid)
+{
+	char text[4096];
+	size_t length = read_entry(tid, "cmdline", text, sizeof(text));
+	while (length && !text[length - 1])
+		length--;
+	for (size_t i = 0; i < length; i++) {
+		if (!text[i])
+			text[i] = ' ';
+	}
+	return text_copy(text);
+}
+
+uint64_t procfs_auxv(int tid, uint64_t type, size_t word_size)
+{
+	char bytes[1024];
+	struct cursor cursor = cursor_over(bytes, read_entry(tid, "auxv", bytes, sizeof(bytes)));
+	while (cursor_left(&cursor)) {
+		uint64_t key = cursor_unsigned(&cursor, word_size);
+		uint64_t value = cursor_unsigned(&cursor, word_size);
+		if (key == type)
+			return value;
+	}
+	return 0;
+}
+
+uint64_t procfs_stack_limit(int pid)
+{
+	// A larger or unlimited stack is taken to stay within this.
+	const uint64_t most = UINT64_C(1) << 32;
+	struct rlimit limit;
+	return prlimit(pid, RLIMIT_STACK, NULL, &limit) ? UINT64_C(8) << 20 : MIN(limit.rlim_cur, most);
+}
+
+bool procfs_shares_our_mounts(int tid)
+{
+	SCOPED(fd) int theirs = procfs_open(tid, "ns/mnt", O_RDONLY);
+	struct stat a, b;
+	return theirs >= 0 && !fstat(theirs, &a) && !stat("/proc/self/ns/mnt", &b) &&
+	       a.st_ino == b.st_ino;
+}
+
+static int yama_scope(void)
+{
+	char text[16];
+	SCOPED(fd) int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
+	read_text(fd, text, sizeof(text));
+	return number(text, "");
+}
+
+static struct error *explain_owner(const struct thread_status *target)
+{
+	for (int i = 0; i < 3; i++) {
+		if (target->uids[i] == getuid())
+			continue;
+		const struct passwd *user = getpwuid(target->uids[i]);
+		SCOPED(heap) char *name = user ? text_copy(user->pw_name) : text_format("%u", target->uids[i]);
+		return error_new("it belongs to user %s; %s", name,
+				 getuid() ? "run with sudo" : "run with the capability CAP_SYS_PTRACE");
+	}
+	for (int i = 0; i < 3; i++) {
+		if (target->gids[i] != getgid())
+			return error_new("it runs in group %u; run with sudo", target->gids[i]);
+	}
+	return NULL;
+}
+
+static struct error *explain_rules(int pid, const struct thread_status *target, int code)
+{
+	enum { PTRACE_CAPABILITY = 19 };
+	struct thread_status self = { 0 }, tracer = { .name = "unknown" };
+	procfs_status(getpid(), &self);
+	int scope = yama_scope();
+	if (target->kernel_thread)
+		return error_new("it is a kernel thread");
+	if (!procfs_live_thread(pid))
+		return error_new("it has ended, and is a zombie");
+	if (target->tracer) {
+		procfs_status(target->tracer, &tracer);
+		return error_new("it is already traced by process %d (%s); detach that tracer first",
+				 target->tracer, tracer.name);
+	}
+	if (scope >= 3)
+		return error_new("kernel.yama.ptrace_scope is 3, which forbids ptrace until a reboot");
+	if (!(self.capabilities >> PTRACE_CAPABILITY & 1)) {
+		TRY(explain_owner(target));
+		if (target->capabilities & ~self.capabilities)
+			return error_new("it has capabilities that we lack; run with sudo or CAP_SYS_PTRACE");
+		if (scope)
+			return error_new("Yama forbids it; run with sudo, or set "
+					 "kernel.yama.ptrace_scope=0 with sysctl");
+		SCOPED(fd) int fd = procfs_open(pid, "mem", O_RDONLY);
+		if (fd < 0)
+			return error_new("it has made itself non-dumpable; run with sudo or CAP_SYS_PTRACE");
+	}
+	return error_new("%s; a seccomp filter or security module may forbid ptrace (in a container, "
+			 "add the capability SYS_PTRACE)",
+			 strerror(code));
+}
+
+struct error *procfs_explain_refusal(int pid, int code)
+{
+	struct thread_status target;
+	if (!procfs_status(pid, &target))
+		return error_new("cannot attach to %d: no such process", pid);
+	return error_wrap(explain_rules(pid, &target, code), "cannot attach to %d (%s)", pid,
+			  target.name);
+}

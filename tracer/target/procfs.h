@@ -1,0 +1,47 @@
+/// What /proc says of a thread.
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+/// Opens /proc/TID/NAME, close-on-exec. Does not allocate.
+int procfs_open(int tid, const char *name, int flags);
+
+struct thread_status {
+	char name[32];
+	char state; ///< R, S, D, T, t, Z or X.
+	int pid, parent, tracer;
+	uid_t uids[3]; ///< Real, effective and saved.
+	gid_t gids[3];
+	uint64_t ignored, caught; ///< Signal sets.
+	uint64_t capabilities;	  ///< The permitted set.
+	int seccomp_mode, seccomp_filters;
+	bool shadow_stack, kernel_thread;
+};
+
+/// False if there is no such thread.
+bool procfs_status(int tid, struct thread_status *out);
+
+/// The thread's name, exactly as it set it, or "".
+void procfs_name(int tid, char name[static 16]);
+
+/// Calls `visit` with the id of each thread of `pid`. Does not allocate.
+void procfs_each_thread(int pid, void (*visit)(void *context, int tid), void *context);
+
+/// A thread of `pid` that is not a zombie, or 0.
+int procfs_live_thread(int pid);
+
+/// The arguments, joined by spaces. The caller frees the result.
+char *procfs_command_line(int tid);
+
+/// An entry of the auxiliary vector, or 0.
+uint64_t procfs_auxv(int tid, uint64_t type, size_t word_size);
+
+/// The soft limit on the stack of the first thread.
+uint64_t procfs_stack_limit(int pid);
+
+bool procfs_shares_our_mounts(int tid);
+
+/// Names the cause and the cure, after attaching to `pid` failed with the errno value `code`.
+MUST_USE struct error *procfs_explain_refusal(int pid, int code);

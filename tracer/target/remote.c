@@ -1,0 +1,187 @@
+#include "target/remote.h"
+
+#include "target/maps.h"
+#include "target/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static uint64_t search_for_syscall(const struct remote *remote, struct range range)
+{
+	const struct arch *arch = remote->tracee->arch;
+	uint8_t bytes[4096];
+	for (uint64_t at = range.start; at < range.end; at += sizeof(bytes)) {
+		size_t size = memory_read_some(remote->memory, at, bytes, sizeof(bytes));
+		const uint8_t *found = memmem(bytes, size, arch->syscall_insn, arch->syscall_size);
+		if (found)
+			return at + (uint64_t)(found - bytes);
+	}
+	return 0;
+}
+
+static bool find_syscall(struct remote *remote)
+{
+	const struct arch *arch = remote->tracee->arch;
+	uint8_t bytes[8];
+	if (remote->syscall_address &&
+	    (!memory_read(remote->memory, remote->syscall_address, bytes, arch->syscall_size) ||
+	     !memcmp(bytes, arch->syscall_insn, arch->syscall_size)))
+		return true;
+
+	SCOPED(maps) struct maps maps;
+	maps_read(remote->memory, &maps);
+	const struct mapping *vdso = maps_find_named(&maps, "[vdso]");
+	remote->syscall_address = vdso ? search_for_syscall(remote, vdso->range) : 0;
+	VEC_EACH(mapping, &maps.mappings) {
+		if (!remote->syscall_address && mapping->executable && mapping->inode)
+			remote->syscall_address = search_for_syscall(remote, mapping->range);
+	}
+	return remote->syscall_address;
+}
+
+enum confinement { UNCONFINED, SUSPENDED, CONFINED };
+
+static enum confinement get_past_seccomp(const struct tracee *tracee)
+{
+	struct thread_status theirs, ours;
+	if (!procfs_status(tracee->tid, &theirs))
+		return CONFINED;
+	if (!theirs.seccomp_mode)
+		return UNCONFINED;
+	if (tracee_suspend_seccomp(tracee, true))
+		return SUSPENDED;
+	// We make the same calls ourselves, so a filter that we run under too is no threat.
+	bool same = procfs_status(getpid(), &ours) && ours.seccomp_mode == theirs.seccomp_mode &&
+		    ours.seccomp_filters && ours.seccomp_filters == theirs.seccomp_filters &&
+		    (tracee->launched || procfs_shares_our_mounts(tracee->tid));
+	return same ? UNCONFINED : CONFINED;
+}
+
+/// Runs the call that the registers hold, as far as the stop at its exit.
+static int64_t run_call(struct tracee *tracee)
+{
+	struct stop stop;
+	int signal = 0;
+	for (int stops = 0; stops < 2;) {
+		if (!tracee_advance(tracee, RESUME_TO_SYSCALL, signal, &stop))
+			return -ESRCH;
+		// Every signal is blocked but SIGSTOP, so any other is a fault of our making.
+		signal = stop.kind == STOP_SIGNAL ? stop.signal : 0;
+		if (signal && signal != SIGSTOP)
+			return -EFAULT;
+		stops += stop.kind == STOP_SYSCALL;
+	}
+	return tracee_load_regs(tracee) ? tracee->arch->read_syscall(&tracee->regs).result : -ESRCH;
+}
+
+int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_t arguments[6])
+{
+	struct tracee *tracee = remote->tracee;
+	struct borrowed_thread *own = remote->borrowed;
+	if (!tracee || tracee->overtaken || !tracee_get_mask(tracee->tid, &own->mask) ||
+	    !find_syscall(remote))
+		return -ESRCH;
+	enum confinement confinement = get_past_seccomp(tracee);
+	if (confinement == CONFINED)
+		return -ENOSYS;
+
+	own->regs = tracee->regs;
+	__atomic_store_n(&own->tid, tracee->tid, __ATOMIC_SEQ_CST);
+	tracee_set_mask(tracee->tid, UINT64_MAX);
+	struct syscall call = { .number = tracee->arch->syscall_number(name) };
+	memcpy(call.arguments, arguments, sizeof(call.arguments));
+	tracee->arch->prepare_syscall(&tracee->regs, &call);
+	tracee_set_pc(tracee, remote->syscall_address);
+	int64_t result = run_call(tracee);
+
+	// Only on the way out of an interrupt does the kernel restart the thread's own call.
+	bool alive = tracee_settle(tracee, 0);
+	tracee->regs = own->regs;
+	if (alive) {
+		tracee_store_regs(tracee);
+		tracee_set_mask(tracee->tid, own->mask);
+		if (confinement == SUSPENDED)
+			tracee_suspend_seccomp(tracee, false);
+	}
+	own->tid = 0;
+	return result;
+}
+
+int64_t remote_call_with(struct remote *remote, enum syscall_name name, uint64_t arguments[6],
+			 unsigned index, void *data, size_t size)
+{
+	uint8_t before[64];
+	const struct tracee *tracee = remote->tracee;
+	uint64_t top = tracee->arch->sp(&tracee->regs) - tracee->arch->red_zone;
+	uint64_t address = align_down(top - size, 16);
+	if (size > sizeof(before) || !memory_read(remote->memory, address, before, size) ||
+	    !memory_write(remote->memory, address, data, size))
+		return -EFAULT;
+	arguments[index] = address;
+	int64_t result = remote_call(remote, name, arguments);
+	memory_read(remote->memory, address, data, size);
+	memory_write(remote->memory, address, before, size);
+	return result;
+}
+
+uint64_t remote_map(struct remote *remote, uint64_t address, uint64_t size, int protection)
+{
+	uint64_t flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED_NOREPLACE : 0);
+	int64_t got = REMOTE_CALL(remote, SYSCALL_MMAP, address, size, (uint64_t)protection, flags,
+				  UINT64_MAX, 0);
+	if (remote_failed(got))
+		return 0;
+	// Before Linux 4.17 the address is only a hint.
+	if (address && (uint64_t)got != address) {
+		REMOTE_CALL(remote, SYSCALL_MUNMAP, (uint64_t)got, size);
+		return 0;
+	}
+	return (uint64_t)got;
+}
+
+static bool share_file(struct remote *remote, int64_t their_fd, uint64_t size, uint64_t *theirs,
+		       void **ours)
+{
+	char name[32];
+	snprintf(name, sizeof(name), "fd/%d", (int)their_fd);
+	SCOPED(fd) int fd = procfs_open(remote->tracee->tid, name, O_RDWR);
+	// Sealed, so that the target cannot make our reads fault by cutting it short.
+	if (fd < 0 || ftruncate(fd, (off_t)size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL))
+		return false;
+	*ours = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (*ours == MAP_FAILED)
+		return false;
+	int64_t got = REMOTE_CALL(remote, SYSCALL_MMAP, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+				  (uint64_t)their_fd, 0);
+	if (remote_failed(got))
+		munmap(*ours, size);
+	*theirs = (uint64_t)got;
+	return !remote_failed(got);
+}
+
+bool remote_share(struct remote *remote, uint64_t size, uint64_t *theirs, void **ours)
+{
+	char name[] = "ptr-trace";
+	uint64_t arguments[6] = { 0, MFD_CLOEXEC | MFD_ALLOW_SEALING };
+	int64_t fd = remote_call_with(remote, SYSCALL_MEMFD_CREATE, arguments, 0, name, sizeof(name));
+	if (remote_failed(fd))
+		return false;
+	bool shared = share_file(remote, fd, size, theirs, ours);
+	REMOTE_CALL(remote, SYSCALL_CLOSE, (uint64_t)fd);
+	return shared;
+}
+
+int remote_open_memory(struct remote *remote, struct memory *out)
+{
+	int code = memory_open(out, remote->tracee->tid);
+	if (code != EACCES || REMOTE_CALL(remote, SYSCALL_PRCTL, PR_SET_DUMPABLE, 1))
+		return code;
+	code = memory_open(out, remote->tracee->tid);
+	REMOTE_CALL(remote, SYSCALL_PRCTL, PR_SET_DUMPABLE, 0);
+	return code;
+}

@@ -1,0 +1,47 @@
+/// System calls made by a thread of the target on our behalf. No code is written and no signal is
+/// raised for them, and the thread ends up as it was.
+#pragma once
+
+#include "target/memory.h"
+#include "target/tracee.h"
+
+/// A thread's own state while it runs our call, kept where a rescue can find it.
+struct borrowed_thread {
+	volatile int tid; ///< 0 if there is none.
+	uint64_t mask;
+	struct regs regs;
+};
+
+struct remote {
+	/// Stopped with its registers loaded, for an interrupt, job control or a signal that will
+	/// not be delivered.
+	struct tracee *tracee;
+	const struct memory *memory;
+	struct borrowed_thread *borrowed;
+	uint64_t syscall_address; ///< Found on first use.
+};
+
+/// Returns the call's result, or minus an errno value: -ENOSYS if the thread's seccomp filter
+/// might not allow the call, which is then not made.
+int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_t arguments[6]);
+
+#define REMOTE_CALL(remote, name, ...) remote_call(remote, name, (uint64_t[6]){ __VA_ARGS__ })
+
+static inline bool remote_failed(int64_t result)
+{
+	return result < 0 && result >= -4095;
+}
+
+/// Makes a call whose argument number `index` points at `data`, which is lent to the thread below
+/// its stack pointer and read back afterwards. `size` is at most 64.
+int64_t remote_call_with(struct remote *remote, enum syscall_name name, uint64_t arguments[6],
+			 unsigned index, void *data, size_t size);
+
+/// Maps zeroed private memory at `address`, or anywhere if that is 0. Returns its address, or 0.
+uint64_t remote_map(struct remote *remote, uint64_t address, uint64_t size, int protection);
+
+/// Maps `size` zeroed bytes in both processes, and leaves no descriptor in either.
+bool remote_share(struct remote *remote, uint64_t size, uint64_t *theirs, void **ours);
+
+/// memory_open() for the child of a non-dumpable process, which is dumpable for that moment.
+int remote_open_memory(struct remote *remote, struct memory *out);

@@ -1,0 +1,165 @@
+#include "target/tracee.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <linux/ptrace.h>
+
+static long request(int kind, int tid, uintptr_t address, uintptr_t data)
+{
+	return syscall(SYS_ptrace, kind, tid, address, data);
+}
+
+static uintptr_t options(bool launched)
+{
+	return PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+	       PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD | (launched ? PTRACE_O_EXITKILL : 0);
+}
+
+int tracee_seize(int tid, bool launched)
+{
+	return request(PTRACE_SEIZE, tid, 0, options(launched)) ? errno : 0;
+}
+
+void tracee_interrupt(int tid)
+{
+	request(PTRACE_INTERRUPT, tid, 0, 0);
+}
+
+bool tracee_load_regs(struct tracee *tracee)
+{
+	struct iovec where = { &tracee->regs, sizeof(tracee->regs) };
+	tracee->regs_changed = false;
+	return !request(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&where);
+}
+
+bool tracee_store_regs(struct tracee *tracee)
+{
+	struct iovec where = { &tracee->regs, tracee->arch->regs_size };
+	tracee->regs_changed = false;
+	return !request(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&where);
+}
+
+static void leave_stop(struct tracee *tracee, int kind, int signal)
+{
+	if (tracee->overtaken)
+		return;
+	if (tracee->regs_changed)
+		tracee_store_regs(tracee);
+	request(kind, tracee->tid, 0, (uintptr_t)signal);
+}
+
+static int resume_request(enum resume_mode mode)
+{
+	return mode == RESUME_RUN ? PTRACE_CONT : mode == RESUME_STEP ? PTRACE_SINGLESTEP : PTRACE_SYSCALL;
+}
+
+void tracee_resume(struct tracee *tracee, enum resume_mode mode, int signal)
+{
+	leave_stop(tracee, tracee->group_stopped ? PTRACE_LISTEN : resume_request(mode), signal);
+}
+
+void tracee_detach(struct tracee *tracee, int signal)
+{
+	leave_stop(tracee, PTRACE_DETACH, signal);
+}
+
+bool tracee_advance(struct tracee *tracee, enum resume_mode mode, int signal, struct stop *out)
+{
+	if (tracee->overtaken)
+		return false;
+	// It may have been killed, and its last stop reaped, while we waited for another thread.
+	for (size_t i = tracee->queue->next; i < tracee->queue->stops.count; i++)
+		tracee->overtaken |= tracee->queue->stops.items[i].tid == tracee->tid;
+	if (tracee->overtaken)
+		return false;
+
+	leave_stop(tracee, resume_request(mode), signal);
+	*out = stops_wait_for(tracee->queue, tracee->tid);
+	tracee->group_stopped = out->kind == STOP_GROUP;
+	tracee->overtaken =
+		out->kind == STOP_GONE || out->kind == STOP_EXIT || out->kind == STOP_EXEC;
+	if (tracee->overtaken)
+		stops_put(tracee->queue, *out);
+	return !tracee->overtaken;
+}
+
+bool tracee_settle(struct tracee *tracee, int signal)
+{
+	struct stop stop;
+	do {
+		tracee_interrupt(tracee->tid);
+		if (!tracee_advance(tracee, RESUME_RUN, signal, &stop))
+			return false;
+		signal = stop.kind == STOP_SIGNAL ? stop.signal : 0;
+	} while (stop.kind != STOP_INTERRUPT && stop.kind != STOP_GROUP);
+	return tracee_load_regs(tracee);
+}
+
+enum stop_kind tracee_inspect(int tid, siginfo_t *info)
+{
+	if (request(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)info))
+		return STOP_GONE;
+	// In a stop of ptrace's own making, si_code is the upper part of the wait status.
+	int code = info->si_code;
+	bool made_by_ptrace = code > 0x80 && (code & 0x7f) == info->si_signo;
+	return made_by_ptrace ? stop_from_status(tid, code << 8 | 0x7f).kind : STOP_SIGNAL;
+}
+
+bool tracee_set_siginfo(int tid, const siginfo_t *info)
+{
+	return !request(PTRACE_SETSIGINFO, tid, 0, (uintptr_t)info);
+}
+
+int tracee_event_tid(int tid)
+{
+	unsigned long message = 0;
+	request(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&message);
+	return (int)message;
+}
+
+bool tracee_get_mask(int tid, uint64_t *mask)
+{
+	return !request(PTRACE_GETSIGMASK, tid, sizeof(*mask), (uintptr_t)mask);
+}
+
+bool tracee_set_mask(int tid, uint64_t mask)
+{
+	return !request(PTRACE_SETSIGMASK, tid, sizeof(mask), (uintptr_t)&mask);
+}
+
+bool signal_is_fault(const siginfo_t *info)
+{
+	int signal = info->si_signo;
+	return info->si_code > 0 && (signal == SIGTRAP || signal == SIGILL || signal == SIGSEGV ||
+				     signal == SIGBUS || signal == SIGFPE || signal == SIGSYS);
+}
+
+bool tracee_has_queued_fault(int tid)
+{
+	siginfo_t queued[16];
+	struct ptrace_peeksiginfo_args which = { .nr = COUNT(queued) };
+	uint64_t blocked = 0;
+	tracee_get_mask(tid, &blocked);
+	long count;
+	while ((count = request(PTRACE_PEEKSIGINFO, tid, (uintptr_t)&which, (uintptr_t)queued)) > 0) {
+		for (long i = 0; i < count; i++) {
+			// A trap merges with a SIGTRAP that something else has sent.
+			int signal = queued[i].si_signo;
+			if ((signal_is_fault(&queued[i]) || signal == SIGTRAP) &&
+			    !(blocked & signal_bit(signal)))
+				return true;
+		}
+		which.off += (uint64_t)count;
+	}
+	return false;
+}
+
+bool tracee_suspend_seccomp(const struct tracee *tracee, bool suspend)
+{
+	return !request(PTRACE_SETOPTIONS, tracee->tid, 0,
+			options(tracee->launched) | (suspend ? PTRACE_O_SUSPEND_SECCOMP : 0));
+}

@@ -1,0 +1,79 @@
+/// One traced thread, and the ptrace requests on it. Unless a function says otherwise, the thread
+/// must be stopped. It can be killed at any moment, so any request may fail; its death then
+/// arrives as a stop.
+#pragma once
+
+#include "arch/arch.h"
+#include "target/stops.h"
+
+#include <signal.h>
+
+struct tracee {
+	int tid, pid;
+	const struct arch *arch;
+	struct stop_queue *queue;
+	bool launched; ///< We started its first ancestor, and it dies if we do.
+
+	struct regs regs;   ///< Valid after tracee_load_regs(), until it resumes.
+	bool regs_changed;  ///< `regs` is written back when it resumes.
+	bool group_stopped; ///< It is to stay stopped for job control.
+	bool overtaken;	    ///< It has left this stop by dying, and a later stop is queued.
+};
+
+enum resume_mode { RESUME_RUN, RESUME_TO_SYSCALL, RESUME_STEP };
+
+/// Returns 0 or an errno value. The thread keeps running.
+int tracee_seize(int tid, bool launched);
+
+/// Asks for a STOP_INTERRUPT, running or not. Any other stop cancels the request.
+void tracee_interrupt(int tid);
+
+bool tracee_load_regs(struct tracee *tracee);
+bool tracee_store_regs(struct tracee *tracee);
+
+static inline uint64_t tracee_pc(const struct tracee *tracee)
+{
+	return tracee->arch->pc(&tracee->regs);
+}
+
+static inline void tracee_set_pc(struct tracee *tracee, uint64_t pc)
+{
+	tracee->arch->set_pc(&tracee->regs, pc);
+	tracee->regs_changed = true;
+}
+
+/// A thread that job control has stopped stays so, but reports SIGCONT.
+void tracee_resume(struct tracee *tracee, enum resume_mode mode, int signal);
+void tracee_detach(struct tracee *tracee, int signal);
+
+/// Resumes the thread, even from a job-control stop, and waits for it to stop again. Returns
+/// false, with `overtaken` set, if it dies instead.
+bool tracee_advance(struct tracee *tracee, enum resume_mode mode, int signal, struct stop *out);
+
+/// Takes the thread to a STOP_INTERRUPT or STOP_GROUP without running any of its instructions,
+/// finishing the system call or delivering the `signal` that it is stopped for. Loads its registers.
+bool tracee_settle(struct tracee *tracee, int signal);
+
+/// The kind of stop that the thread is really in, or STOP_GONE if it is in none.
+enum stop_kind tracee_inspect(int tid, siginfo_t *info);
+bool tracee_set_siginfo(int tid, const siginfo_t *info);
+
+/// The new thread's id at STOP_CLONE, or the thread's former id at STOP_EXEC. 0 on failure.
+int tracee_event_tid(int tid);
+
+static inline uint64_t signal_bit(int signal)
+{
+	return UINT64_C(1) << (signal - 1);
+}
+
+bool tracee_get_mask(int tid, uint64_t *mask);
+bool tracee_set_mask(int tid, uint64_t mask);
+
+/// Whether the processor raised this signal, for the instruction that the thread was running.
+bool signal_is_fault(const siginfo_t *info);
+
+/// Whether a trap or fault is waiting behind the stop that the thread is in.
+bool tracee_has_queued_fault(int tid);
+
+/// Turns the thread's seccomp filters off or on again. Needs CAP_SYS_ADMIN.
+bool tracee_suspend_seccomp(const struct tracee *tracee, bool suspend);
