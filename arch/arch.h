@@ -165,6 +165,7 @@ struct arch {
 
 	// Breakpoints.
 	const uint8_t *trap_insn;
+	const uint8_t *nop_insn; ///< Of the same size.
 	uint8_t trap_size;
 	uint8_t trap_advance; ///< How far the pc is past a breakpoint that has fired.
 	int trap_code;	      ///< The si_code of its SIGTRAP.
@@ -177,7 +178,7 @@ struct arch {
 	/// Whether the `size` bytes before `end` finish with a call, which goes to `*out`.
 	bool (*call_before)(struct decoder *decoder, const uint8_t *end, size_t size,
 			    uint64_t address, struct insn *out);
-	/// Where an indirect branch goes, or if `*in_memory`, where that is stored.
+	/// Where an indirect branch or a return goes, or if `*in_memory`, where that is stored.
 	uint64_t (*branch_operand)(const struct insn *insn, const struct regs *regs,
 				   bool *in_memory);
 

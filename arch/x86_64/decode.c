@@ -136,6 +136,8 @@ uint8_t x86_rex(const struct insn *insn)
 
 struct x86_operand x86_operand(const struct insn *insn)
 {
+	if (insn->kind == INSN_RETURN)
+		return (struct x86_operand){ .in_memory = true, .base = X86_SP, .index = -1 };
 	const uint8_t *modrm = insn->bytes + insn->operand_at;
 	unsigned rex = x86_rex(insn), mod = modrm[0] >> 6, base = modrm[0] & 7;
 	struct x86_operand operand = {

@@ -13,7 +13,7 @@
 	shr	$KNOWN_ADDRESS_SHIFT, %rcx
 	shr	$KNOWN_TAG_SHIFT, %rdx
 	add	%edx, %ecx
-	lea	start + HELPER_TABLE_OFFSET(%rip), %rdx
+	mov	%gs:BLOCK_KNOWN, %rdx
 8:	and	$KNOWN_SLOTS - 1, %ecx
 	cmp	(%rdx, %rcx, 8), %rax
 	je	\found

@@ -159,6 +159,7 @@ const struct arch arch_x86_64 = {
 	.prepare_syscall = prepare_syscall,
 
 	.trap_insn = (const uint8_t[]){ X86_INT3 },
+	.nop_insn = (const uint8_t[]){ X86_NOP },
 	.trap_size = 1,
 	.trap_advance = 1,
 	.trap_code = 0x80, // SI_KERNEL

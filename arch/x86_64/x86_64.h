@@ -34,6 +34,7 @@ enum x86_byte {
 	X86_MOV_STORE = 0x89,
 	X86_MOV_LOAD = 0x8b,
 	X86_LEA = 0x8d,
+	X86_NOP = 0x90,
 	X86_MOV_IMMEDIATE = 0xb8,
 	X86_MOV_IMMEDIATE_SIGNED = 0xc7,
 	X86_INT3 = 0xcc,
@@ -72,7 +73,7 @@ bool x86_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint
 		struct insn *out);
 bool x86_call_before(struct decoder *decoder, const uint8_t *end, size_t size, uint64_t address,
 		     struct insn *out);
-/// The instruction must have a ModRM byte, and no VEX or EVEX prefix.
+/// The instruction must be a return, or have a ModRM byte and no VEX or EVEX prefix.
 struct x86_operand x86_operand(const struct insn *insn);
 uint8_t x86_rex(const struct insn *insn);
 

@@ -22,9 +22,6 @@
 #define KNOWN_TAG_SHIFT 40
 #define KNOWN_ADDRESS_SHIFT 4
 
-/// The table lies this far after the start of the helper.
-#define HELPER_TABLE_OFFSET 16384
-
 // A ring, in memory shared with the controller. Positions count bytes and never wrap.
 #define RING_HEAD 0  ///< Written by the thread.
 #define RING_TAIL 128 ///< Written by the controller.
@@ -35,14 +32,15 @@
 #define BLOCK_RING_MASK 8
 #define BLOCK_RING_LIMIT 16 ///< The ring is full when it holds this much.
 #define BLOCK_STACK_TOP 24
-#define BLOCK_SAVED 32 ///< From here on the back end lays it out; the stack is at the end.
+#define BLOCK_KNOWN 32 ///< The table of known values.
+#define BLOCK_SAVED 64 ///< From here on the back end lays it out; the stack is at the end.
 #define BLOCK_SIZE 2048
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
 
 struct helper_block {
-	uint64_t ring, ring_mask, ring_limit, stack_top;
+	uint64_t ring, ring_mask, ring_limit, stack_top, known;
 };
 
 /// Offsets into the helper.

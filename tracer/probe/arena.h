@@ -1,0 +1,25 @@
+/// Where generated code goes in the target, and the way back from it.
+#pragma once
+
+#include "probe/probes.h"
+
+/// An arena with room for one struct code within reach of `module`, mapped now if there is none.
+/// NULL if none can be had. Valid until the next call.
+struct arena *arena_near(struct probes *probes, const struct module *module);
+
+/// Writes `code`, which was generated for `arena->next`.
+bool arena_commit(struct probes *probes, struct arena *arena, const struct code *code);
+
+/// Where the helper is entered in `arena`.
+uint64_t arena_helper_entry(const struct probes *probes, const struct arena *arena);
+
+const struct arena *arena_at(const struct probes *probes, uint64_t address);
+
+/// The point whose instruction starts at `address`, or NULL.
+const struct code_point *arena_point_at(const struct arena *arena, uint64_t address);
+
+/// Maps the memory in which `module`'s long jumps land, once. Returns whether it is there.
+bool arena_map_shadow(struct probes *probes, struct module *module);
+
+/// The unused end of `module`'s last page of code.
+struct range arena_slack(const struct module *module);

@@ -1,0 +1,38 @@
+/// What decoding a function shows. Code is reached by following branches from where it is known
+/// to run, so that data among the functions is never taken for instructions.
+#pragma once
+
+#include "probe/unit.h"
+
+enum finding_kind {
+	FOUND_CALL,	     ///< A call of `target`, which no table lists as a function.
+	FOUND_JUMP_OUT,	     ///< A direct branch out of the function, to `target`.
+	FOUND_LIBRARY_CALL,  ///< A call through the GOT slot `target`.
+	FOUND_LIBRARY_JUMP,  ///< A jump through it.
+	FOUND_INDIRECT_CALL, ///< Any other that is computed.
+	FOUND_INDIRECT_JUMP,
+	FOUND_RETURN,
+};
+
+struct finding {
+	uint64_t address, target;
+	enum finding_kind kind;
+};
+
+struct body {
+	VEC(struct finding) findings;
+	bool has_switch; ///< Some of its code is reached only by a computed jump.
+};
+
+/// Decodes `function` on first use, which also sets its `never_returns` and its callee's traits,
+/// and marks the flow of its unit.
+const struct body *body_of(struct function *function);
+
+/// Accepts NULL.
+void body_free(struct body *body);
+
+/// Decodes whatever holds `address`, which must be known to be code, and returns it.
+struct function *body_decode_around(struct unit *unit, uint64_t address);
+
+/// Whether the bytes at `address` read as a run of ordinary instructions.
+bool body_looks_like_code(struct unit *unit, uint64_t address);

@@ -1,0 +1,84 @@
+/// Every byte written to a target's code, with the byte that it replaced. The record is made
+/// before the write and lies in memory that the front process shares, so the code can be restored
+/// after the controller has crashed or been killed.
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "target/remote.h"
+
+#define JOURNAL_PAGE_SIZE 4096
+#define JOURNAL_MAX_PROCESSES 32768
+
+struct journal;
+
+/// Call before forking the controller.
+MUST_USE struct error *journal_open(struct journal **out);
+void journal_close(struct journal *journal);
+DEFINE_SCOPED(journal, journal_close)
+
+struct borrowed_thread *journal_borrowed(struct journal *journal);
+
+/// One address space's part of the journal.
+struct journal_view {
+	struct journal *journal;
+	const struct memory *memory;
+	uint32_t id;
+	uint64_t clock; ///< Counts writes.
+	struct map pages;
+};
+
+void journal_view_init(struct journal_view *view, struct journal *journal,
+		       const struct memory *memory);
+void journal_view_deinit(struct journal_view *view);
+
+/// The view of a child made by fork. Pages are shared until either side writes.
+bool journal_view_fork(struct journal_view *view, const struct journal_view *parent,
+		       const struct memory *memory);
+
+/// Repeats the writes that were made after `clock` read `since`.
+void journal_replay(struct journal_view *view, uint64_t since);
+
+/// Reads the program's bytes as they would be untraced. Returns how many there are.
+size_t journal_read(const struct journal_view *view, uint64_t address, uint8_t *bytes, size_t size);
+
+/// A write that undoing reverses. Fails if the program has itself changed bytes that we wrote.
+bool journal_write(struct journal_view *view, uint64_t address, const uint8_t *bytes, size_t size);
+
+/// A write to one of our own mappings, which undoing leaves alone.
+bool journal_place(struct journal_view *view, uint64_t address, const void *bytes, size_t size);
+
+/// Writes the same bytes at many sorted addresses, a page at a time. Zeroes each address that it
+/// cannot write, or that holds those bytes already.
+void journal_plant(struct journal_view *view, uint64_t *addresses, size_t count,
+		   const uint8_t *bytes, size_t size);
+
+bool journal_restore(struct journal_view *view, uint64_t address, size_t size);
+
+/// Drops the record of pages that have been unmapped.
+void journal_forget(struct journal_view *view, struct range range);
+
+/// A process, for a rescue to find.
+struct journal_process {
+	volatile int pid; ///< 0 in a free slot.
+	uint32_t view;
+	struct range blocks; ///< Where its threads' helper blocks lie.
+};
+
+/// NULL if there are too many. Set `pid` to 0 to release it.
+struct journal_process *journal_add_process(struct journal *journal, int pid);
+
+// The rest do not allocate, and use the shared memory alone.
+
+struct journal_process *journal_processes(struct journal *journal, size_t *count);
+
+/// Restores all the program's code. No thread of it may be running.
+void journal_undo(const struct journal *journal, uint32_t view, const struct memory *memory);
+
+enum journal_owner {
+	JOURNAL_UNTOUCHED,
+	JOURNAL_REPLACED, ///< A byte of the program's that we have written to.
+	JOURNAL_OURS,	  ///< In one of our own mappings.
+};
+
+enum journal_owner journal_owner(const struct journal *journal, uint32_t view, uint64_t address);

@@ -1,0 +1,22 @@
+/// Keeps the probes of an address space in step with the files that it has mapped.
+#pragma once
+
+#include "probe/probes.h"
+
+/// Reads the target's mappings: forgets the modules that are gone and adds the new ones, with no
+/// probes yet. This is the slow part, and needs no thread to be stopped.
+void modules_scan(struct probes *probes);
+
+/// Plants the probes of the modules that have none yet, and reserves memory for them while the
+/// program cannot yet have confined itself.
+void modules_arm(struct probes *probes);
+
+/// Whether a traced module defines the function `name`, so that its own entry shows the call.
+bool modules_trace_inside(const struct probes *probes, const char *name);
+
+/// The file that defines `name`, or "".
+const char *modules_definer(const struct probes *probes, const char *name);
+
+/// Gives the stub or branch at `address` a probe for `import`.
+void modules_arm_import(struct probes *probes, uint64_t address, struct function *import,
+			enum role role);

@@ -1,0 +1,271 @@
+#include "probe/patch.h"
+
+#include "helper/layout.h"
+#include "probe/arena.h"
+#include "probe/sites.h"
+
+#include <string.h>
+
+int patch_index(const struct patch *patch, uint64_t address)
+{
+	for (int i = 0; i < patch->count; i++) {
+		if (patch->start + patch->offsets[i] == address)
+			return i;
+	}
+	return -1;
+}
+
+static uint64_t redirect_within(const struct patch *patch, uint64_t address, bool probed)
+{
+	int index = patch ? patch_index(patch, address) : -1;
+	if (index < 0)
+		return address;
+	return patch->copy + (probed ? patch->after : patch->before)[index];
+}
+
+uint64_t patch_redirect(const struct probes *probes, uint64_t address, bool probed)
+{
+	return redirect_within(patch_covering(probes, address), address, probed);
+}
+
+static uint64_t bits(size_t first, size_t count)
+{
+	return ((UINT64_C(1) << count) - 1) << first;
+}
+
+bool patch_has_room_at(const struct probes *probes, uint64_t address)
+{
+	const struct patch *patch = patch_covering(probes, address);
+	if (!patch)
+		return false;
+	uint64_t wanted = bits(address - patch->start, probes->arch->fast->long_jump_size);
+	// The jump's first byte does not trap, so no instruction may have started there.
+	return (patch->spare & wanted) == wanted && patch_index(patch, address) < 0;
+}
+
+uint32_t patch_tag(const struct site *site, unsigned kind)
+{
+	return site->id << RECORD_KIND_BITS | kind;
+}
+
+static void emit_probe(const struct probes *probes, const struct site *site, const struct insn *insn,
+		       uint64_t helper, struct code *code)
+{
+	const struct arch *arch = probes->arch;
+	if (site->unprepared || (site->roles & ROLES_STOP)) {
+		code_mark(code, 0);
+		code_bytes(code, arch->trap_insn, arch->trap_size);
+		return;
+	}
+	struct stub stub = { .helper = helper, .argument = site->argument };
+	if (site->roles & ROLES_WATCH) {
+		stub.tag = patch_tag(site, RECORD_WATCH);
+		stub.branch = site->roles & ROLE_INDIRECT ? insn : NULL;
+		arch->fast->emit_stub(code, &stub);
+	}
+	if (site->roles & ~ROLES_WATCH) {
+		stub.tag = patch_tag(site, site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY : RECORD_PLAIN);
+		arch->fast->emit_stub(code, &stub);
+	}
+}
+
+/// A branch into the middle of a patch would trap, so it goes to the copy. A branch to the start
+/// of one takes the jump there, which always leads to the newest copy.
+static uint64_t branch_destination(const struct probes *probes, const struct patch *own,
+				   const struct insn *insn)
+{
+	if (insn->kind != INSN_JUMP && insn->kind != INSN_BRANCH)
+		return insn->target;
+	bool inside = insn->target - own->start < own->size;
+	const struct patch *patch = inside ? own : patch_covering(probes, insn->target);
+	if (patch && patch->hop && patch->start == insn->target)
+		return insn->target;
+	return redirect_within(patch, insn->target, false);
+}
+
+static void emit_copy(const struct probes *probes, struct patch *patch, const struct insn *insns,
+		      const struct arena *arena, struct code *code)
+{
+	code_init(code, arena->next);
+	patch->copy = arena->next;
+	for (size_t i = 0; i < patch->count; i++) {
+		const struct site *site = site_at(probes, insns[i].address);
+		patch->before[i] = (uint16_t)code->size;
+		code_stand_for(code, insns[i].address, false);
+		if (site)
+			emit_probe(probes, site, &insns[i], arena_helper_entry(probes, arena), code);
+		patch->after[i] = (uint16_t)code->size;
+		code_stand_for(code, insns[i].address, true);
+		probes->arch->emit_moved(code, &insns[i], branch_destination(probes, patch, &insns[i]));
+	}
+	code_stand_for(code, patch->start + patch->size, false);
+	probes->arch->emit_jump(code, patch->start + patch->size);
+}
+
+/// Writes a new copy, and on success points `patch` at it.
+static bool make_copy(struct probes *probes, struct patch *patch)
+{
+	struct insn insns[PATCH_MAX_INSNS];
+	uint8_t bytes[PATCH_MAX_SIZE];
+	if (journal_read(&probes->journal, patch->start, bytes, patch->size) != patch->size)
+		return false;
+	for (size_t i = 0; i < patch->count; i++) {
+		size_t at = patch->offsets[i], end = i + 1 < patch->count ? patch->offsets[i + 1] : patch->size;
+		if (!probes->arch->decode(probes->catalog->decoder, bytes + at, end - at, patch->start + at, &insns[i]) ||
+		    insns[i].size != end - at)
+			return false;
+	}
+	struct arena *arena = arena_near(probes, probes_module_at(probes, patch->start));
+	if (!arena)
+		return false;
+	// The first pass finds where each instruction goes, for the branches between them.
+	struct patch changed = *patch;
+	struct code code;
+	emit_copy(probes, &changed, insns, arena, &code);
+	emit_copy(probes, &changed, insns, arena, &code);
+	if (!arena_commit(probes, arena, &code))
+		return false;
+	*patch = changed;
+	return true;
+}
+
+static uint64_t landing_of(const struct probes *probes, uint64_t hop)
+{
+	return hop + (uint64_t)probes_module_at(probes, hop)->shadow_distance;
+}
+
+/// Points the jump at the end of the patch's hop at its copy.
+static bool write_landing(struct probes *probes, const struct patch *patch, bool in_use)
+{
+	const struct arch *arch = probes->arch;
+	struct journal_view *journal = &probes->journal;
+	struct code code;
+	code_init(&code, landing_of(probes, patch->hop));
+	arch->emit_jump(&code, patch->copy);
+	if (code.failed || !in_use)
+		return !code.failed && journal_place(journal, code.address, code.bytes, code.size);
+	// A thread that comes by meanwhile traps, rather than seeing half of each jump.
+	size_t first = arch->trap_size;
+	return journal_write(journal, code.address, arch->trap_insn, first) &&
+	       journal_place(journal, code.address + first, code.bytes + first, code.size - first) &&
+	       journal_place(journal, code.address, code.bytes, first);
+}
+
+static void fill_with_traps(const struct arch *arch, uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i += arch->trap_size)
+		memcpy(bytes + i, arch->trap_insn, arch->trap_size);
+}
+
+/// Replaces the run's bytes in three steps, between which running threads see only whole
+/// instructions: a trap on each instruction, then the rest, then the jump's first byte.
+static bool overwrite(struct probes *probes, const struct patch *patch, const uint8_t *jump,
+		      size_t jump_size)
+{
+	const struct arch *arch = probes->arch;
+	struct journal_view *journal = &probes->journal;
+	uint8_t bytes[PATCH_MAX_SIZE];
+	if (journal_read(journal, patch->start, bytes, patch->size) != patch->size)
+		return false;
+	for (size_t i = 0; i < patch->count; i++)
+		fill_with_traps(arch, bytes + patch->offsets[i], arch->trap_size);
+	if (!journal_write(journal, patch->start, bytes, patch->size))
+		return false;
+
+	size_t first = arch->trap_size;
+	fill_with_traps(arch, bytes, patch->size);
+	if (jump_size)
+		memcpy(bytes + first, jump + first, jump_size - first);
+	return journal_write(journal, patch->start, bytes, patch->size) &&
+	       (!jump_size || journal_write(journal, patch->start, jump, first));
+}
+
+/// Puts a long jump in another patch's spare bytes.
+static bool write_hop(struct probes *probes, uint64_t hop, const uint8_t *jump)
+{
+	size_t size = probes->arch->fast->long_jump_size;
+	struct patch *host = patch_covering(probes, hop);
+	host->spare &= ~bits(hop - host->start, size);
+	return journal_write(&probes->journal, hop, jump, size);
+}
+
+static void register_patch(struct probes *probes, const struct patch *patch)
+{
+	VEC_PUSH(&probes->patches, *patch);
+	for (size_t i = 0; i < patch->size; i++)
+		map_put(&probes->covered, patch->start + i, probes->patches.count);
+	if (patch->hop)
+		map_put(&probes->hops, landing_of(probes, patch->hop), patch->start);
+	if (patch->hop && patch->hop != patch->start)
+		map_put(&probes->hops, patch->hop, patch->start);
+}
+
+static void recopy(struct probes *probes, struct patch *patch)
+{
+	if (make_copy(probes, patch) && patch->hop)
+		write_landing(probes, patch, true);
+}
+
+/// Points the moved branches that lead into the middle of `patch` at its present copy.
+static void refresh_branches_into(struct probes *probes, const struct patch *patch)
+{
+	const struct module *module = probes_module_at(probes, patch->start);
+	for (size_t i = !!patch->hop; i < patch->count; i++) {
+		uint64_t target = patch->start + patch->offsets[i] - module->bias;
+		const struct edge *edge = NULL;
+		while ((edge = unit_next_edge(module->unit, target, edge))) {
+			struct patch *source = patch_covering(probes, edge->from + module->bias);
+			if (source && source != patch)
+				recopy(probes, source);
+		}
+	}
+}
+
+bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
+{
+	const struct arch_fast *fast = probes->arch->fast;
+	uint8_t long_jump[16], short_jump[16];
+	bool direct = hop == run->start;
+	size_t jump_size = !hop ? 0 : direct ? fast->long_jump_size : fast->short_jump_size;
+	struct patch patch = {
+		.start = run->start,
+		.spare = bits(jump_size, run->size - jump_size),
+		.hop = hop,
+		.size = run->size,
+		.count = run->count,
+	};
+	memcpy(patch.offsets, run->offsets, sizeof(patch.offsets));
+	fast->write_long_jump(long_jump, probes_module_at(probes, run->start)->shadow_distance);
+	if (!make_copy(probes, &patch) || (hop && !write_landing(probes, &patch, false)))
+		return false;
+	if (hop && !direct &&
+	    !(fast->write_short_jump(short_jump, run->start, hop, false) && write_hop(probes, hop, long_jump)))
+		return false;
+
+	// From here on it is known, even if a write fails half-way and leaves only traps.
+	register_patch(probes, &patch);
+	bool written = overwrite(probes, &patch, direct ? long_jump : short_jump, jump_size);
+	refresh_branches_into(probes, &VEC_LAST(&probes->patches));
+	return written;
+}
+
+void patch_refresh(struct probes *probes, struct patch *patch)
+{
+	recopy(probes, patch);
+	refresh_branches_into(probes, patch);
+}
+
+void patches_forget(struct probes *probes, struct range range)
+{
+	VEC_EACH(patch, &probes->patches) {
+		if (!range_has(range, patch->start))
+			continue;
+		for (size_t i = 0; i < patch->size; i++)
+			map_remove(&probes->covered, patch->start + i);
+		if (patch->hop) {
+			map_remove(&probes->hops, patch->hop);
+			map_remove(&probes->hops, landing_of(probes, patch->hop));
+		}
+		*patch = (struct patch){ 0 };
+	}
+}

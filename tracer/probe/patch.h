@@ -1,0 +1,41 @@
+/// The fast engine's patches: a run of instructions is copied, with a stub at each site in it, and
+/// replaced by traps and a jump. Other threads may be running meanwhile.
+#pragma once
+
+#include "probe/probes.h"
+
+/// A run of whole instructions in one module.
+struct run {
+	uint64_t start;
+	uint8_t size, count;
+	uint8_t offsets[PATCH_MAX_INSNS];
+};
+
+/// The patch that holds the byte at `address`, or NULL. Valid until the next one is made.
+static inline struct patch *patch_covering(const struct probes *probes, uint64_t address)
+{
+	uint64_t index = map_get(&probes->covered, address);
+	return index ? &probes->patches.items[index - 1] : NULL;
+}
+
+/// Which of the patch's instructions starts at `address`, or -1.
+int patch_index(const struct patch *patch, uint64_t address);
+
+/// Where to run the instruction at `address`, before or after its probe: in a copy if it is
+/// covered, else where it is.
+uint64_t patch_redirect(const struct probes *probes, uint64_t address, bool probed);
+
+/// Whether the bytes of a long jump at `address` are spare in one patch.
+bool patch_has_room_at(const struct probes *probes, uint64_t address);
+
+/// Moves `run`. Its first bytes become a long jump if `hop` is its start; a short jump to `hop`,
+/// which must have room, if that is elsewhere; and only a trap if `hop` is 0.
+bool patch_install(struct probes *probes, const struct run *run, uint64_t hop);
+
+/// Generates the copy again, after a site in it has changed or a branch target has been covered.
+void patch_refresh(struct probes *probes, struct patch *patch);
+
+void patches_forget(struct probes *probes, struct range range);
+
+/// The tag with which `site`'s stub makes a record of `kind`.
+uint32_t patch_tag(const struct site *site, unsigned kind);

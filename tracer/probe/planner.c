@@ -1,0 +1,269 @@
+#include "probe/planner.h"
+
+#include "probe/arena.h"
+#include "probe/body.h"
+#include "probe/patch.h"
+#include "probe/sites.h"
+
+struct planner {
+	struct probes *probes;
+	const struct arch_fast *fast;
+	struct unit *unit;
+	uint64_t bias;
+};
+
+/// What a run may take in besides plain instructions.
+enum licence { ALLOW_CALL = 1, ALLOW_TARGETS = 2 };
+
+static unsigned flow_at(const struct planner *planner, uint64_t address)
+{
+	return unit_flow(planner->unit, address - planner->bias);
+}
+
+static bool decode(const struct planner *planner, uint64_t address, struct insn *out)
+{
+	return unit_has_code_at(planner->unit, address - planner->bias) &&
+	       unit_decode(planner->unit, address - planner->bias, out);
+}
+
+static uint64_t run_end(const struct run *run)
+{
+	return run->start + run->size;
+}
+
+static bool is_known_start(const struct planner *planner, uint64_t address)
+{
+	return (flow_at(planner, address) & (FLOW_START | FLOW_TARGET)) ||
+	       unit_function_at(planner->unit, address - planner->bias) ||
+	       site_at(planner->probes, address);
+}
+
+/// Whether `address` starts the filler that aligns the next piece of code.
+static bool is_padding(const struct planner *planner, uint64_t address)
+{
+	struct insn insn;
+	uint64_t at = address;
+	while (at - address < 64 && !is_known_start(planner, at)) {
+		if (!decode(planner, at, &insn) || (insn.kind != INSN_NOP && insn.kind != INSN_TRAP))
+			return at > address && at % 16 == 0;
+		at += insn.size;
+	}
+	return at > address;
+}
+
+/// Whether the instruction at `address` may follow others in a run.
+static bool can_cover(const struct planner *planner, uint64_t address, unsigned licence)
+{
+	unsigned flow = flow_at(planner, address);
+	if (!(flow & FLOW_START) || (flow & FLOW_ENTRY) ||
+	    unit_function_at(planner->unit, address - planner->bias))
+		return false;
+	const struct site *site = site_at(planner->probes, address);
+	if (site && (site->declined || (site->roles & (ROLE_RETURN | ROLE_LANDING))))
+		return false;
+	return !(flow & FLOW_TARGET) || (licence & ALLOW_TARGETS);
+}
+
+static bool append(const struct planner *planner, struct run *run, const struct insn *insn)
+{
+	if (run->count == PATCH_MAX_INSNS || run->size + insn->size > PATCH_MAX_SIZE)
+		return false;
+	for (size_t i = 0; i < insn->size; i++) {
+		uint64_t address = run_end(run) + i;
+		if (patch_covering(planner->probes, address) || (i && is_known_start(planner, address)))
+			return false;
+	}
+	run->offsets[run->count++] = run->size;
+	run->size += insn->size;
+	return true;
+}
+
+/// Collects the instructions from `start` up to `end` at least.
+static bool build_run(const struct planner *planner, uint64_t start, uint64_t end, unsigned licence,
+		      struct run *run)
+{
+	*run = (struct run){ .start = start };
+	struct insn insn = { .kind = INSN_PLAIN };
+	bool padding = false;
+	while (run_end(run) < end) {
+		uint64_t address = run_end(run);
+		// A call comes last, since it returns to the original address after it.
+		if (insn_is_call(&insn))
+			return false;
+		padding = (padding || insn_stops_flow(&insn)) && is_padding(planner, address);
+		if ((run->count && !padding && !can_cover(planner, address, licence)) ||
+		    !decode(planner, address, &insn) || insn.unmovable)
+			return false;
+		if (insn_is_call(&insn) && (!(licence & ALLOW_CALL) || planner->probes->shadow_stack))
+			return false;
+		if ((insn.kind == INSN_TRAP && !padding) || (insn.kind == INSN_SYSCALL && run->count) ||
+		    !append(planner, run, &insn))
+			return false;
+	}
+	return true;
+}
+
+static bool starts_insn_at(const struct run *run, uint64_t address)
+{
+	for (size_t i = 0; i < run->count; i++) {
+		if (run->start + run->offsets[i] == address)
+			return true;
+	}
+	return false;
+}
+
+static bool overlap(const struct run *a, const struct run *b)
+{
+	return a->start < run_end(b) && b->start < run_end(a);
+}
+
+/// Whether a run from `start` would leave an entry or return site before it too little room.
+static bool crowds_an_entry(const struct planner *planner, uint64_t start)
+{
+	for (uint64_t back = 0; back < planner->fast->long_jump_size; back++) {
+		if (patch_covering(planner->probes, start - back))
+			break;
+		if (flow_at(planner, start - back) & FLOW_ENTRY)
+			return back > 0;
+	}
+	return false;
+}
+
+/// Takes over the padding that `hop` lies in.
+static bool make_room_in_padding(const struct planner *planner, uint64_t hop, const struct run *own)
+{
+	uint64_t start = hop;
+	while (hop - start < 15 && !(flow_at(planner, start) & (FLOW_DEAD | FLOW_START)) &&
+	       !patch_covering(planner->probes, start - 1))
+		start--;
+	const struct patch *before = patch_covering(planner->probes, start - 1);
+	if (!((flow_at(planner, start) & FLOW_DEAD) || before) || !is_padding(planner, start))
+		return false;
+
+	struct run run = { .start = start };
+	struct insn insn;
+	while (run_end(&run) < hop + planner->fast->long_jump_size) {
+		if (is_known_start(planner, run_end(&run)) || !decode(planner, run_end(&run), &insn) ||
+		    (insn.kind != INSN_NOP && insn.kind != INSN_TRAP) || !append(planner, &run, &insn))
+			return false;
+		// Nothing runs into trap filler, so a jump may start on one of its bytes.
+		run.count -= insn.kind == INSN_TRAP;
+	}
+	return !starts_insn_at(&run, hop) && !overlap(&run, own) && patch_install(planner->probes, &run, 0);
+}
+
+/// Moves the run of live instructions that `hop` lies in, leaving its own jump before `hop`.
+static bool make_room_in_code(const struct planner *planner, uint64_t hop, const struct run *own,
+			      unsigned licence)
+{
+	size_t jump = planner->fast->long_jump_size;
+	if (flow_at(planner, hop) & FLOW_START)
+		return false;
+	for (uint64_t start = hop - jump; hop - start < jump + INSN_MAX_SIZE; start--) {
+		const struct site *site = site_at(planner->probes, start);
+		struct run run;
+		if ((flow_at(planner, start) & FLOW_START) && !(site && site->declined) &&
+		    !crowds_an_entry(planner, start) &&
+		    build_run(planner, start, hop + jump, licence, &run) && !starts_insn_at(&run, hop) &&
+		    !overlap(&run, own))
+			return patch_install(planner->probes, &run, start);
+	}
+	return false;
+}
+
+static void decode_neighbours(const struct planner *planner, uint64_t address)
+{
+	uint64_t at = address - planner->bias, reach = planner->fast->short_jump_reach;
+	struct function *function = unit_function_before(planner->unit, at + reach);
+	for (; function && function->address + function->size + reach > at; function--) {
+		if (function->size && function->kind == SYMBOL_FUNCTION)
+			body_of(function);
+		if (function == planner->unit->functions.items)
+			break;
+	}
+}
+
+/// Finds or makes room for a long jump that a short one over `run` can reach. 0 if there is none.
+static uint64_t find_hop(const struct planner *planner, const struct run *run)
+{
+	enum { SPARE, PADDING, CODE, CODE_WITH_CALL, KINDS };
+	bool must_trap = run->count > 1 && run->offsets[1] < planner->fast->short_jump_size;
+	uint64_t reach = planner->fast->short_jump_reach;
+	uint8_t jump[16];
+	decode_neighbours(planner, run->start);
+	for (int kind = SPARE; kind < KINDS; kind++) {
+		for (uint64_t hop = run->start - reach; hop < run->start + reach; hop++) {
+			if (!planner->fast->write_short_jump(jump, run->start, hop, must_trap) ||
+			    !unit_has_code_at(planner->unit, hop - planner->bias))
+				continue;
+			if (kind == PADDING)
+				make_room_in_padding(planner, hop, run);
+			else if (kind != SPARE)
+				make_room_in_code(planner, hop, run, kind == CODE ? 0 : ALLOW_CALL);
+			if (patch_has_room_at(planner->probes, hop))
+				return hop;
+		}
+	}
+	return 0;
+}
+
+/// A run of `size` bytes or more that holds the instruction at `address`. It starts earlier only
+/// if that instruction is reached from the one before alone.
+static bool run_around(const struct planner *planner, uint64_t address, size_t size, unsigned licence,
+		       struct run *run)
+{
+	for (uint64_t start = address; address - start < INSN_MAX_SIZE; start--) {
+		bool usable = start == address ||
+			      ((flow_at(planner, start) & FLOW_START) && !crowds_an_entry(planner, start));
+		if (usable && build_run(planner, start, MAX(start + size, address + 1), licence, run) &&
+		    starts_insn_at(run, address))
+			return true;
+	}
+	return false;
+}
+
+static bool cover(const struct planner *planner, uint64_t address, unsigned licence, struct run *run)
+{
+	if (run_around(planner, address, planner->fast->long_jump_size, licence, run))
+		return patch_install(planner->probes, run, run->start);
+	if (!run_around(planner, address, planner->fast->short_jump_size, licence, run))
+		return false;
+	uint64_t hop = find_hop(planner, run);
+	return hop && patch_install(planner->probes, run, hop);
+}
+
+/// Moves the branches that lead into the middle of `run`, so that they can go to its copy.
+static void cover_branches_into(const struct planner *planner, const struct run *run)
+{
+	for (size_t i = 1; i < run->count; i++) {
+		uint64_t target = run->start + run->offsets[i] - planner->bias;
+		// Covering decodes more code, which can move the edges.
+		VEC(uint64_t) sources = { 0 };
+		const struct edge *edge = NULL;
+		while ((edge = unit_next_edge(planner->unit, target, edge)))
+			VEC_PUSH(&sources, edge->from + planner->bias);
+		VEC_EACH(source, &sources) {
+			struct run moved;
+			if (!patch_covering(planner->probes, *source))
+				cover(planner, *source, ALLOW_CALL, &moved);
+		}
+		VEC_FREE(&sources);
+	}
+}
+
+void planner_promote(struct probes *probes, struct site *site)
+{
+	if (!probes->fast || site->planned || site->unprepared || !site->armed ||
+	    (site->roles & ROLES_STOP) || patch_covering(probes, site->address))
+		return;
+	site->planned = true;
+	struct module *module = probes_module_at(probes, site->address);
+	if (!arena_map_shadow(probes, module))
+		return;
+	struct planner planner = { probes, probes->arch->fast, module->unit, module->bias };
+	body_decode_around(module->unit, site->address - module->bias);
+	struct run run;
+	if (!cover(&planner, site->address, ALLOW_CALL, &run) &&
+	    cover(&planner, site->address, ALLOW_CALL | ALLOW_TARGETS, &run))
+		cover_branches_into(&planner, &run);
+}

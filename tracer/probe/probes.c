@@ -1,0 +1,128 @@
+#include "probe/probes.h"
+
+#include <string.h>
+
+void probes_init(struct probes *probes, struct catalog *catalog, struct journal *journal,
+		 struct memory memory)
+{
+	*probes = (struct probes){
+		.arch = catalog->arch,
+		.catalog = catalog,
+		.memory = memory,
+		.remote = { .memory = &probes->memory, .borrowed = journal_borrowed(journal) },
+	};
+	journal_view_init(&probes->journal, journal, &probes->memory);
+}
+
+/// Applies `VECTOR` and `MAP` to each flat container.
+#define EACH_CONTAINER(probes, VECTOR, MAP)                                                        \
+	do {                                                                                       \
+		VECTOR(&(probes)->modules);                                                        \
+		VECTOR(&(probes)->other_code);                                                     \
+		VECTOR(&(probes)->site_blocks);                                                    \
+		VECTOR(&(probes)->free_sites);                                                     \
+		VECTOR(&(probes)->lifted);                                                         \
+		VECTOR(&(probes)->mappings);                                                       \
+		VECTOR(&(probes)->arenas);                                                         \
+		VECTOR(&(probes)->patches);                                                        \
+		MAP(&(probes)->unreadable_files);                                                  \
+		MAP(&(probes)->sites);                                                             \
+		MAP(&(probes)->return_kinds);                                                      \
+		MAP(&(probes)->explored);                                                          \
+		MAP(&(probes)->exits_armed);                                                       \
+		MAP(&(probes)->covered);                                                           \
+		MAP(&(probes)->hops);                                                              \
+	} while (0)
+
+void probes_deinit(struct probes *probes)
+{
+	VEC_EACH(block, &probes->site_blocks)
+		free(*block);
+	VEC_EACH(arena, &probes->arenas)
+		VEC_FREE(&arena->points);
+	EACH_CONTAINER(probes, VEC_FREE, map_deinit);
+	journal_view_deinit(&probes->journal);
+	memory_close(&probes->memory);
+}
+
+bool probes_fork(struct probes *probes, const struct probes *parent, struct memory memory,
+		 struct tracee *child, uint64_t since)
+{
+	*probes = *parent;
+	probes->memory = memory;
+	probes->remote.memory = &probes->memory;
+	probes_use_thread(probes, child);
+	EACH_CONTAINER(probes, VEC_UNSHARE, map_unshare);
+	VEC_EACH(block, &probes->site_blocks)
+		*block = mem_copy(*block, SITES_PER_BLOCK * sizeof(struct site));
+	VEC_EACH(arena, &probes->arenas)
+		VEC_UNSHARE(&arena->points);
+	if (!journal_view_fork(&probes->journal, &parent->journal, &probes->memory))
+		return false;
+
+	// The parent's other threads may have hit probes between the fork and our hearing of it.
+	VEC_EACH(mapping, &probes->mappings) {
+		if (mapping->made > since)
+			remote_map(&probes->remote, mapping->range.start,
+				   mapping->range.end - mapping->range.start, mapping->protection);
+	}
+	journal_replay(&probes->journal, since);
+	return true;
+}
+
+uint64_t probes_map(struct probes *probes, uint64_t address, uint64_t size, int protection)
+{
+	address = remote_map(&probes->remote, address, size, protection);
+	if (address)
+		VEC_PUSH(&probes->mappings, (struct own_mapping){ { address, address + size },
+								  protection,
+								  ++probes->journal.clock });
+	return address;
+}
+
+static void unmap(struct probes *probes, struct own_mapping *mapping)
+{
+	struct range range = mapping->range;
+	*mapping = VEC_LAST(&probes->mappings);
+	probes->mappings.count--;
+	journal_forget(&probes->journal, range);
+	REMOTE_CALL(&probes->remote, SYSCALL_MUNMAP, range.start, range.end - range.start);
+}
+
+void probes_unmap(struct probes *probes, uint64_t address)
+{
+	VEC_EACH(mapping, &probes->mappings) {
+		if (range_has(mapping->range, address)) {
+			unmap(probes, mapping);
+			return;
+		}
+	}
+}
+
+void probes_unmap_all(struct probes *probes)
+{
+	while (probes->mappings.count)
+		unmap(probes, &VEC_LAST(&probes->mappings));
+}
+
+bool probes_decode(const struct probes *probes, uint64_t address, struct insn *out)
+{
+	uint8_t bytes[INSN_MAX_SIZE];
+	size_t size = journal_read(&probes->journal, address, bytes, sizeof(bytes));
+	return probes->arch->decode(probes->catalog->decoder, bytes, size, address, out);
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct module *module = item;
+	return range_has(module->code, address) ? 0 : COMPARE(address, module->code.start);
+}
+
+struct module *probes_module_at(const struct probes *probes, uint64_t address)
+{
+	if (!probes->modules.count)
+		return NULL;
+	return bsearch(&address, probes->modules.items, probes->modules.count, sizeof(struct module),
+		       compare_address);
+}

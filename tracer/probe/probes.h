@@ -1,0 +1,151 @@
+/// The probes of one address space, and the code generated for them. Addresses are the target's.
+/// The functions that change the target need `remote.tracee` to be one of its threads, stopped.
+#pragma once
+
+#include "probe/catalog.h"
+#include "probe/journal.h"
+#include "target/maps.h"
+
+/// Why a site has a probe. One address may have several roles.
+enum role {
+	ROLE_ENTRY = 1 << 0,	    ///< The first instruction of `function`.
+	ROLE_LIBRARY_JUMP = 1 << 1, ///< A jump to `import`: a PLT stub, or a tail call.
+	ROLE_LIBRARY_CALL = 1 << 2, ///< A call of `import` through the GOT.
+	ROLE_RETURN = 1 << 3,
+	ROLE_LANDING = 1 << 4, ///< An exception or longjmp arrives here.
+	ROLE_EXIT = 1 << 5,    ///< It ends a function whose return address has no probe.
+	ROLE_EXPLORE = 1 << 6, ///< `function` is to be decoded when it runs, though not shown.
+	ROLE_INDIRECT = 1 << 7, ///< A computed branch, which may lead to unknown code.
+	ROLE_CALLBACK = 1 << 8, ///< `argument` points at a function.
+	ROLE_SETJMP = 1 << 9,	///< Its return address is a landing place.
+	ROLE_UNWINDER = 1 << 10, ///< `argument` is a landing pad.
+	ROLE_LOADER = 1 << 11,	///< Libraries have come or gone.
+	ROLE_SIGACTION = 1 << 12,
+	ROLE_PROGRAM_EXIT = 1 << 13,
+
+	ROLES_CALL = ROLE_ENTRY | ROLE_LIBRARY_JUMP | ROLE_LIBRARY_CALL,
+	ROLES_READ_RETURN_ADDRESS = ROLE_ENTRY | ROLE_LIBRARY_JUMP | ROLE_SETJMP,
+	ROLES_WATCH = ROLE_INDIRECT | ROLE_CALLBACK | ROLE_UNWINDER,
+	ROLES_STOP = ROLE_LOADER | ROLE_SIGACTION | ROLE_PROGRAM_EXIT, ///< Under either engine.
+};
+
+struct site {
+	uint64_t address;
+	uint64_t copy; ///< Where a thread goes on from its breakpoint; 0 until one is needed.
+	struct function *function, *import;
+	uint32_t id;
+	uint16_t roles;
+	uint8_t size;	     ///< Of its instruction, once that has been moved.
+	uint8_t argument;    ///< For ROLE_CALLBACK and ROLE_UNWINDER.
+	uint8_t return_kind; ///< For ROLE_LIBRARY_CALL.
+	uint8_t misses;	     ///< Hits in a row that closed no frame.
+	bool armed;
+	bool declined; ///< It cannot have a probe.
+	bool unprepared; ///< It has gained a role that needs a stop before its next event.
+	bool planned;	 ///< A jump has been tried for it.
+};
+
+struct module {
+	struct unit *unit;
+	uint64_t bias;
+	struct range code;
+	uint64_t inode;
+	int64_t shadow_distance; ///< From its code to where long jumps land; 0 if not mapped.
+	bool shadow_tried;
+	bool armed;
+	bool announced; ///< For the engine.
+};
+
+/// Memory that we have mapped in the target.
+struct own_mapping {
+	struct range range;
+	int protection;
+	uint64_t made; ///< By the journal's clock.
+};
+
+/// A mapping for generated code.
+struct arena {
+	struct range range;
+	uint64_t next;
+	uint64_t helper_end; ///< The helper comes first, if the fast engine is in use.
+	VEC(struct code_point) points;
+};
+
+#define PATCH_MAX_SIZE 48
+#define PATCH_MAX_INSNS 16
+
+/// A run of the program's instructions that the fast engine has moved. Each byte at which one of
+/// them starts now traps or jumps.
+struct patch {
+	uint64_t start;
+	uint64_t spare; ///< A bit for each of its bytes that is free to hold a long jump.
+	uint64_t hop;	///< The long jump that leads to the copy, or 0 for padding.
+	uint64_t copy;
+	uint8_t size, count;
+	uint8_t offsets[PATCH_MAX_INSNS];
+	uint16_t before[PATCH_MAX_INSNS], after[PATCH_MAX_INSNS]; ///< Each probe, in the copy.
+};
+
+#define SITES_PER_BLOCK 256
+
+struct probes {
+	const struct arch *arch;
+	struct catalog *catalog;
+	struct memory memory;
+	struct remote remote;
+	struct journal_view journal;
+	bool fast; ///< Sites become jumps.
+
+	VEC(struct module) modules; ///< By address.
+	uint64_t layout_changes;    ///< Counts the modules that have come and gone.
+	VEC(struct range) other_code;
+	struct map unreadable_files;
+	uint64_t program_entry;
+	bool has_leak_checker, shadow_stack;
+
+	VEC(struct site *) site_blocks;
+	uint32_t site_count;
+	VEC(uint32_t) free_sites;
+	struct map sites;	 ///< By address.
+	VEC(uint32_t) lifted;	 ///< Sites to put back when a thread can show them.
+	struct map return_kinds; ///< Return address to enum return_kind, plus one.
+	struct map explored, exits_armed; ///< Sets of addresses.
+
+	VEC(struct own_mapping) mappings;
+	VEC(struct arena) arenas;
+	bool cannot_map;
+	VEC(struct patch) patches;
+	struct map covered; ///< Each byte of a patch to its index, plus one.
+	struct map hops;    ///< A long jump, or where it lands, to the address it stands for.
+};
+
+/// Takes ownership of `memory`.
+void probes_init(struct probes *probes, struct catalog *catalog, struct journal *journal,
+		 struct memory memory);
+void probes_deinit(struct probes *probes);
+
+/// The probes of a child made by fork, which `child` is stopped in. The child's memory was copied
+/// some time after the parent's journal clock read `since`. Takes ownership of `memory`.
+bool probes_fork(struct probes *probes, const struct probes *parent, struct memory memory,
+		 struct tracee *child, uint64_t since);
+
+/// Names the stopped thread through which the target is changed, or NULL.
+static inline void probes_use_thread(struct probes *probes, struct tracee *tracee)
+{
+	probes->remote.tracee = tracee;
+	if (tracee)
+		probes->memory.tid = tracee->tid;
+}
+
+/// Maps memory in the target, as remote_map() does, to be removed by probes_unmap_all().
+uint64_t probes_map(struct probes *probes, uint64_t address, uint64_t size, int protection);
+void probes_unmap(struct probes *probes, uint64_t address);
+
+/// No thread may be in our code, or come there again.
+void probes_unmap_all(struct probes *probes);
+
+/// The program's instruction at `address`, whatever we have written over it.
+bool probes_decode(const struct probes *probes, uint64_t address, struct insn *out);
+
+/// Valid until modules come or go.
+struct module *probes_module_at(const struct probes *probes, uint64_t address);

@@ -1,0 +1,186 @@
+#include "probe/sites.h"
+
+#include "helper/layout.h"
+#include "probe/arena.h"
+#include "probe/patch.h"
+
+#include <string.h>
+
+#define MAX_SITES (1u << (RECORD_TAG_BITS - RECORD_KIND_BITS))
+
+struct site *site_get(struct probes *probes, uint64_t address)
+{
+	struct site *site = site_at(probes, address);
+	if (site || (!probes->free_sites.count && probes->site_count == MAX_SITES))
+		return site;
+	uint32_t id = probes->free_sites.count ? probes->free_sites.items[--probes->free_sites.count]
+					       : probes->site_count++;
+	if (id / SITES_PER_BLOCK == probes->site_blocks.count)
+		VEC_PUSH(&probes->site_blocks, mem_zeroed(SITES_PER_BLOCK, sizeof(struct site)));
+	site = site_by_id(probes, id);
+	*site = (struct site){ .address = address, .id = id };
+	map_put(&probes->sites, address, id + 1);
+	return site;
+}
+
+void site_disarm(struct probes *probes, struct site *site)
+{
+	if (site->armed && !patch_covering(probes, site->address))
+		site->armed = !journal_restore(&probes->journal, site->address, probes->arch->trap_size);
+}
+
+void site_decline(struct probes *probes, struct site *site, enum decline why)
+{
+	if (site->roles & ROLE_ENTRY)
+		site->function->declined = why;
+	if (site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP))
+		site->import->declined = why;
+	site->roles = 0;
+	site->declined = true;
+	site_disarm(probes, site);
+}
+
+static void arm(struct probes *probes, struct site *site)
+{
+	const struct arch *arch = probes->arch;
+	uint64_t address = site->address;
+	journal_plant(&probes->journal, &address, 1, arch->trap_insn, arch->trap_size);
+	site->armed = address;
+	if (!site->armed)
+		site_decline(probes, site, DECLINE_UNWRITABLE);
+}
+
+struct site *site_add_roles(struct probes *probes, uint64_t address, unsigned roles)
+{
+	struct patch *patch = patch_covering(probes, address);
+	struct site *site = patch && patch_index(patch, address) < 0 ? NULL : site_get(probes, address);
+	if (!site)
+		return NULL;
+	unsigned gained = roles & ~site->roles;
+	if (site->declined)
+		return NULL;
+	site->roles |= (uint16_t)roles;
+	site->unprepared |= !!(gained & (ROLES_CALL | ROLE_EXPLORE));
+	site->misses = 0;
+	if (patch && gained) {
+		site->armed = true;
+		patch_refresh(probes, patch);
+	} else if (!site->armed) {
+		arm(probes, site);
+	}
+	return site->armed ? site : NULL;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void sites_arm_new(struct probes *probes, const uint32_t *ids, size_t count)
+{
+	VEC(uint64_t) addresses = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		struct site *site = site_by_id(probes, ids[i]);
+		if (!site->armed && site->roles)
+			VEC_PUSH(&addresses, site->address);
+		site->armed |= !!site->roles;
+	}
+	VEC_SORT(&addresses, compare_addresses);
+	SCOPED(heap) uint64_t *planted = mem_copy(addresses.items, addresses.count * sizeof(uint64_t));
+	journal_plant(&probes->journal, planted, addresses.count, probes->arch->trap_insn,
+		      probes->arch->trap_size);
+	for (size_t i = 0; i < addresses.count; i++) {
+		if (planted[i])
+			continue;
+		struct site *site = site_at(probes, addresses.items[i]);
+		site->armed = false;
+		site_decline(probes, site, DECLINE_UNWRITABLE);
+	}
+	VEC_FREE(&addresses);
+}
+
+void site_lift(struct probes *probes, struct site *site)
+{
+	if (!site->armed)
+		return;
+	site_disarm(probes, site);
+	VEC_PUSH(&probes->lifted, site->id);
+}
+
+void sites_restore_lifted(struct probes *probes)
+{
+	sites_arm_new(probes, probes->lifted.items, probes->lifted.count);
+	probes->lifted.count = 0;
+}
+
+static enum decline generate(const struct probes *probes, uint64_t site, uint64_t at,
+			     struct insn *insn, struct code *code)
+{
+	code_init(code, at);
+	if (!probes_decode(probes, site, insn))
+		return DECLINE_UNDECODABLE;
+	if (insn->unmovable)
+		return DECLINE_UNMOVABLE;
+	if (insn_is_call(insn) && probes->shadow_stack)
+		return DECLINE_SHADOW_STACK;
+	code_stand_for(code, site, true);
+	probes->arch->emit_moved(code, insn, insn->target);
+	code_stand_for(code, insn_end(insn), false);
+	probes->arch->emit_jump(code, insn_end(insn));
+	return code->failed ? DECLINE_NO_ROOM : DECLINE_NONE;
+}
+
+static enum decline generate_in_slack(const struct probes *probes, uint64_t site, struct insn *insn,
+				      struct code *code)
+{
+	// The site's own module is tried first, since it is sure to be within reach.
+	const struct module *own = probes_module_at(probes, site);
+	enum decline why = DECLINE_NO_ROOM;
+	for (size_t i = 0; i <= probes->modules.count && why == DECLINE_NO_ROOM; i++) {
+		struct range slack = arena_slack(i ? &probes->modules.items[i - 1] : own);
+		why = generate(probes, site, slack.start, insn, code);
+		// A step over a system call could take for ever, with every thread waiting on it.
+		if (!why && (code_here(code) > slack.end || insn->kind == INSN_SYSCALL))
+			why = DECLINE_NO_ROOM;
+	}
+	return why;
+}
+
+bool site_make_passable(struct probes *probes, struct site *site)
+{
+	if (site->size || site->declined || patch_covering(probes, site->address))
+		return !site->declined;
+	struct arena *arena = arena_near(probes, probes_module_at(probes, site->address));
+	struct insn insn;
+	struct code code;
+	enum decline why = arena ? generate(probes, site->address, arena->next, &insn, &code)
+				 : generate_in_slack(probes, site->address, &insn, &code);
+	if (!why && arena && !arena_commit(probes, arena, &code))
+		why = DECLINE_NO_ROOM;
+	if (why) {
+		site_decline(probes, site, why);
+		return false;
+	}
+	site->size = insn.size;
+	site->copy = arena ? code.address : 0;
+	return true;
+}
+
+bool site_scratch_copy(struct probes *probes, const struct site *site, struct code *out)
+{
+	struct insn insn;
+	return !generate_in_slack(probes, site->address, &insn, out) &&
+	       journal_write(&probes->journal, out->address, out->bytes, out->size);
+}
+
+void sites_forget(struct probes *probes, struct range range)
+{
+	for (uint32_t id = 0; id < probes->site_count; id++) {
+		struct site *site = site_by_id(probes, id);
+		if (!range_has(range, site->address))
+			continue;
+		map_remove(&probes->sites, site->address);
+		*site = (struct site){ .id = id };
+		VEC_PUSH(&probes->free_sites, id);
+	}
+}

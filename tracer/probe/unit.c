@@ -1,0 +1,273 @@
+#include "probe/unit.h"
+
+#include "probe/body.h"
+
+const char *decline_reason(enum decline decline)
+{
+	static const char *const reasons[DECLINE_COUNT] = {
+		[DECLINE_NONE] = "",
+		[DECLINE_UNWRITABLE] = "its code cannot be written, or starts with a breakpoint",
+		[DECLINE_UNDECODABLE] = "its first instruction is unknown",
+		[DECLINE_UNMOVABLE] = "its first instruction cannot be moved",
+		[DECLINE_NO_ROOM] = "no memory for our code can be had near it",
+		[DECLINE_SHADOW_STACK] = "it starts with a call, under a shadow stack",
+		[DECLINE_TOO_MANY_SITES] = "the process has too many probes",
+	};
+	return reasons[decline];
+}
+
+static const uint8_t *view_bytes(void *image, uint64_t address, size_t *size)
+{
+	return image_bytes(image, address, size);
+}
+
+static uint64_t view_pointer(void *image, uint64_t address)
+{
+	return image_pointer_at(image, address);
+}
+
+struct unit *unit_new(struct image *image, const struct arch *arch, struct decoder *decoder)
+{
+	const struct image_header *header = image_header(image);
+	struct unit *unit = NEW(struct unit);
+	*unit = (struct unit){
+		.image = image,
+		.arch = arch,
+		.text = { decoder, view_bytes, view_pointer, image },
+		.name = path_name(header->path),
+	};
+	for (size_t i = 0; i < header->segment_count; i++) {
+		const struct image_segment *segment = &header->segments[i];
+		if (!segment->executable || segment->writable)
+			continue;
+		if (!unit->code.end)
+			unit->code.start = segment->address;
+		unit->code.end = segment->address + segment->file_size;
+	}
+	return unit;
+}
+
+static void free_extras(struct map *functions)
+{
+	MAP_EACH(slot, functions) {
+		struct function *function = map_slot_pointer(slot);
+		body_free(function->body);
+		free(function);
+	}
+	map_deinit(functions);
+}
+
+void unit_free(struct unit *unit)
+{
+	VEC_EACH(function, &unit->functions)
+		body_free(function->body);
+	VEC_FREE(&unit->functions);
+	VEC_FREE(&unit->imports);
+	VEC_FREE(&unit->edges);
+	free_extras(&unit->discovered);
+	free_extras(&unit->fragments);
+	map_deinit(&unit->edges_to);
+	free(unit->flow);
+	image_close(unit->image);
+	free(unit);
+}
+
+bool unit_has_code_at(const struct unit *unit, uint64_t address)
+{
+	const struct image_header *header = image_header(unit->image);
+	for (size_t i = 0; i < header->segment_count; i++) {
+		const struct image_segment *segment = &header->segments[i];
+		if (address - segment->address < segment->file_size)
+			return segment->executable && !segment->writable;
+	}
+	return false;
+}
+
+bool unit_has_plt_at(struct unit *unit, uint64_t address)
+{
+	size_t count;
+	const struct range *ranges = image_plt_ranges(unit->image, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (range_has(ranges[i], address))
+			return true;
+	}
+	return false;
+}
+
+/// Names main in a program whose tables do not. Returns whether they lack it altogether.
+static bool name_main(struct unit *unit)
+{
+	uint64_t address = unit->arch->find_main(&unit->text, image_header(unit->image)->entry);
+	struct function *function = unit_function_at(unit, address);
+	bool missing = !function;
+	if (missing)
+		function = unit_discover(unit, address, SOURCE_ENTRY_CODE);
+	if (function && !function->name)
+		function->name = "main";
+	return function && missing;
+}
+
+void unit_load_functions(struct unit *unit)
+{
+	if (unit->functions_loaded)
+		return;
+	unit->functions_loaded = true;
+	const struct symbol_table *table =
+		image_symbols(unit->image, unit->traced ? SEARCH_EVERYWHERE : SEARCH_FILE);
+	uint64_t covered = 0;
+	VEC_RESERVE(&unit->functions, table->count);
+	for (const struct symbol *symbol = table->symbols; symbol < table->symbols + table->count; symbol++) {
+		if (!unit_has_code_at(unit, symbol->address))
+			continue;
+		covered += symbol->size;
+		VEC_PUSH(&unit->functions, (struct function){ .address = symbol->address,
+							      .size = symbol->size,
+							      .name = symbol->name,
+							      .unit = unit,
+							      .source = symbol->source,
+							      .kind = symbol->kind });
+	}
+	// Start-up glue and padding have no table entries, even where everything else has.
+	uint64_t size = unit->code.end - unit->code.start, slack = 512 + 16 * table->count;
+	bool lacks_main = unit->is_program && !image_lookup(unit->image, "main") && name_main(unit);
+	unit->sparse = table->stripped && (lacks_main || covered + slack < size / 2);
+}
+
+static int compare_address(const void *key, const void *function)
+{
+	return COMPARE(*(const uint64_t *)key, ((const struct function *)function)->address);
+}
+
+struct function *unit_import_at(struct unit *unit, uint64_t slot)
+{
+	if (!unit->imports.count)
+		return NULL;
+	return bsearch(&slot, unit->imports.items, unit->imports.count, sizeof(struct function),
+		       compare_address);
+}
+
+struct function *unit_import_behind(struct unit *unit, uint64_t address)
+{
+	size_t sections;
+	image_plt_ranges(unit->image, &sections);
+	// A function of the program's that only jumps to an import is not a stub.
+	if (sections ? !unit_has_plt_at(unit, address) : !unit->imports.count)
+		return NULL;
+	return unit_import_at(unit, unit->arch->plt_slot(&unit->text, address));
+}
+
+static void find_stubs(struct unit *unit, struct range plt)
+{
+	for (uint64_t address = plt.start; address < plt.end; address += unit->arch->plt_alignment) {
+		struct function *import = unit_import_behind(unit, address);
+		if (import && !import->stub)
+			import->stub = address;
+	}
+}
+
+void unit_load_imports(struct unit *unit)
+{
+	size_t count;
+	const struct import *imports = image_imports(unit->image, &count);
+	for (size_t i = 0; i < count; i++) {
+		VEC_PUSH(&unit->imports,
+			 (struct function){ .address = imports[i].slot,
+					    .name = imports[i].name,
+					    .unit = unit,
+					    .source = SOURCE_DYNSYM,
+					    .kind = imports[i].glue ? SYMBOL_GLUE : SYMBOL_FUNCTION,
+					    .is_import = true,
+					    .never_returns = imports[i].never_returns });
+	}
+	const struct range *ranges = image_plt_ranges(unit->image, &count);
+	for (size_t i = 0; i < count; i++)
+		find_stubs(unit, ranges[i]);
+}
+
+struct function *unit_function_before(struct unit *unit, uint64_t address)
+{
+	unit_load_functions(unit);
+	size_t low = 0, high = unit->functions.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (unit->functions.items[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &unit->functions.items[low - 1] : NULL;
+}
+
+struct function *unit_function_at(struct unit *unit, uint64_t address)
+{
+	struct function *function = unit_function_before(unit, address);
+	if (function && function->address == address)
+		return function;
+	return map_get_pointer(&unit->discovered, address);
+}
+
+struct function *unit_function_around(struct unit *unit, uint64_t address)
+{
+	// A function may have other entry points inside it.
+	struct function *function = unit_function_before(unit, address);
+	for (int tries = 0; function && tries < 4; tries++, function--) {
+		if (address - function->address < function->size)
+			return function;
+		if (function == unit->functions.items)
+			break;
+	}
+	return NULL;
+}
+
+static struct function *add_extra(struct unit *unit, struct map *to, struct function function)
+{
+	function.unit = unit;
+	struct function *added = mem_copy(&function, sizeof(function));
+	map_put_pointer(to, function.address, added);
+	return added;
+}
+
+struct function *unit_discover(struct unit *unit, uint64_t address, enum symbol_source source)
+{
+	struct function *known = unit_function_at(unit, address);
+	if (known && known->kind == SYMBOL_LABEL) {
+		known->kind = SYMBOL_FUNCTION;
+		return known;
+	}
+	if (known || !unit_has_code_at(unit, address) || unit_has_plt_at(unit, address) ||
+	    unit_function_around(unit, address))
+		return NULL;
+	return add_extra(unit, &unit->discovered,
+			 (struct function){ .address = address, .source = source, .kind = SYMBOL_FUNCTION });
+}
+
+struct function *unit_fragment(struct unit *unit, uint64_t address)
+{
+	struct function *known = map_get_pointer(&unit->fragments, address);
+	if (known)
+		return known;
+	return add_extra(unit, &unit->fragments,
+			 (struct function){ .address = address, .source = SOURCE_CALL, .kind = SYMBOL_FRAGMENT });
+}
+
+void unit_mark_flow(struct unit *unit, uint64_t address, unsigned marks)
+{
+	if (!range_has(unit->code, address))
+		return;
+	if (!unit->flow)
+		unit->flow = mem_zeroed(unit->code.end - unit->code.start, 1);
+	unit->flow[address - unit->code.start] |= (uint8_t)marks;
+}
+
+const struct edge *unit_next_edge(const struct unit *unit, uint64_t address, const struct edge *edge)
+{
+	size_t next = edge ? edge->next : map_get(&unit->edges_to, address);
+	return next ? &unit->edges.items[next - 1] : NULL;
+}
+
+void unit_add_edge(struct unit *unit, uint64_t from, uint64_t to)
+{
+	unit_mark_flow(unit, to, FLOW_TARGET);
+	VEC_PUSH(&unit->edges, (struct edge){ from, map_get(&unit->edges_to, to) });
+	map_put(&unit->edges_to, to, unit->edges.count);
+}

@@ -1,0 +1,125 @@
+/// One ELF file as the tracer sees it: its functions, imports and what is known of its code.
+/// Addresses are the file's. Every process that maps the file shares the unit.
+#pragma once
+
+#include "arch/arch.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "symbols/image.h"
+#include "trace/matcher.h"
+
+/// Why a function that was chosen is not traced.
+enum decline {
+	DECLINE_NONE,
+	DECLINE_UNWRITABLE,
+	DECLINE_UNDECODABLE,
+	DECLINE_UNMOVABLE,
+	DECLINE_NO_ROOM,
+	DECLINE_SHADOW_STACK,
+	DECLINE_TOO_MANY_SITES,
+	DECLINE_COUNT,
+};
+
+const char *decline_reason(enum decline decline);
+
+struct function {
+	struct callee callee;
+	uint64_t address; ///< For an import, its GOT slot.
+	uint64_t size;	  ///< 0 if unknown.
+	const char *name; ///< Mangled, or NULL.
+	struct unit *unit;
+	struct body *body; ///< NULL until it has been decoded.
+	uint64_t stub;	   ///< An import's PLT stub, or 0.
+	uint8_t source;	   ///< enum symbol_source
+	uint8_t kind;	   ///< enum symbol_kind
+	uint8_t declined;  ///< enum decline
+	bool is_import, never_returns;
+	bool selected; ///< The user wants its calls.
+};
+
+/// What decoding has shown of each byte of code, as bits.
+enum flow_mark {
+	FLOW_START = 1,	 ///< An instruction starts here.
+	FLOW_TARGET = 2, ///< A direct branch leads here.
+	FLOW_ENTRY = 4,	 ///< A call, a return or a computed jump leads here.
+	FLOW_DEAD = 8,	 ///< The instruction before never runs on to here.
+};
+
+struct edge {
+	uint64_t from;
+	size_t next; ///< Another edge to the same place, plus one.
+};
+
+struct unit {
+	struct image *image;
+	const struct arch *arch;
+	struct text_view text;
+	const char *name;
+	uint64_t device, inode;
+	struct range code; ///< From its first executable byte to its last.
+	uint32_t trace_id;
+
+	bool is_program;
+	bool traced;	     ///< Its functions are candidates for probes.
+	bool by_default;     ///< Without being named in a -P PATTERN@MODULE.
+	bool calls_traced;   ///< Its imports are candidates.
+	bool sparse;	     ///< Its tables leave functions out, which must be found as they run.
+	bool must_explore;   ///< Even its unselected functions must be decoded when they run.
+	bool functions_loaded;
+
+	VEC(struct function) functions; ///< From its tables, by address.
+	VEC(struct function) imports;	///< By slot.
+	struct map discovered;		///< Address to function, for those in no table.
+	struct map fragments;		///< The same, for code that is no function's start.
+
+	uint8_t *flow;	      ///< One byte for each of `code`; NULL until something is decoded.
+	struct map edges_to;  ///< Address to an index in `edges`, plus one.
+	VEC(struct edge) edges;
+};
+
+/// Takes ownership of `image`.
+struct unit *unit_new(struct image *image, const struct arch *arch, struct decoder *decoder);
+void unit_free(struct unit *unit);
+
+/// Reads the tables, once. The lookups below do so themselves.
+void unit_load_functions(struct unit *unit);
+void unit_load_imports(struct unit *unit);
+
+bool unit_has_code_at(const struct unit *unit, uint64_t address);
+bool unit_has_plt_at(struct unit *unit, uint64_t address);
+
+static inline bool unit_decode(const struct unit *unit, uint64_t address, struct insn *out)
+{
+	return text_decode(unit->arch, &unit->text, address, out);
+}
+
+/// The function, fragment or label that starts at `address`, or NULL.
+struct function *unit_function_at(struct unit *unit, uint64_t address);
+
+/// The last entry of `functions` that starts at or before `address`, or NULL.
+struct function *unit_function_before(struct unit *unit, uint64_t address);
+
+/// The entry of `functions` whose known extent holds `address`, or NULL.
+struct function *unit_function_around(struct unit *unit, uint64_t address);
+
+struct function *unit_import_at(struct unit *unit, uint64_t slot);
+
+/// The import that a direct call to `address` would reach through the PLT, or NULL.
+struct function *unit_import_behind(struct unit *unit, uint64_t address);
+
+/// Records that `address` is a function's start. NULL if it was known, or cannot be one.
+struct function *unit_discover(struct unit *unit, uint64_t address, enum symbol_source source);
+
+/// A stand-in function for code that is known to run at `address`.
+struct function *unit_fragment(struct unit *unit, uint64_t address);
+
+static inline unsigned unit_flow(const struct unit *unit, uint64_t address)
+{
+	return unit->flow && range_has(unit->code, address) ? unit->flow[address - unit->code.start] : 0;
+}
+
+void unit_mark_flow(struct unit *unit, uint64_t address, unsigned marks);
+void unit_add_edge(struct unit *unit, uint64_t from, uint64_t to);
+
+/// The known branches to `address`: start with `edge` NULL.
+const struct edge *unit_next_edge(const struct unit *unit, uint64_t address, const struct edge *edge);
