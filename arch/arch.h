@@ -90,6 +90,7 @@ enum syscall_name {
 	SYSCALL_CLONE,
 	SYSCALL_CLONE3,
 	SYSCALL_EPOLL_WAIT, ///< Any form with a time limit in milliseconds as its fourth argument.
+	SYSCALL_SIGTIMEDWAIT,
 	SYSCALL_TIMED_WAIT, ///< Any other that a stop ends with EINTR, and that can be repeated.
 };
 

@@ -70,7 +70,7 @@ static const struct {
 	{ 232, SYSCALL_EPOLL_WAIT },
 	{ 281, SYSCALL_EPOLL_WAIT }, // epoll_pwait
 	{ 441, SYSCALL_TIMED_WAIT }, // epoll_pwait2
-	{ 128, SYSCALL_TIMED_WAIT }, // rt_sigtimedwait
+	{ 128, SYSCALL_SIGTIMEDWAIT },
 	{ 65, SYSCALL_TIMED_WAIT },  // semop
 	{ 220, SYSCALL_TIMED_WAIT }, // semtimedop
 	{ 208, SYSCALL_TIMED_WAIT }, // io_getevents

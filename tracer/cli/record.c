@@ -1,7 +1,146 @@
+/// The live and record commands.
 #include "cli/commands.h"
 #include "cli/message.h"
+#include "cli/trace_file.h"
+#include "control/front.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/// Streaming has a thread of its own, so that stalled output delays neither a detach nor a repair.
+struct viewer {
+	const struct record_options *options;
+	const struct trace_file *file;
+	struct destination *destination;
+	struct front *front;
+	pthread_t thread;
+	bool running, ended;
+	struct error *error;
+};
+
+static bool has_ended(void *context)
+{
+	return __atomic_load_n(&((struct viewer *)context)->ended, __ATOMIC_ACQUIRE);
+}
+
+static void *stream(void *context)
+{
+	struct viewer *viewer = context;
+	struct stream_options options = { has_ended, viewer, viewer->file->temporary };
+	enum stream_result result;
+	viewer->error = view_stream(viewer->file->fd, viewer->file->path, &viewer->options->view, &options,
+				    viewer->destination, &result);
+	front_detach(viewer->front);
+	return NULL;
+}
+
+static void print_summary(const struct record_options *options, const struct trace_file *file,
+			  const struct summary *summary)
+{
+	const struct writer_totals *totals = &summary->totals;
+	if (options->quiet && !totals->lost && !summary->functions_declined)
+		return;
+	static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB" };
+	double size = (double)totals->bytes;
+	size_t unit = 0;
+	for (; size >= 1024 && unit + 1 < COUNT(units); unit++)
+		size /= 1024;
+
+	SCOPED(buffer) struct buffer line = { 0 };
+	buffer_printf(&line, "%" PRIu64 " call%s in %" PRIu64 " thread%s, %.*f %s", totals->calls,
+		      totals->calls == 1 ? "" : "s", totals->threads, totals->threads == 1 ? "" : "s", unit ? 1 : 0,
+		      size, units[unit]);
+	if (!file->temporary)
+		buffer_printf(&line, " in %s", file->path);
+	buffer_printf(&line, "; %" PRIu64 " of %" PRIu64 " functions traced", summary->functions_traced,
+		      summary->functions_found);
+	if (summary->functions_declined)
+		buffer_printf(&line, "; %" PRIu64 " could not be (`info` on a recording says why)",
+			      summary->functions_declined);
+	if (totals->lost)
+		buffer_printf(&line, "; %" PRIu64 " events lost", totals->lost);
+	message_say("%s", buffer_text(&line));
+}
+
+static int exit_status(const struct record_options *options, const struct front_outcome *outcome)
+{
+	static const int statuses[] = {
+		[FAILURE_TRACING] = STATUS_TRACING_FAILED,
+		[FAILURE_NOT_FOUND] = STATUS_NOT_FOUND,
+		[FAILURE_CANNOT_RUN] = STATUS_CANNOT_RUN,
+	};
+	int status = outcome->program_status;
+	if (outcome->failure)
+		return message_fail(outcome->error, statuses[outcome->failure]);
+	if (!options->config.program)
+		return STATUS_OK;
+	if (outcome->program_ended)
+		return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status);
+	message_say("%s runs on, untraced", options->config.program[0]);
+	return STATUS_SIGNAL_BASE + outcome->signal;
+}
+
+/// Keeps our files off the standard descriptors if those are closed. The program finds them closed.
+static void occupy_standard_descriptors(void)
+{
+	int fd;
+	while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	fd_cleanup(&fd);
+}
+
+static struct error *record(struct viewer *viewer, struct trace_file *file, struct front_outcome *out)
+{
+	const struct record_options *options = viewer->options;
+	struct front_setup setup = {
+		.controller = { .config = &options->config,
+				.trace_fd = file->fd,
+				.streaming = options->stream,
+				.on_start = trace_file_publish,
+				.context = file },
+		.warnings = message_warner,
+		.notices = options->quiet ? (struct warner){ 0 } : message_warner,
+	};
+	SCOPED(front) struct front *front = NULL;
+	TRY(front_open(&setup, &front));
+	viewer->front = front;
+	if (front_wait_for_start(front) && options->live && options->stream)
+		viewer->running = !pthread_create(&viewer->thread, NULL, stream, viewer);
+	front_wait_for_trace(front);
+	__atomic_store_n(&viewer->ended, true, __ATOMIC_RELEASE);
+	*out = front_finish(front);
+	if (viewer->running)
+		pthread_join(viewer->thread, NULL);
+	return NULL;
+}
 
 int command_record(const struct record_options *options)
 {
-	return message_fail(error_new("this build cannot record yet"), STATUS_TRACING_FAILED);
+	occupy_standard_descriptors();
+	SCOPED(trace_file) struct trace_file file;
+	SCOPED(destination) struct destination *destination = NULL;
+	const char *path = options->path || options->live ? options->path : DEFAULT_TRACE_PATH;
+	struct error *error = trace_file_open(&file, path);
+	if (!error && options->live)
+		error = destination_open(&options->view.output, &destination);
+	struct viewer viewer = { .options = options, .file = &file, .destination = destination };
+	struct front_outcome outcome;
+	if (!error)
+		error = record(&viewer, &file, &outcome);
+	if (error)
+		return message_fail(error, STATUS_TRACING_FAILED);
+
+	error = viewer.error;
+	if (options->live && outcome.started && !viewer.running)
+		error = view_show(file.fd, file.path, &options->view, destination);
+	if (!error)
+		error = destination_close(TAKE(destination));
+	if (outcome.started && outcome.summarised)
+		print_summary(options, &file, &outcome.summary);
+	int status = exit_status(options, &outcome);
+	return error ? message_fail(error, status ? status : STATUS_FAILED) : status;
 }

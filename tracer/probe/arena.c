@@ -126,7 +126,7 @@ struct arena *arena_near(struct probes *probes, const struct module *module)
 	probes->cannot_map = true;
 	struct thread_status status;
 	bool confined = procfs_status(probes->memory.tid, &status) && status.seccomp_mode;
-	warner_say(&probes->catalog->warner, "process %d: %s, so probes in %s are stepped over, which is slower",
+	warner_say(&probes->inventory->warner, "process %d: %s, so probes in %s are stepped over, which is slower",
 		   probes->remote.tracee->pid,
 		   confined ? "its seccomp filter may forbid mmap" : "cannot map memory",
 		   module->unit->name);
@@ -146,6 +146,11 @@ bool arena_commit(struct probes *probes, struct arena *arena, const struct code 
 uint64_t arena_helper_entry(const struct probes *probes, const struct arena *arena)
 {
 	return arena->range.start + helper_header(probes).entry;
+}
+
+uint64_t arena_helper_trap(const struct probes *probes, const struct arena *arena)
+{
+	return arena->helper_end ? arena->range.start + helper_header(probes).trap : 0;
 }
 
 const struct arena *arena_at(const struct probes *probes, uint64_t address)
@@ -196,7 +201,7 @@ bool arena_map_shadow(struct probes *probes, struct module *module)
 			module->shadow_distance = fast->distances[i];
 	}
 	if (!module->shadow_distance && probes->remote.tracee && !probes->remote.tracee->overtaken)
-		warner_say(&probes->catalog->warner,
+		warner_say(&probes->inventory->warner,
 			   "process %d: cannot map memory for jumps, so %s keeps its breakpoints",
 			   probes->remote.tracee->pid, module->unit->name);
 	return module->shadow_distance;

@@ -10,6 +10,9 @@ struct arena *arena_near(struct probes *probes, const struct module *module);
 /// Writes `code`, which was generated for `arena->next`.
 bool arena_commit(struct probes *probes, struct arena *arena, const struct code *code);
 
+/// Where the helper in `arena` traps, or 0 if it has none.
+uint64_t arena_helper_trap(const struct probes *probes, const struct arena *arena);
+
 /// Where the helper is entered in `arena`.
 uint64_t arena_helper_entry(const struct probes *probes, const struct arena *arena);
 

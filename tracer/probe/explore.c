@@ -36,7 +36,7 @@ static void found_call(struct probes *probes, const struct module *module, uint6
 	if (import)
 		modules_arm_import(probes, target + module->bias, import, ROLE_LIBRARY_JUMP);
 	else if (unit->traced && body_looks_like_code(unit, target))
-		arm_function(probes, module, catalog_called(probes->catalog, unit, target));
+		arm_function(probes, module, inventory_called(probes->inventory, unit, target));
 }
 
 static void found_jump_out(struct probes *probes, const struct module *module,
@@ -104,7 +104,7 @@ void explore_code(struct probes *probes, uint64_t address, bool climb)
 	struct unit *unit = module->unit;
 	uint64_t at = address - module->bias;
 	const struct site *site = site_at(probes, address);
-	if (unit_has_code_at(unit, at) && !unit_has_plt_at(unit, at) && (climb || !site || !site->function))
+	if (unit_has_code_at(unit, at) && !unit_has_plt_at(unit, at) && (climb || !site || !site->unprepared))
 		apply_findings(probes, module, body_decode_around(unit, at), EXPLORED | (climb ? CLIMBED : 0), 0);
 }
 
@@ -120,6 +120,9 @@ void explore_prepare(struct probes *probes, struct site *site)
 	unsigned library_roles = ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP;
 	if ((site->roles & library_roles) && modules_trace_inside(probes, site->import->name))
 		site->roles &= ~library_roles;
+	struct insn call;
+	if ((site->roles & ROLE_LIBRARY_CALL) && probes_decode(probes, site->address, &call))
+		site->call_size = call.size;
 	site->unprepared = false;
 }
 
@@ -131,7 +134,7 @@ bool explore_call_before(const struct probes *probes, uint64_t address, struct i
 	if (address % JOURNAL_PAGE_SIZE < size && !memory_read(&probes->memory, address - size, bytes, 1))
 		size = address % JOURNAL_PAGE_SIZE;
 	return journal_read(&probes->journal, address - size, bytes, size) == size &&
-	       probes->arch->call_before(probes->catalog->decoder, bytes + size, size, address, out);
+	       probes->arch->call_before(probes->inventory->decoder, bytes + size, size, address, out);
 }
 
 static enum return_kind classify(struct probes *probes, uint64_t address)
@@ -146,12 +149,13 @@ static enum return_kind classify(struct probes *probes, uint64_t address)
 	struct unit *unit = module->unit;
 	uint64_t at = address - module->bias;
 	const struct function *caller = unit_function_around(unit, at - 1);
+	const struct function *next = unit_function_at(unit, at);
+	if ((next && next->kind == SYMBOL_FRAGMENT) || image_is_signal_frame(unit->image, at))
+		return RETURN_FOREIGN; // A trampoline, which follows a call by chance.
 	if ((caller && at == caller->address + caller->size) || !unit_has_code_at(unit, at) ||
 	    !body_looks_like_code(unit, at))
 		return RETURN_UNPROBED;
-	// A trampoline that follows a call by chance is no call's return site.
-	const struct function *next = unit_function_at(unit, at);
-	return next && next->kind == SYMBOL_FRAGMENT ? RETURN_FOREIGN : RETURN_PROBED;
+	return image_landing_pad(unit->image, at) == at ? RETURN_NEVER : RETURN_PROBED;
 }
 
 enum return_kind explore_return_kind(struct probes *probes, const struct function *function,

@@ -345,18 +345,30 @@ void journal_undo(const struct journal *journal, uint32_t view, const struct mem
 	}
 }
 
-enum journal_owner journal_owner(const struct journal *journal, uint32_t view, uint64_t address)
+static const struct page *search(const struct journal *journal, uint32_t view, uint64_t address)
 {
 	const struct store *store = journal->store;
 	for (size_t i = 0; i < store->link_count && view; i++) {
 		const struct page *page = &store->pages[store->links[i].page];
-		if (store->links[i].view != view || page->address != align_down(address, PAGE))
-			continue;
-		if (page->ours)
-			return JOURNAL_OURS;
-		return is_touched(page, address % PAGE) ? JOURNAL_REPLACED : JOURNAL_UNTOUCHED;
+		if (store->links[i].view == view && page->address == align_down(address, PAGE))
+			return page;
 	}
-	return JOURNAL_UNTOUCHED;
+	return NULL;
+}
+
+enum journal_owner journal_owner(const struct journal *journal, uint32_t view, uint64_t address)
+{
+	const struct page *page = search(journal, view, address);
+	if (page && page->ours)
+		return JOURNAL_OURS;
+	return page && is_touched(page, address % PAGE) ? JOURNAL_REPLACED : JOURNAL_UNTOUCHED;
+}
+
+bool journal_undoes(const struct journal *journal, uint32_t view, uint64_t address)
+{
+	const struct page *page = search(journal, view, address);
+	size_t offset = address % PAGE;
+	return page && is_touched(page, offset) && (!page->ours || page->current[offset] != page->original[offset]);
 }
 
 struct journal_process *journal_add_process(struct journal *journal, int pid)

@@ -82,3 +82,6 @@ enum journal_owner {
 };
 
 enum journal_owner journal_owner(const struct journal *journal, uint32_t view, uint64_t address);
+
+/// Whether undoing would write the byte at `address`.
+bool journal_undoes(const struct journal *journal, uint32_t view, uint64_t address);

@@ -109,7 +109,7 @@ static struct error *add_module(struct probes *probes, const struct maps *maps,
 					  : text_format("/proc/%d/root", probes->memory.tid);
 	struct unit_source source = { fd, mapping->path, root, holds_program_entry(probes, maps, mapping) };
 	struct module module = { .inode = mapping->inode };
-	TRY(catalog_open(probes->catalog, &source, &module.unit));
+	TRY(inventory_open(probes->inventory, &source, &module.unit));
 	if (!module.unit->code.end || !find_bias(module.unit, mapping, &module.bias))
 		return NULL;
 	if (!is_same_file(probes, module.unit, module.bias))
@@ -154,7 +154,7 @@ void modules_scan(struct probes *probes)
 			SCOPED(error) struct error *error = add_module(probes, &maps, mapping);
 			if (error) {
 				map_put(&probes->unreadable_files, mapping->inode, 1);
-				warner_say(&probes->catalog->warner, "%s; its functions are not traced", error->message);
+				warner_say(&probes->inventory->warner, "%s; its functions are not traced", error->message);
 			}
 		}
 		if (!is_known(probes, mapping))
@@ -302,6 +302,16 @@ static void arm_module(struct probes *probes, struct module *module)
 	arena_near(probes, module);
 	sites_arm_new(probes, arming.ids.items, arming.ids.count);
 	VEC_FREE(&arming.ids);
+}
+
+void modules_read_ahead(struct probes *probes)
+{
+	VEC_EACH(module, &probes->modules) {
+		struct unwind_table table;
+		image_unwind_table(module->unit->image, &table);
+		if (lookup(module->unit, "__libc_start_main"))
+			unit_load_functions(module->unit);
+	}
 }
 
 void modules_arm(struct probes *probes)

@@ -60,7 +60,8 @@ static void emit_probe(const struct probes *probes, const struct site *site, con
 	struct stub stub = { .helper = helper, .argument = site->argument };
 	if (site->roles & ROLES_WATCH) {
 		stub.tag = patch_tag(site, RECORD_WATCH);
-		stub.branch = site->roles & ROLE_INDIRECT ? insn : NULL;
+		static const struct insn a_return = { .kind = INSN_RETURN };
+		stub.branch = site->roles & ROLE_INDIRECT ? insn : site->roles & ROLE_SETJMP ? &a_return : NULL;
 		arch->fast->emit_stub(code, &stub);
 	}
 	if (site->roles & ~ROLES_WATCH) {
@@ -111,7 +112,7 @@ static bool make_copy(struct probes *probes, struct patch *patch)
 		return false;
 	for (size_t i = 0; i < patch->count; i++) {
 		size_t at = patch->offsets[i], end = i + 1 < patch->count ? patch->offsets[i + 1] : patch->size;
-		if (!probes->arch->decode(probes->catalog->decoder, bytes + at, end - at, patch->start + at, &insns[i]) ||
+		if (!probes->arch->decode(probes->inventory->decoder, bytes + at, end - at, patch->start + at, &insns[i]) ||
 		    insns[i].size != end - at)
 			return false;
 	}

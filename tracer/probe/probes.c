@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-void probes_init(struct probes *probes, struct catalog *catalog, struct journal *journal,
+void probes_init(struct probes *probes, struct inventory *inventory, struct journal *journal,
 		 struct memory memory)
 {
 	*probes = (struct probes){
-		.arch = catalog->arch,
-		.catalog = catalog,
+		.arch = inventory->arch,
+		.inventory = inventory,
 		.memory = memory,
 		.remote = { .memory = &probes->memory, .borrowed = journal_borrowed(journal) },
 	};
@@ -109,7 +109,7 @@ bool probes_decode(const struct probes *probes, uint64_t address, struct insn *o
 {
 	uint8_t bytes[INSN_MAX_SIZE];
 	size_t size = journal_read(&probes->journal, address, bytes, sizeof(bytes));
-	return probes->arch->decode(probes->catalog->decoder, bytes, size, address, out);
+	return probes->arch->decode(probes->inventory->decoder, bytes, size, address, out);
 }
 
 static int compare_address(const void *key, const void *item)

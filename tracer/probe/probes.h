@@ -2,7 +2,7 @@
 /// The functions that change the target need `remote.tracee` to be one of its threads, stopped.
 #pragma once
 
-#include "probe/catalog.h"
+#include "probe/inventory.h"
 #include "probe/journal.h"
 #include "target/maps.h"
 
@@ -24,8 +24,8 @@ enum role {
 	ROLE_PROGRAM_EXIT = 1 << 13,
 
 	ROLES_CALL = ROLE_ENTRY | ROLE_LIBRARY_JUMP | ROLE_LIBRARY_CALL,
-	ROLES_READ_RETURN_ADDRESS = ROLE_ENTRY | ROLE_LIBRARY_JUMP | ROLE_SETJMP,
-	ROLES_WATCH = ROLE_INDIRECT | ROLE_CALLBACK | ROLE_UNWINDER,
+	ROLES_READ_RETURN_ADDRESS = ROLE_ENTRY | ROLE_LIBRARY_JUMP,
+	ROLES_WATCH = ROLE_INDIRECT | ROLE_CALLBACK | ROLE_SETJMP | ROLE_UNWINDER,
 	ROLES_STOP = ROLE_LOADER | ROLE_SIGACTION | ROLE_PROGRAM_EXIT, ///< Under either engine.
 };
 
@@ -35,9 +35,10 @@ struct site {
 	struct function *function, *import;
 	uint32_t id;
 	uint16_t roles;
+	uint16_t prepared_roles; ///< Those that it had at its last stop.
 	uint8_t size;	     ///< Of its instruction, once that has been moved.
 	uint8_t argument;    ///< For ROLE_CALLBACK and ROLE_UNWINDER.
-	uint8_t return_kind; ///< For ROLE_LIBRARY_CALL.
+	uint8_t call_size, return_kind; ///< For ROLE_LIBRARY_CALL.
 	uint8_t misses;	     ///< Hits in a row that closed no frame.
 	bool armed;
 	bool declined; ///< It cannot have a probe.
@@ -90,7 +91,7 @@ struct patch {
 
 struct probes {
 	const struct arch *arch;
-	struct catalog *catalog;
+	struct inventory *inventory;
 	struct memory memory;
 	struct remote remote;
 	struct journal_view journal;
@@ -120,7 +121,7 @@ struct probes {
 };
 
 /// Takes ownership of `memory`.
-void probes_init(struct probes *probes, struct catalog *catalog, struct journal *journal,
+void probes_init(struct probes *probes, struct inventory *inventory, struct journal *journal,
 		 struct memory memory);
 void probes_deinit(struct probes *probes);
 

@@ -22,7 +22,7 @@ struct site *site_get(struct probes *probes, uint64_t address);
 /// Returns NULL if it can have no probe.
 struct site *site_add_roles(struct probes *probes, uint64_t address, unsigned roles);
 
-/// Plants the breakpoints of sites from `first_id` on that have roles, a page at a time.
+/// Plants the breakpoints of sites that have roles but no probe, a page at a time.
 void sites_arm_new(struct probes *probes, const uint32_t *ids, size_t count);
 
 /// Takes a breakpoint out until site_add_roles() is called for it again.

@@ -2,8 +2,10 @@
 
 #include "base/cursor.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,6 +112,21 @@ void procfs_each_thread(int pid, void (*visit)(void *context, int tid), void *co
 	}
 }
 
+void procfs_each_memory_sharer(int tid, void (*visit)(void *context, int pid), void *context)
+{
+	char name[48], text[8192];
+	snprintf(name, sizeof(name), "task/%d/children", tid);
+	size_t length = read_entry(tid, name, text, sizeof(text) - 16);
+	struct thread_status status;
+	if (procfs_status(tid, &status))
+		snprintf(text + length, 16, " %d", status.parent);
+	char *next = text;
+	for (long other; (other = strtol(next, &next, 10));) {
+		if (!syscall(SYS_kcmp, tid, other, KCMP_VM, 0, 0))
+			visit(context, (int)other);
+	}
+}
+
 static void keep_first_live(void *context, int tid)
 {
 	int *found = context;
@@ -165,6 +182,15 @@ bool procfs_shares_our_mounts(int tid)
 	struct stat a, b;
 	return theirs >= 0 && !fstat(theirs, &a) && !stat("/proc/self/ns/mnt", &b) &&
 	       a.st_ino == b.st_ino;
+}
+
+bool procfs_runs_other_arch(int tid, const struct arch *arch)
+{
+	Elf32_Ehdr header;
+	SCOPED(fd) int fd = procfs_open(tid, "exe", O_RDONLY);
+	return fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
+	       arch != arch_for_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+				    header.e_ident[EI_DATA] == ELFDATA2MSB);
 }
 
 static int yama_scope(void)

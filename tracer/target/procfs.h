@@ -1,6 +1,7 @@
 /// What /proc says of a thread.
 #pragma once
 
+#include "arch/arch.h"
 #include "base/error.h"
 
 #include <sys/types.h>
@@ -29,6 +30,10 @@ void procfs_name(int tid, char name[static 16]);
 /// Calls `visit` with the id of each thread of `pid`. Does not allocate.
 void procfs_each_thread(int pid, void (*visit)(void *context, int tid), void *context);
 
+/// Calls `visit` with each child of the thread, and its parent, that shares its memory without
+/// being a thread of its process: the other side of a vfork, or a clone with CLONE_VM.
+void procfs_each_memory_sharer(int tid, void (*visit)(void *context, int pid), void *context);
+
 /// A thread of `pid` that is not a zombie, or 0.
 int procfs_live_thread(int pid);
 
@@ -42,6 +47,9 @@ uint64_t procfs_auxv(int tid, uint64_t type, size_t word_size);
 uint64_t procfs_stack_limit(int pid);
 
 bool procfs_shares_our_mounts(int tid);
+
+/// Whether the thread's program can be read, and is not one for `arch`.
+bool procfs_runs_other_arch(int tid, const struct arch *arch);
 
 /// Names the cause and the cure, after attaching to `pid` failed with the errno value `code`.
 MUST_USE struct error *procfs_explain_refusal(int pid, int code);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -52,6 +53,12 @@ bool stops_collect(struct stop_queue *queue, size_t most)
 	return queue->stops.count > 0;
 }
 
+bool stops_expected(void)
+{
+	siginfo_t info;
+	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+}
+
 bool stops_take(struct stop_queue *queue, struct stop *out)
 {
 	if (!queue->stops.count)
@@ -62,8 +69,30 @@ bool stops_take(struct stop_queue *queue, struct stop *out)
 	return true;
 }
 
+static struct stop *find(const struct stop_queue *queue, int tid)
+{
+	for (size_t i = queue->next; i < queue->stops.count; i++) {
+		if (queue->stops.items[i].tid == tid)
+			return &queue->stops.items[i];
+	}
+	return NULL;
+}
+
+bool stops_has(const struct stop_queue *queue, int tid)
+{
+	return find(queue, tid);
+}
+
 struct stop stops_wait_for(struct stop_queue *queue, int tid)
 {
+	struct stop *queued = find(queue, tid);
+	if (queued) {
+		struct stop stop = *queued, *first = &queue->stops.items[queue->next];
+		memmove(first + 1, first, (size_t)(queued - first) * sizeof(stop));
+		*first = stop;
+		stops_take(queue, &stop);
+		return stop;
+	}
 	// A short spin is quicker than a sleep and a wake-up, and the stop is rarely far off.
 	for (int tries = 0;; tries++) {
 		int status, got = waitpid(-1, &status, __WALL | (tries < 100 ? WNOHANG : 0));

@@ -36,8 +36,12 @@ struct stop stop_from_status(int tid, int status);
 /// handling any keeps a busy thread from starving the rest. Returns whether the queue has any.
 bool stops_collect(struct stop_queue *queue, size_t most);
 
+/// Whether any thread is still ours to hear from.
+bool stops_expected(void);
+
 bool stops_take(struct stop_queue *queue, struct stop *out);
+bool stops_has(const struct stop_queue *queue, int tid);
 void stops_put(struct stop_queue *queue, struct stop stop);
 
-/// Waits for the next stop of `tid`, and queues those of other threads.
+/// Takes or waits for the next stop of `tid`, and queues those of other threads.
 struct stop stops_wait_for(struct stop_queue *queue, int tid);

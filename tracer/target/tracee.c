@@ -2,7 +2,9 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <setjmp.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -19,9 +21,26 @@ static uintptr_t options(bool launched)
 	       PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD | (launched ? PTRACE_O_EXITKILL : 0);
 }
 
+static sigjmp_buf seize_timeout;
+
+static void give_up_seizing(int signal)
+{
+	siglongjmp(seize_timeout, 1);
+}
+
 int tracee_seize(int tid, bool launched)
 {
-	return request(PTRACE_SEIZE, tid, 0, options(launched)) ? errno : 0;
+	// Seizing waits for an exec to finish, and an exec waits for us to reap the threads that we
+	// have seized already. The kernel restarts the request after any handler that returns.
+	volatile int code = EAGAIN;
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up_seizing }, NULL);
+	if (!sigsetjmp(seize_timeout, 1)) {
+		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
+		code = request(PTRACE_SEIZE, tid, 0, options(launched)) ? errno : 0;
+	}
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	// It may be ours already, as the child of a thread that is.
+	return request(PTRACE_INTERRUPT, tid, 0, 0) ? (code ? code : ESRCH) : 0;
 }
 
 void tracee_interrupt(int tid)
@@ -72,8 +91,7 @@ bool tracee_advance(struct tracee *tracee, enum resume_mode mode, int signal, st
 	if (tracee->overtaken)
 		return false;
 	// It may have been killed, and its last stop reaped, while we waited for another thread.
-	for (size_t i = tracee->queue->next; i < tracee->queue->stops.count; i++)
-		tracee->overtaken |= tracee->queue->stops.items[i].tid == tracee->tid;
+	tracee->overtaken = stops_has(tracee->queue, tracee->tid);
 	if (tracee->overtaken)
 		return false;
 

@@ -22,7 +22,8 @@ struct tracee {
 
 enum resume_mode { RESUME_RUN, RESUME_TO_SYSCALL, RESUME_STEP };
 
-/// Returns 0 or an errno value. The thread keeps running.
+/// Returns 0 or an errno value; EAGAIN means that stops must be handled before trying again. The
+/// thread is asked to stop. Uses SIGALRM.
 int tracee_seize(int tid, bool launched);
 
 /// Asks for a STOP_INTERRUPT, running or not. Any other stop cancels the request.

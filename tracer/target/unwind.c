@@ -20,9 +20,9 @@ enum { CACHE_LINE = 4096, ENTRY_SIZE = 8 };
 struct unwinder {
 	unw_addr_space_t space;
 	const struct memory *memory;
-	unwind_index_finder find;
+	unwind_search_finder find;
 	void *context;
-	struct unwind_index index;
+	struct unwind_search index;
 	struct map cache; ///< Address to CACHE_LINE bytes.
 	void *thread;	  ///< libunwind-ptrace's handle.
 };
@@ -93,7 +93,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 	return write ? -UNW_EINVAL : _UPT_access_reg(space, number, value, 0, unwinder->thread);
 }
 
-struct unwinder *unwinder_new(const struct memory *memory, unwind_index_finder find, void *context)
+struct unwinder *unwinder_new(const struct memory *memory, unwind_search_finder find, void *context)
 {
 	unw_accessors_t accessors = {
 		.find_proc_info = find_proc_info,

@@ -5,14 +5,14 @@
 #include "target/memory.h"
 
 /// The search table of the module that holds an address.
-struct unwind_index {
+struct unwind_search {
 	struct range code;
 	uint64_t base;	     ///< What the entries are relative to, in the target.
 	const void *entries; ///< In our own memory: a static program has none in its own.
 	size_t count;
 };
 
-typedef bool (*unwind_index_finder)(void *context, uint64_t address, struct unwind_index *out);
+typedef bool (*unwind_search_finder)(void *context, uint64_t address, struct unwind_search *out);
 
 struct unwound_frame {
 	uint64_t pc, sp;
@@ -26,7 +26,7 @@ struct unwound_stack {
 struct unwinder;
 
 /// Caches the target's memory, so it is good only while every thread stays stopped.
-struct unwinder *unwinder_new(const struct memory *memory, unwind_index_finder find, void *context);
+struct unwinder *unwinder_new(const struct memory *memory, unwind_search_finder find, void *context);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_SCOPED(unwinder, unwinder_free)
 

@@ -309,6 +309,11 @@ static bool is_same_frame(const struct frame *frame, const struct entry *entry)
 	return frame && frame->sp == entry->sp && frame->return_address == entry->return_address;
 }
 
+static bool starts_handler(const struct matcher *matcher, const struct entry *entry)
+{
+	return matcher->signalled && entry->return_kind == RETURN_FOREIGN;
+}
+
 /// Closes what the entry shows to be over. Returns whether it continues the top run.
 static bool make_way(struct matcher *matcher, const struct entry *entry)
 {
@@ -323,7 +328,7 @@ static bool make_way(struct matcher *matcher, const struct entry *entry)
 	size_t start = top_frame(matcher)->run;
 	while (matcher->frames.count > start) {
 		const struct frame *top = top_frame(matcher);
-		bool tail_call = is_same_frame(top, entry) && !matcher->signalled &&
+		bool tail_call = is_same_frame(top, entry) && !starts_handler(matcher, entry) &&
 				 (top->callee != entry->callee || top->callee->traits);
 		if (top->sp > entry->sp || tail_call)
 			return true;
@@ -343,7 +348,7 @@ static void enter_slowly(struct matcher *matcher, const struct entry *entry)
 	if (matcher_wants(matcher, entry->callee))
 		push(matcher, entry, OPEN_CALL, !continues);
 	if (index < matcher->frames.count)
-		top_frame(matcher)->handler = matcher->signalled && entry->return_kind == RETURN_FOREIGN;
+		top_frame(matcher)->handler = starts_handler(matcher, entry);
 }
 
 void matcher_enter(struct matcher *matcher, const struct entry *entry)

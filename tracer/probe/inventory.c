@@ -1,4 +1,4 @@
-#include "probe/catalog.h"
+#include "probe/inventory.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -21,38 +21,38 @@ static struct error *only_patterns(const struct selection *selection, bool with_
 	return error;
 }
 
-struct error *catalog_init(struct catalog *catalog, const struct selection *selection,
+struct error *inventory_init(struct inventory *inventory, const struct selection *selection,
 			   struct warner warner)
 {
-	*catalog = (struct catalog){ .selection = selection, .warner = warner, .arch = arch_host() };
-	TRY(filter_init(&catalog->filter, &selection->filter));
-	TRY(only_patterns(selection, false, &catalog->only));
-	TRY(only_patterns(selection, true, &catalog->only_in_module));
-	TRY(pattern_set_new("-U", selection->except, selection->filter.match, &catalog->except));
-	catalog->decoder = catalog->arch->decoder_new();
-	return catalog->decoder ? NULL : error_new("capstone cannot decode %s", catalog->arch->name);
+	*inventory = (struct inventory){ .selection = selection, .warner = warner, .arch = arch_host() };
+	TRY(filter_init(&inventory->filter, &selection->filter));
+	TRY(only_patterns(selection, false, &inventory->only));
+	TRY(only_patterns(selection, true, &inventory->only_in_module));
+	TRY(pattern_set_new("-U", selection->except, selection->filter.match, &inventory->except));
+	inventory->decoder = inventory->arch->decoder_new();
+	return inventory->decoder ? NULL : error_new("capstone cannot decode %s", inventory->arch->name);
 }
 
-void catalog_deinit(struct catalog *catalog)
+void inventory_deinit(struct inventory *inventory)
 {
-	VEC_EACH(unit, &catalog->units)
+	VEC_EACH(unit, &inventory->units)
 		unit_free(*unit);
-	VEC_FREE(&catalog->units);
-	if (catalog->decoder)
-		catalog->arch->decoder_free(catalog->decoder);
-	pattern_set_cleanup(&catalog->only);
-	pattern_set_cleanup(&catalog->only_in_module);
-	pattern_set_cleanup(&catalog->except);
-	filter_deinit(&catalog->filter);
+	VEC_FREE(&inventory->units);
+	if (inventory->decoder)
+		inventory->arch->decoder_free(inventory->decoder);
+	pattern_set_cleanup(&inventory->only);
+	pattern_set_cleanup(&inventory->only_in_module);
+	pattern_set_cleanup(&inventory->except);
+	filter_deinit(&inventory->filter);
 }
 
-char *catalog_shown_name(const struct catalog *catalog, const struct function *function)
+char *inventory_shown_name(const struct inventory *inventory, const struct function *function)
 {
-	return function->name ? demangle(function->name, catalog->selection->demangle)
+	return function->name ? demangle(function->name, inventory->selection->demangle)
 			      : text_format("sub_%" PRIx64, function->address);
 }
 
-void catalog_each_candidate(const struct unit *unit,
+void inventory_each_candidate(const struct unit *unit,
 			    void (*visit)(void *context, struct function *function), void *context)
 {
 	VEC_EACH(function, &unit->functions) {
@@ -69,14 +69,14 @@ void catalog_each_candidate(const struct unit *unit,
 	}
 }
 
-static bool has_only(const struct catalog *catalog)
+static bool has_only(const struct inventory *inventory)
 {
-	return !pattern_set_is_empty(catalog->only) || !pattern_set_is_empty(catalog->only_in_module);
+	return !pattern_set_is_empty(inventory->only) || !pattern_set_is_empty(inventory->only_in_module);
 }
 
 /// Functions waiting to be judged, which patterns must all see before they match any.
 struct docket {
-	struct catalog *catalog;
+	struct inventory *inventory;
 	VEC(struct function *) functions;
 	VEC(struct function_name) names;
 };
@@ -84,36 +84,36 @@ struct docket {
 static void learn(void *context, struct function *function)
 {
 	struct docket *docket = context;
-	struct catalog *catalog = docket->catalog;
-	if (!has_only(catalog) && pattern_set_is_empty(catalog->except) &&
-	    !filter_has_patterns(&catalog->filter)) {
+	struct inventory *inventory = docket->inventory;
+	if (!has_only(inventory) && pattern_set_is_empty(inventory->except) &&
+	    !filter_has_patterns(&inventory->filter)) {
 		function->selected = true;
 		return;
 	}
-	struct function_name name = { catalog_shown_name(catalog, function), function->name,
+	struct function_name name = { inventory_shown_name(inventory, function), function->name,
 				      function->unit->name };
-	pattern_set_learn(catalog->only, &name);
-	pattern_set_learn(catalog->only_in_module, &name);
-	pattern_set_learn(catalog->except, &name);
-	filter_learn(&catalog->filter, &name);
+	pattern_set_learn(inventory->only, &name);
+	pattern_set_learn(inventory->only_in_module, &name);
+	pattern_set_learn(inventory->except, &name);
+	filter_learn(&inventory->filter, &name);
 	VEC_PUSH(&docket->functions, function);
 	VEC_PUSH(&docket->names, name);
 }
 
 static void judge(struct docket *docket)
 {
-	struct catalog *catalog = docket->catalog;
+	struct inventory *inventory = docket->inventory;
 	for (size_t i = 0; i < docket->functions.count; i++) {
 		struct function *function = docket->functions.items[i];
 		const struct function_name *name = &docket->names.items[i];
 		bool by_default = function->unit->by_default ||
-				  (function->is_import && catalog->selection->nest_libcall);
+				  (function->is_import && inventory->selection->nest_libcall);
 		// Each set is asked, so that it knows which of its patterns are of use.
-		bool chosen = pattern_set_match(catalog->only_in_module, name);
-		chosen |= by_default && (!has_only(catalog) || pattern_set_match(catalog->only, name));
-		function->selected = !pattern_set_match(catalog->except, name) && chosen;
+		bool chosen = pattern_set_match(inventory->only_in_module, name);
+		chosen |= by_default && (!has_only(inventory) || pattern_set_match(inventory->only, name));
+		function->selected = !pattern_set_match(inventory->except, name) && chosen;
 		if (function->selected)
-			function->callee.marks = (uint8_t)filter_marks(&catalog->filter, name);
+			function->callee.marks = (uint8_t)filter_marks(&inventory->filter, name);
 		free((char *)name->shown);
 	}
 	VEC_FREE(&docket->functions);
@@ -141,23 +141,23 @@ static bool is_named_by_lib(const struct selection *selection, const char *name)
 	return false;
 }
 
-static void choose(struct catalog *catalog, struct unit *unit)
+static void choose(struct inventory *inventory, struct unit *unit)
 {
-	const struct selection *selection = catalog->selection;
+	const struct selection *selection = inventory->selection;
 	// The loader and the C library are the system's, wherever they were installed.
 	bool system = is_system_library(image_header(unit->image)->path) ||
 		      image_lookup_export(unit->image, "_dl_debug_state") ||
 		      image_lookup_export(unit->image, "__libc_start_main");
 	unit->by_default = unit->is_program || !system || is_named_by_lib(selection, unit->name);
-	unit->traced = unit->by_default || pattern_set_names_module(catalog->only_in_module, unit->name);
+	unit->traced = unit->by_default || pattern_set_names_module(inventory->only_in_module, unit->name);
 	unit->calls_traced = !selection->no_libcall && (unit->traced || selection->nest_libcall);
 	if (!unit->traced && !unit->calls_traced)
 		return;
 
 	unit_load_imports(unit);
 	unit_load_functions(unit);
-	struct docket docket = { .catalog = catalog };
-	catalog_each_candidate(unit, learn, &docket);
+	struct docket docket = { .inventory = inventory };
+	inventory_each_candidate(unit, learn, &docket);
 	judge(&docket);
 
 	// A call straight through the GOT is seen only by decoding its caller.
@@ -166,7 +166,7 @@ static void choose(struct catalog *catalog, struct unit *unit)
 		unit->must_explore |= import->selected && !import->stub;
 }
 
-struct error *catalog_open(struct catalog *catalog, const struct unit_source *source,
+struct error *inventory_open(struct inventory *inventory, const struct unit_source *source,
 			   struct unit **out)
 {
 	struct stat file;
@@ -174,68 +174,68 @@ struct error *catalog_open(struct catalog *catalog, const struct unit_source *so
 		return error_os(errno, "cannot read %s", source->path);
 	// A file that is rewritten in place keeps its inode, so its time of change counts too.
 	uint64_t device = file.st_dev ^ hash_bytes(&file.st_mtim, sizeof(file.st_mtim));
-	VEC_EACH(known, &catalog->units) {
+	VEC_EACH(known, &inventory->units) {
 		*out = *known;
 		if ((*out)->device == device && (*out)->inode == file.st_ino &&
 		    (*out)->is_program == source->is_program)
 			return NULL;
 	}
 
-	struct image_options options = { source->root, catalog->selection->with_syms, catalog->warner };
+	struct image_options options = { source->root, inventory->selection->with_syms, inventory->warner };
 	SCOPED(image) struct image *image = NULL;
 	TRY(image_open_fd(source->fd, source->path, &options, &image));
 	const struct image_header *header = image_header(image);
-	if (arch_for_elf(header->machine, header->word_size, header->big_endian) != catalog->arch)
-		return error_new("%s is not an %s file", source->path, catalog->arch->name);
+	if (arch_for_elf(header->machine, header->word_size, header->big_endian) != inventory->arch)
+		return error_new("%s is not an %s file", source->path, inventory->arch->name);
 
-	struct unit *unit = unit_new(TAKE(image), catalog->arch, catalog->decoder);
+	struct unit *unit = unit_new(TAKE(image), inventory->arch, inventory->decoder);
 	unit->device = device;
 	unit->inode = file.st_ino;
 	unit->is_program = source->is_program;
-	choose(catalog, unit);
-	VEC_PUSH(&catalog->units, unit);
+	choose(inventory, unit);
+	VEC_PUSH(&inventory->units, unit);
 	*out = unit;
 	return NULL;
 }
 
-struct function *catalog_called(struct catalog *catalog, struct unit *unit, uint64_t address)
+struct function *inventory_called(struct inventory *inventory, struct unit *unit, uint64_t address)
 {
 	struct function *function = unit_discover(unit, address, SOURCE_CALL);
 	if (function && unit->traced) {
-		struct docket docket = { .catalog = catalog };
+		struct docket docket = { .inventory = inventory };
 		learn(&docket, function);
 		judge(&docket);
 	}
 	return function ? function : unit_function_at(unit, address);
 }
 
-bool catalog_awaits_unnamed(const struct catalog *catalog)
+bool inventory_awaits_unnamed(const struct inventory *inventory)
 {
-	return pattern_set_may_match_unnamed(catalog->filter.show) ||
-	       pattern_set_may_match_unnamed(catalog->filter.drop);
+	return pattern_set_may_match_unnamed(inventory->filter.show) ||
+	       pattern_set_may_match_unnamed(inventory->filter.drop);
 }
 
 static const char *find_library(void *context, const char *name)
 {
-	const struct catalog *catalog = context;
-	VEC_EACH(unit, &catalog->units) {
+	const struct inventory *inventory = context;
+	VEC_EACH(unit, &inventory->units) {
 		if (!(*unit)->traced && image_lookup((*unit)->image, name))
 			return (*unit)->name;
 	}
 	return NULL;
 }
 
-void catalog_warn_unmatched(struct catalog *catalog)
+void inventory_warn_unmatched(struct inventory *inventory)
 {
-	for (const char *const *part = catalog->selection->libraries; part && *part; part++) {
+	for (const char *const *part = inventory->selection->libraries; part && *part; part++) {
 		bool found = false;
-		VEC_EACH(unit, &catalog->units)
+		VEC_EACH(unit, &inventory->units)
 			found |= strstr((*unit)->name, *part) != NULL;
 		if (!found)
-			warner_say(&catalog->warner, "--lib %s matches no loaded library", *part);
+			warner_say(&inventory->warner, "--lib %s matches no loaded library", *part);
 	}
-	pattern_set_warn(catalog->only, find_library, catalog, &catalog->warner);
-	pattern_set_warn(catalog->only_in_module, find_library, catalog, &catalog->warner);
-	pattern_set_warn(catalog->except, find_library, catalog, &catalog->warner);
-	filter_warn(&catalog->filter, find_library, catalog, &catalog->warner);
+	pattern_set_warn(inventory->only, find_library, inventory, &inventory->warner);
+	pattern_set_warn(inventory->only_in_module, find_library, inventory, &inventory->warner);
+	pattern_set_warn(inventory->except, find_library, inventory, &inventory->warner);
+	filter_warn(&inventory->filter, find_library, inventory, &inventory->warner);
 }

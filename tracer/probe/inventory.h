@@ -4,7 +4,7 @@
 #include "probe/selection.h"
 #include "probe/unit.h"
 
-struct catalog {
+struct inventory {
 	const struct selection *selection;
 	struct filter filter;
 	struct pattern_set *only, *only_in_module, *except;
@@ -14,11 +14,11 @@ struct catalog {
 	VEC(struct unit *) units;
 };
 
-/// Fails on a bad pattern. `selection` must outlive the catalog.
-MUST_USE struct error *catalog_init(struct catalog *catalog, const struct selection *selection,
+/// Fails on a bad pattern. `selection` must outlive the inventory.
+MUST_USE struct error *inventory_init(struct inventory *inventory, const struct selection *selection,
 				    struct warner warner);
-void catalog_deinit(struct catalog *catalog);
-#define catalog_cleanup catalog_deinit
+void inventory_deinit(struct inventory *inventory);
+#define inventory_cleanup inventory_deinit
 
 struct unit_source {
 	int fd;		  ///< Stays the caller's.
@@ -27,23 +27,23 @@ struct unit_source {
 	bool is_program;
 };
 
-/// The unit for a file, read and judged on first use. The catalog owns it.
-MUST_USE struct error *catalog_open(struct catalog *catalog, const struct unit_source *source,
+/// The unit for a file, read and judged on first use. The inventory owns it.
+MUST_USE struct error *inventory_open(struct inventory *inventory, const struct unit_source *source,
 				    struct unit **out);
 
 /// The function that starts at `address`, where something is known to call. If it is new, it is
 /// judged like the rest. NULL if that cannot be a function's start.
-struct function *catalog_called(struct catalog *catalog, struct unit *unit, uint64_t address);
+struct function *inventory_called(struct inventory *inventory, struct unit *unit, uint64_t address);
 
 /// Whether a function that is not yet found could change what the filter shows.
-bool catalog_awaits_unnamed(const struct catalog *catalog);
+bool inventory_awaits_unnamed(const struct inventory *inventory);
 
 /// The name that the user sees. The caller frees it.
-char *catalog_shown_name(const struct catalog *catalog, const struct function *function);
+char *inventory_shown_name(const struct inventory *inventory, const struct function *function);
 
 /// Calls `visit` for each function and import that could be traced, selected or not.
-void catalog_each_candidate(const struct unit *unit,
+void inventory_each_candidate(const struct unit *unit,
 			    void (*visit)(void *context, struct function *function), void *context);
 
 /// Warns of each pattern and --lib that has matched nothing.
-void catalog_warn_unmatched(struct catalog *catalog);
+void inventory_warn_unmatched(struct inventory *inventory);

@@ -1,0 +1,59 @@
+#include "cli/trace_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct error *open_temporary(struct trace_file *file)
+{
+	const char *folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm" };
+	file->temporary = true;
+	file->path = "the temporary trace";
+	for (size_t i = 0; i < COUNT(folders) && file->fd < 0; i++) {
+		if (!folders[i] || !*folders[i])
+			continue;
+		SCOPED(heap) char *name = text_format("%s/ptr-trace.XXXXXX", folders[i]);
+		file->fd = mkostemp(name, O_CLOEXEC);
+		if (file->fd >= 0)
+			unlink(name);
+	}
+	return file->fd < 0 ? error_os(errno, "cannot create a temporary trace; set TMPDIR or use -d") : NULL;
+}
+
+struct error *trace_file_open(struct trace_file *file, const char *path)
+{
+	*file = (struct trace_file){ .fd = -1, .path = path };
+	if (!path)
+		return open_temporary(file);
+	struct stat existing;
+	if (!stat(path, &existing) && !S_ISREG(existing.st_mode)) {
+		file->fd = open(path, O_RDWR | O_CLOEXEC);
+	} else {
+		SCOPED(heap) char *staging = text_format("%s.XXXXXX", path);
+		file->fd = mkostemp(staging, O_CLOEXEC);
+		if (file->fd >= 0)
+			file->staging = TAKE(staging);
+	}
+	return file->fd < 0 ? error_os(errno, "cannot write %s", path) : NULL;
+}
+
+void trace_file_publish(void *context)
+{
+	const struct trace_file *file = context;
+	if (!file->staging)
+		return;
+	SCOPED(heap) char *old = text_format("%s.old", file->path);
+	rename(file->path, old);
+	rename(file->staging, file->path);
+}
+
+void trace_file_close(struct trace_file *file)
+{
+	if (file->staging)
+		unlink(file->staging);
+	free(TAKE(file->staging));
+	fd_cleanup(&file->fd);
+}

@@ -1,0 +1,21 @@
+/// The file that a recording goes to. It gets its name only once tracing has started, so a start
+/// that fails leaves an earlier trace as it was.
+#pragma once
+
+#include "base/error.h"
+
+struct trace_file {
+	int fd;
+	const char *path; ///< For messages.
+	char *staging;	  ///< Its name until it is published; NULL if it needs none.
+	bool temporary;	  ///< It has no name, and goes when it is closed.
+};
+
+/// With no `path`, the file is a temporary one.
+MUST_USE struct error *trace_file_open(struct trace_file *file, const char *path);
+
+/// Gives it its name, and the trace before it the name PATH.old. The argument is the file.
+void trace_file_publish(void *context);
+
+void trace_file_close(struct trace_file *file);
+#define trace_file_cleanup trace_file_close

@@ -1,0 +1,213 @@
+/// Putting probes into an address space: after exec, or in a process that is running.
+#include "control/session.h"
+
+#include "engine/context.h"
+#include "engine/fast.h"
+#include "probe/modules.h"
+#include "target/procfs.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+void task_start(struct session *session, struct task *task)
+{
+	struct thread *thread = &task->thread;
+	if (task->started)
+		return;
+	task->started = true;
+	task->process->record->blocks = fast_blocks(thread->space);
+	if (!thread->start_sp)
+		thread->start_sp = thread->tracee.arch->sp(&thread->tracee.regs);
+	if (!fast_adopt_thread(thread)) {
+		session_say(session, REPORT_WARNING, "process %d has more than %d threads at once: letting it go",
+			    task->process->pid, FAST_MAX_THREADS);
+		space_leave(session, thread->space);
+	}
+}
+
+static void learn_signals(struct thread *const *threads, size_t count)
+{
+	SCOPED(map) struct map seen = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		struct task *task = task_of(threads[i]);
+		guard_learn_mask(task);
+		if (map_get(&seen, (uint64_t)task->process->pid))
+			continue;
+		map_put(&seen, (uint64_t)task->process->pid, 1);
+		probes_use_thread(&threads[i]->space->probes, &threads[i]->tracee);
+		guard_learn_actions(task);
+	}
+}
+
+void space_start(struct session *session, struct space *space, bool running)
+{
+	VEC(struct thread *) parked = { 0 };
+	VEC_EACH(thread, &space->threads) {
+		if (task_of(*thread)->parked)
+			VEC_PUSH(&parked, *thread);
+	}
+	if (!parked.count)
+		return;
+	learn_signals(parked.items, parked.count);
+	probes_use_thread(&space->probes, &parked.items[0]->tracee);
+	space_update_modules(space, false);
+	SCOPED(heap) struct unwound_stack *stacks = mem_zeroed(parked.count, sizeof(*stacks));
+	if (running)
+		context_unwind(space, parked.items, parked.count, stacks);
+	fast_setup(space);
+	modules_arm(&space->probes);
+	space->phase = SPACE_TRACED;
+
+	uint64_t now = now_ns();
+	for (size_t i = 0; i < parked.count; i++) {
+		struct thread *thread = parked.items[i];
+		thread_advance(thread, now);
+		thread->now.stopped += thread->now.time - thread->stopped_at;
+		thread->stopped_at = thread->now.time;
+		context_open(thread, &stacks[i]);
+		VEC_FREE(&stacks[i].frames);
+		task_start(session, task_of(thread));
+	}
+	VEC_EACH(thread, &parked)
+		task_resume(task_of(*thread), 0);
+	VEC_FREE(&parked);
+}
+
+struct seizure {
+	struct session *session;
+	int pid;
+	int code; ///< The first errno value that was not a thread's ending.
+	bool again;
+};
+
+static struct space *arriving_space(const struct session *session)
+{
+	VEC_EACH(space, &session->engine.spaces) {
+		if ((*space)->phase == SPACE_ARRIVING)
+			return *space;
+	}
+	return NULL;
+}
+
+static struct process *find_process(const struct space *space, int pid)
+{
+	VEC_EACH(thread, &space->threads) {
+		if ((*thread)->tracee.pid == pid)
+			return task_of(*thread)->process;
+	}
+	return NULL;
+}
+
+static void seize_thread(void *context, int tid)
+{
+	struct seizure *seizure = context;
+	struct session *session = seizure->session;
+	struct thread_status status;
+	if (seizure->code || session_task(session, tid) || !procfs_status(tid, &status) ||
+	    status.state == 'Z' || status.state == 'X')
+		return;
+	// One that is ours already is being born or is dying, and its own stops will say which.
+	seizure->again = true;
+	if (status.tracer == getpid())
+		return;
+	int code = tracee_seize(tid, false);
+	bool ended = !procfs_status(tid, &status) || status.state == 'Z' || status.state == 'X';
+	struct space *space = arriving_space(session);
+	struct memory memory;
+	if (!code && !space && !memory_open(&memory, tid))
+		space = space_new(&session->engine, memory);
+	if (code && code != EAGAIN && code != ESRCH && !ended)
+		seizure->code = code;
+	if (code || !space)
+		return;
+
+	struct task *task = task_add(session, tid, seizure->pid, find_process(space, seizure->pid), space);
+	task->process->unfollowed = session->config->no_follow && seizure->pid != session->root;
+	task_begin_trace(session, task, 0);
+	int early = (int)map_get(&session->early_stops, (uint64_t)tid);
+	map_remove(&session->early_stops, (uint64_t)tid);
+	if (early)
+		stops_put(&session->queue, stop_from_status(tid, early));
+}
+
+static void seize_process(void *context, int pid)
+{
+	struct seizure *seizure = context;
+	seizure->pid = pid;
+	procfs_each_thread(pid, seize_thread, seizure);
+}
+
+/// A process that shares the memory would die at the first probe if it were not traced too.
+static void seize_memory_sharers(struct seizure *seizure, const struct space *space)
+{
+	for (size_t i = 0; i < space->threads.count; i++)
+		procfs_each_memory_sharer(space->threads.items[i]->tracee.tid, seize_process, seizure);
+}
+
+/// Reads the symbols while the process still runs, so that it is stopped only briefly.
+static void read_ahead(struct session *session)
+{
+	struct memory memory;
+	if (memory_open(&memory, procfs_live_thread(session->root)))
+		return;
+	struct probes probes;
+	probes_init(&probes, &session->engine.inventory, session->engine.journal, memory);
+	modules_scan(&probes);
+	modules_read_ahead(&probes);
+	probes_deinit(&probes);
+}
+
+/// Whether an exec has already put the process in a new space, with its probes.
+static bool has_started(const struct session *session)
+{
+	const struct task *leader = session_task(session, session->root);
+	return session->root_left || (leader && leader->thread.space->phase == SPACE_TRACED);
+}
+
+static struct error *check_program(struct session *session)
+{
+	struct thread_status status;
+	if (!procfs_status(session->root, &status))
+		return procfs_explain_refusal(session->root, ESRCH);
+	session->root = status.pid;
+	int tid = procfs_live_thread(session->root);
+	if (session->root == getpid() || session->root == getppid())
+		return error_new("cannot attach to %d: that is ptr-trace itself", session->root);
+	if (!tid || status.kernel_thread || (status.tracer && status.state != 'Z'))
+		return procfs_explain_refusal(session->root, EPERM);
+	if (procfs_runs_other_arch(tid, session->engine.inventory.arch))
+		return error_new("cannot attach to %d (%s): it is not an %s program", session->root,
+				 status.name, session->engine.inventory.arch->name);
+	return NULL;
+}
+
+struct error *session_attach(struct session *session)
+{
+	TRY(check_program(session));
+	read_ahead(session);
+	// Threads that are not yet ours can start others, so this goes on until a look finds none.
+	while (!has_started(session)) {
+		struct seizure seizure = { .session = session };
+		seize_process(&seizure, session->root);
+		struct space *space = arriving_space(session);
+		if (space && !seizure.again)
+			seize_memory_sharers(&seizure, space);
+		if (seizure.code || (!space && !procfs_live_thread(session->root) && !session->tasks.count))
+			return procfs_explain_refusal(seizure.pid, seizure.code ? seizure.code : ESRCH);
+		if (space && !seizure.again && space->deadline && space_has_settled(space)) {
+			space_start(session, space, true);
+			if (space->phase != SPACE_ARRIVING)
+				break;
+		}
+		if (!space && !seizure.again && session->root_ended)
+			break;
+		if (space && !space->deadline)
+			space->deadline = now_ns() + STOP_PATIENCE;
+		do {
+			if (!session_dispatch(session))
+				usleep(20);
+		} while ((space = arriving_space(session)) && !space_has_settled(space));
+	}
+	session->root_started = true;
+	return NULL;
+}

@@ -1,0 +1,38 @@
+/// What the controller and the front say to each other, over a socket pair.
+#pragma once
+
+#include "base/base.h"
+#include "trace/writer.h"
+
+enum report_kind {
+	REPORT_WARNING,
+	REPORT_NOTICE, ///< Dropped by -q.
+	REPORT_STARTED,
+	REPORT_RESCUED, ///< The controller crashed with signal `code`, and restored the target.
+	REPORT_DONE,
+};
+
+enum failure {
+	FAILURE_NONE,
+	FAILURE_TRACING,
+	FAILURE_NOT_FOUND,
+	FAILURE_CANNOT_RUN,
+};
+
+struct summary {
+	struct writer_totals totals;
+	uint64_t functions_found, functions_traced, functions_declined;
+};
+
+struct report {
+	enum report_kind kind;
+	int code; ///< For REPORT_DONE, an enum failure, which `text` explains.
+	struct summary summary;
+	char text[2048];
+};
+
+/// The front asks the controller to detach. If `signal` is not 0, that is why; the request then
+/// lapses if the launched program gets the same signal, since the program decides what it means.
+struct request {
+	int signal;
+};

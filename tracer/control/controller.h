@@ -1,0 +1,21 @@
+/// The process that is the ptracer. It outlives the front, so that it can always detach cleanly.
+#pragma once
+
+#include "control/config.h"
+#include "probe/journal.h"
+
+struct controller_setup {
+	const struct record_config *config;
+	struct journal *journal;
+	int channel;
+	int trace_fd;
+	bool streaming; ///< Someone is reading the trace as it grows.
+	int child;	///< The process that is waiting to run the program, or 0 to attach.
+	int child_socket;
+	/// Called once the target is being traced, to give the trace its name.
+	void (*on_start)(void *context);
+	void *context;
+};
+
+/// Runs the recording in a process that has just been forked, and reports how it ended.
+void controller_run(const struct controller_setup *setup);

@@ -1,0 +1,126 @@
+/// What to do at each kind of stop.
+#include "control/session.h"
+
+#include "engine/trap.h"
+
+static void at_probe(struct session *session, struct task *task, struct trap_result trap, int signal)
+{
+	struct space *space = task->thread.space;
+	if (trap.roles & ROLE_SIGACTION)
+		guard_expect_action(task, trap.argument);
+	if ((trap.roles & ROLE_PROGRAM_EXIT) && space->probes.has_leak_checker) {
+		session_say(session, REPORT_NOTICE,
+			    "letting process %d go at its exit, since LeakSanitizer cannot run under ptrace",
+			    task->process->pid);
+		space_leave(session, space);
+	}
+	if (trap.held)
+		return;
+	guard_after_trap(task, signal);
+	task_resume(task, 0);
+}
+
+static void at_signal(struct session *session, struct task *task)
+{
+	// A thread that has been killed since is in another stop, of which we have yet to hear.
+	siginfo_t info;
+	if (tracee_inspect(task->thread.tracee.tid, &info) != STOP_SIGNAL)
+		return;
+	struct trap_result trap = trap_handle(&task->thread, &info);
+	if (trap.ours)
+		at_probe(session, task, trap, info.si_signo);
+	else
+		signal_deliver(session, task, &info);
+}
+
+void task_at_rest(struct session *session, struct task *task)
+{
+	struct tracee *tracee = &task->thread.tracee;
+	struct space *space = task->thread.space;
+	if (!tracee->group_stopped)
+		signal_hide_interruption(task);
+	if (space->phase == SPACE_TRACED)
+		task_start(session, task);
+	if (space->phase == SPACE_TRACED) {
+		task_resume(task, 0);
+	} else if (tracee_has_queued_fault(tracee->tid)) {
+		// The trap must be taken while we are still here. No instruction runs before it.
+		tracee->group_stopped = false;
+		thread_resuming(&task->thread);
+		tracee_resume(tracee, RESUME_RUN, 0);
+	} else {
+		task->parked = true;
+	}
+}
+
+static void at_end(struct session *session, struct task *task, const struct stop *stop)
+{
+	if (stop->kind == STOP_GONE && stop->tid == session->root && !session->root_ended) {
+		session->root_ended = true;
+		session->root_status = stop->status;
+	}
+	if (task) {
+		task->thread.tracee.overtaken = stop->kind == STOP_GONE;
+		if (stop->kind == STOP_EXIT && !stop->resumed)
+			family_parent_dying(session, task);
+		task_remove(session, task);
+	}
+	map_remove(&session->early_stops, (uint64_t)stop->tid);
+	if (stop->kind == STOP_EXIT && !stop->resumed)
+		tracee_resume(&(struct tracee){ .tid = stop->tid }, RESUME_RUN, 0);
+}
+
+static void handle(struct session *session, const struct stop *stop)
+{
+	struct task *task = session_task(session, stop->tid);
+	if (stop->kind == STOP_GONE || stop->kind == STOP_EXIT) {
+		at_end(session, task, stop);
+		return;
+	}
+	if (stop->kind == STOP_EXEC) {
+		family_executed(session, stop->tid);
+		return;
+	}
+	if (!task) {
+		map_put(&session->early_stops, (uint64_t)stop->tid, (uint64_t)stop->status);
+		return;
+	}
+
+	struct tracee *tracee = &task->thread.tracee;
+	tracee->group_stopped = stop->kind == STOP_GROUP;
+	if (!task->thread.space) {
+		// This is the launched program before its exec.
+		task_resume(task, stop->kind == STOP_SIGNAL ? stop->signal : 0);
+		return;
+	}
+	if (!tracee_load_regs(tracee))
+		return;
+	thread_stopped(&task->thread, stop->time);
+	switch (stop->kind) {
+	case STOP_SIGNAL:
+		at_signal(session, task);
+		break;
+	case STOP_CLONE:
+		family_cloned(session, task, tracee_event_tid(stop->tid));
+		task_resume(task, 0);
+		break;
+	case STOP_SYSCALL:
+		signal_at_syscall(task);
+		task_resume(task, 0);
+		break;
+	default:
+		task_at_rest(session, task);
+	}
+}
+
+bool session_dispatch(struct session *session)
+{
+	// With one thread, a second look could find nothing and would cost a system call.
+	bool any = stops_collect(&session->queue, session->tasks.count == 1 ? 1 : SIZE_MAX);
+	struct stop stop;
+	while (stops_take(&session->queue, &stop))
+		handle(session, &stop);
+	if (session->leaving_spaces)
+		session_continue_leaving(session);
+	return any;
+}

@@ -1,0 +1,209 @@
+/// New threads, new processes and new programs.
+#include "control/session.h"
+
+#include "target/procfs.h"
+
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+static uint64_t clone_flags(const struct task *parent)
+{
+	const struct tracee *tracee = &parent->thread.tracee;
+	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
+	switch (tracee->arch->syscall_name(call.number)) {
+	case SYSCALL_VFORK:
+		return CLONE_VM | CLONE_VFORK;
+	case SYSCALL_CLONE:
+		return call.arguments[0];
+	case SYSCALL_CLONE3:
+		return memory_read_word(&parent->thread.space->probes.memory, call.arguments[0], 8);
+	default:
+		return 0;
+	}
+}
+
+/// Gets the stop that a new child starts in. False if it has died.
+static bool first_stop(struct session *session, int tid, struct stop *out)
+{
+	int early = (int)map_get(&session->early_stops, (uint64_t)tid);
+	map_remove(&session->early_stops, (uint64_t)tid);
+	struct thread_status status;
+	if (!early && !stops_has(&session->queue, tid) &&
+	    !(procfs_status(tid, &status) && status.tracer == getpid()))
+		return false;
+	*out = early ? stop_from_status(tid, early) : stops_wait_for(&session->queue, tid);
+	if (out->kind == STOP_INTERRUPT || out->kind == STOP_GROUP)
+		return true;
+	stops_put(&session->queue, *out);
+	return false;
+}
+
+static struct space *fork_space(struct session *session, const struct task *parent, struct tracee *child)
+{
+	const struct probes *from = &parent->thread.space->probes;
+	struct memory memory = { -1, -1, child->tid };
+	struct remote remote = from->remote;
+	remote.tracee = child;
+	remote.memory = &memory;
+	int code = remote_open_memory(&remote, &memory);
+	struct space *space = code ? NULL : space_fork(&parent->thread, child, memory);
+	if (space || child->overtaken)
+		return space;
+
+	session_say(session, REPORT_WARNING, "cannot follow process %d: %s", child->tid,
+		    code ? strerror(code) : "the undo journal is full");
+	if (!memory_open(&memory, child->tid))
+		journal_undo(session->engine.journal, from->journal.id, &memory);
+	memory_close(&memory);
+	return NULL;
+}
+
+static void inherit(struct task *child, const struct task *parent, uint64_t flags)
+{
+	const struct tracee *theirs = &parent->thread.tracee, *own = &child->thread.tracee;
+	child->blocking_mask = parent->blocking_mask;
+	child->thread.start_sp = own->arch->sp(&own->regs) - 1;
+	if (own->arch->sp(&own->regs) == theirs->arch->sp(&theirs->regs))
+		thread_inherit_frames(&child->thread, &parent->thread);
+	if (flags & CLONE_THREAD)
+		return;
+	memcpy(child->process->actions, parent->process->actions, sizeof(child->process->actions));
+	memcpy(child->process->trapped, parent->process->trapped, sizeof(child->process->trapped));
+	if (child->thread.out)
+		space_announce_modules(child->thread.space, own->pid);
+}
+
+void family_cloned(struct session *session, struct task *parent, int tid)
+{
+	struct stop stop;
+	parent->last_child = tid;
+	if (!tid || session_task(session, tid) || !first_stop(session, tid, &stop))
+		return;
+	uint64_t flags = clone_flags(parent);
+	struct process *process = flags & CLONE_THREAD ? parent->process : NULL;
+	struct space *from = parent->thread.space;
+	struct task *child = task_add(session, tid, process ? process->pid : tid, process, NULL);
+	if (!child) {
+		session_say(session, REPORT_WARNING, "more than %d processes at once: detaching", JOURNAL_MAX_PROCESSES);
+		session_leave(session);
+		journal_undo(session->engine.journal, from->probes.journal.id, &from->probes.memory);
+		return;
+	}
+	struct tracee *tracee = &child->thread.tracee;
+	tracee->group_stopped = stop.kind == STOP_GROUP;
+	tracee_load_regs(tracee);
+	// Until it has a journal of its own, a rescue finds its probes in its parent's.
+	child->process->record->view = from->probes.journal.id;
+	struct space *space = flags & CLONE_VM ? from : fork_space(session, parent, tracee);
+	if (!space) {
+		tracee_detach(tracee, 0);
+		task_remove(session, child);
+		return;
+	}
+
+	task_move(child, space);
+	if (!process)
+		child->process->unfollowed = session->config->no_follow;
+	task_begin_trace(session, child, parent->thread.tracee.tid);
+	inherit(child, parent, flags);
+	thread_stopped(&child->thread, now_ns());
+	if (space != from && (child->process->unfollowed || from->phase >= SPACE_LEAVING)) {
+		space_leave(session, space);
+	} else if (space != from && space->phase == SPACE_ARRIVING) {
+		child->parked = true;
+		space_start(session, space, true);
+		return;
+	}
+	task_at_rest(session, child);
+}
+
+void family_parent_dying(struct session *session, struct task *parent)
+{
+	struct tracee *tracee = &parent->thread.tracee;
+	if (!parent->thread.space || !tracee_load_regs(tracee))
+		return;
+	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
+	enum syscall_name name = tracee->arch->syscall_name(call.number);
+	bool cloned = name == SYSCALL_FORK || name == SYSCALL_VFORK || name == SYSCALL_CLONE || name == SYSCALL_CLONE3;
+	struct thread_status status;
+	if (cloned && call.result > 0 && call.result != parent->last_child && !(clone_flags(parent) & CLONE_THREAD) &&
+	    procfs_status((int)call.result, &status) && status.parent == tracee->pid)
+		family_cloned(session, parent, (int)call.result);
+}
+
+/// The thread that ran exec has taken its leader's id, and every other is dead.
+static struct task *survivor_of_exec(struct session *session, int pid)
+{
+	int former = tracee_event_tid(pid);
+	struct task *leader = session_task(session, pid), *caller = session_task(session, former);
+	if (!caller || caller == leader)
+		return leader;
+	if (leader) {
+		leader->thread.tracee.overtaken = true;
+		task_remove(session, leader);
+	}
+	struct task *task = task_add(session, pid, pid, caller->process, NULL);
+	task->blocking_mask = caller->blocking_mask;
+	task_move(task, caller->thread.space);
+	task_remove(session, caller);
+	task_begin_trace(session, task, former);
+	return task;
+}
+
+static void let_go_at_exec(struct session *session, struct task *task, const char *reason)
+{
+	char name[16];
+	procfs_name(task->process->pid, name);
+	if (!task->thread.tracee.overtaken)
+		session_say(session, REPORT_WARNING, "process %d (%s) is not traced: %s", task->process->pid, name, reason);
+	session->root_left |= task->process->pid == session->root;
+	tracee_detach(&task->thread.tracee, 0);
+	task_remove(session, task);
+}
+
+void family_executed(struct session *session, int tid)
+{
+	struct task *task = survivor_of_exec(session, tid);
+	if (!task) {
+		tracee_detach(&(struct tracee){ .tid = tid }, 0);
+		return;
+	}
+	struct thread *thread = &task->thread;
+	bool first = !thread->space && !session->root_started;
+	bool leaving = session->ending || task->process->unfollowed;
+	thread->tracee.overtaken = false;
+	task->parked = task->setting_action = false;
+	task->wait.since = 0;
+	task->process->record->view = 0;
+	task_move(task, NULL);
+	guard_after_exec(task->process);
+	session->root_started |= first;
+
+	struct memory memory;
+	if (memory_open(&memory, tid) || procfs_runs_other_arch(tid, thread->tracee.arch)) {
+		let_go_at_exec(session, task, memory.fd < 0 ? "its memory cannot be read"
+							    : "its program is for another architecture");
+		memory_close(&memory);
+		return;
+	}
+	struct space *space = space_new(&session->engine, memory);
+	task_move(task, space);
+	if (first)
+		task_begin_trace(session, task, 0);
+	if (thread->out) {
+		char name[16];
+		procfs_name(tid, name);
+		writer_thread_rename(thread->out, name);
+	}
+	// Our system calls must wait until the exec has returned.
+	if (!tracee_settle(&thread->tracee, 0))
+		return;
+	thread_stopped(thread, now_ns());
+	thread->start_sp = thread->tracee.arch->sp(&thread->tracee.regs);
+	task->parked = true;
+	if (leaving)
+		space_leave(session, space);
+	else
+		space_start(session, space, false);
+}

@@ -1,0 +1,243 @@
+#include "control/front.h"
+
+#include "control/launch.h"
+#include "control/rescue.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct front {
+	struct front_setup setup;
+	struct journal *journal;
+	int controller, child;
+	int channel, signals;
+	sigset_t old_mask;
+	bool done, rescued;
+	bool program_stopped;
+	int pending_stop; ///< A job-control signal that we have yet to act on.
+	struct front_outcome outcome;
+};
+
+static void send_request(struct front *front, int signal)
+{
+	send(front->channel, &(struct request){ signal }, sizeof(struct request), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void front_detach(struct front *front)
+{
+	send_request(front, 0);
+}
+
+static void block_signals(struct front *front)
+{
+	static const int ending[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	for (size_t i = 0; i < COUNT(ending); i++) {
+		// Under nohup, a hang-up is to be ignored.
+		struct sigaction action;
+		if (ending[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) || action.sa_handler != SIG_IGN)
+			sigaddset(&set, ending[i]);
+	}
+	if (front->child)
+		sigaddset(&set, SIGTSTP);
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &set, &front->old_mask);
+	front->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static struct error *start_controller(struct front *front, int child_socket)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return error_os(errno, "cannot start the controller");
+	front->channel = ends[0];
+	SCOPED(fd) int theirs = ends[1];
+	front->controller = fork();
+	if (front->controller < 0)
+		return error_os(errno, "cannot start the controller");
+	if (front->controller)
+		return NULL;
+
+	close(front->channel);
+	close(front->signals);
+	struct controller_setup *setup = &front->setup.controller;
+	setup->journal = front->journal;
+	setup->channel = theirs;
+	setup->child = front->child;
+	setup->child_socket = child_socket;
+	controller_run(setup);
+	_exit(0);
+}
+
+struct error *front_open(const struct front_setup *setup, struct front **out)
+{
+	SCOPED(front) struct front *front = NEW(struct front);
+	*front = (struct front){ .setup = *setup, .channel = -1, .signals = -1 };
+	sigprocmask(SIG_BLOCK, NULL, &front->old_mask);
+	SCOPED(fd) int child_socket = -1;
+	if (setup->controller.config->program)
+		TRY(launch_fork(setup->controller.config->program, &front->child, &child_socket));
+	block_signals(front);
+	TRY(journal_open(&front->journal));
+	TRY(start_controller(front, child_socket));
+	*out = TAKE(front);
+	return NULL;
+}
+
+void front_close(struct front *front)
+{
+	struct signalfd_siginfo stale;
+	while (read(front->signals, &stale, sizeof(stale)) > 0)
+		continue;
+	fd_cleanup(&front->channel);
+	fd_cleanup(&front->signals);
+	journal_cleanup(&front->journal);
+	error_free(front->outcome.error);
+	sigprocmask(SIG_SETMASK, &front->old_mask, NULL);
+	free(front);
+}
+
+static void fail(struct front *front, enum failure failure, struct error *error)
+{
+	error_free(front->outcome.error);
+	front->outcome.failure = failure;
+	front->outcome.error = error;
+}
+
+static void controller_ended(struct front *front)
+{
+	int status = 0;
+	// Its descriptors close before its tracees are released, which a repair must wait for.
+	waitpid(front->controller, &status, 0);
+	front->done = true;
+	if (front->outcome.summarised || front->rescued)
+		return;
+	const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "Exited";
+	if (front->child) {
+		fail(front, FAILURE_TRACING,
+		     error_new("the controller was killed (%s), and the program with it, so that it is not left half patched", cause));
+		return;
+	}
+	struct rescue_outcome outcome = rescue_all(front->journal, true);
+	fail(front, FAILURE_TRACING,
+	     error_new("the controller was killed (%s); the code of %zu process%s is restored%s", cause,
+		       outcome.restored, outcome.restored == 1 ? "" : "es",
+		       outcome.lost ? ", and the rest had ended, perhaps at a breakpoint"
+				    : ", but a thread that was at a breakpoint may have been harmed"));
+}
+
+static void read_report(struct front *front)
+{
+	struct report report;
+	if (recv(front->channel, &report, sizeof(report), 0) != sizeof(report)) {
+		// A request that the controller never read makes one call fail, ahead of its reports.
+		if (errno != ECONNRESET)
+			controller_ended(front);
+		errno = 0;
+		return;
+	}
+	switch (report.kind) {
+	case REPORT_WARNING:
+	case REPORT_NOTICE:
+		warner_say(report.kind == REPORT_WARNING ? &front->setup.warnings : &front->setup.notices, "%s", report.text);
+		break;
+	case REPORT_STARTED:
+		front->outcome.started = true;
+		break;
+	case REPORT_RESCUED:
+		front->rescued = true;
+		fail(front, FAILURE_TRACING,
+		     error_new("the controller crashed (%s); the target's code is restored, and it runs on", strsignal(report.code)));
+		break;
+	case REPORT_DONE:
+		front->outcome.summarised = true;
+		front->outcome.summary = report.summary;
+		if (report.code)
+			fail(front, (enum failure)report.code, error_new("%s", report.text));
+	}
+}
+
+static void check_program(struct front *front)
+{
+	int status;
+	while (front->child && !front->outcome.program_ended &&
+	       waitpid(front->child, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+		front->program_stopped = WIFSTOPPED(status);
+		front->outcome.program_ended = WIFEXITED(status) || WIFSIGNALED(status);
+		front->outcome.program_status = status;
+	}
+	// The shell gets the terminal back only once the program has tidied it and stopped.
+	if (front->pending_stop && (front->program_stopped || front->outcome.program_ended)) {
+		sigset_t set;
+		sigemptyset(&set);
+		sigaddset(&set, front->pending_stop);
+		raise(front->pending_stop);
+		sigprocmask(SIG_UNBLOCK, &set, NULL);
+		sigprocmask(SIG_BLOCK, &set, NULL);
+		front->pending_stop = 0;
+		front->program_stopped = false;
+	}
+}
+
+static void read_signal(struct front *front)
+{
+	struct signalfd_siginfo info;
+	if (read(front->signals, &info, sizeof(info)) != sizeof(info))
+		return;
+	int signal = (int)info.ssi_signo;
+	bool program_runs = front->child && !front->outcome.program_ended;
+	if (signal == SIGTSTP)
+		front->pending_stop = signal;
+	// What the terminal sends goes to the program too, which decides what it means.
+	bool from_terminal = info.ssi_code == SI_KERNEL && signal != SIGHUP;
+	if (signal != SIGCHLD && signal != SIGTSTP && !(program_runs && from_terminal)) {
+		front->outcome.signal = signal;
+		send_request(front, program_runs ? signal : 0);
+	}
+	check_program(front);
+}
+
+static bool take_event(struct front *front, int limit_ms)
+{
+	struct pollfd sources[] = { { front->signals, POLLIN, 0 }, { front->channel, POLLIN, 0 } };
+	int ready = poll(sources, front->done ? 1 : 2, limit_ms);
+	errno = 0;
+	if (sources[0].revents)
+		read_signal(front);
+	if (sources[1].revents)
+		read_report(front);
+	return ready;
+}
+
+bool front_wait_for_start(struct front *front)
+{
+	while (!front->done && !front->outcome.started)
+		take_event(front, -1);
+	return front->outcome.started;
+}
+
+void front_wait_for_trace(struct front *front)
+{
+	while (!front->done)
+		take_event(front, -1);
+}
+
+struct front_outcome front_finish(struct front *front)
+{
+	enum { GRACE_MS = 100 };
+	front_wait_for_trace(front);
+	check_program(front);
+	while (front->child && !front->outcome.program_ended &&
+	       take_event(front, front->outcome.signal ? GRACE_MS : -1))
+		continue;
+	struct front_outcome outcome = front->outcome;
+	front->outcome.error = NULL;
+	return outcome;
+}

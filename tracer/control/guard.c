@@ -1,0 +1,123 @@
+/// When a probe raises a signal that the thread blocks or the process ignores, the kernel unblocks
+/// it and resets its action before we see the stop. This keeps the program's action, and puts it
+/// back when it matters: before a real signal is delivered, and before we let go.
+#include "control/session.h"
+
+#include "target/procfs.h"
+
+static const int guarded[GUARDED_SIGNALS] = { SIGTRAP, SIGILL };
+
+static int index_of(uint64_t signal)
+{
+	for (int i = 0; i < GUARDED_SIGNALS; i++) {
+		if ((uint64_t)guarded[i] == signal)
+			return i;
+	}
+	return -1;
+}
+
+enum { NEW_ACTION = 1, OLD_ACTION = 2 };
+
+static bool call_sigaction(struct task *task, int signal, unsigned which, struct signal_action *action)
+{
+	uint64_t arguments[6] = { (uint64_t)signal, 0, 0, sizeof(action->mask) };
+	return !remote_call_with(&task->thread.space->probes.remote, SYSCALL_SIGACTION, arguments, which,
+				 action, sizeof(*action));
+}
+
+void guard_learn_actions(struct task *task)
+{
+	struct thread_status status;
+	if (!procfs_status(task->thread.tracee.tid, &status))
+		return;
+	for (int i = 0; i < GUARDED_SIGNALS; i++) {
+		struct signal_action action = { 0 };
+		if ((status.caught | status.ignored) & signal_bit(guarded[i]) &&
+		    call_sigaction(task, guarded[i], OLD_ACTION, &action))
+			task->process->actions[i] = action;
+	}
+}
+
+void guard_learn_mask(struct task *task)
+{
+	uint64_t mask = 0;
+	tracee_get_mask(task->thread.tracee.tid, &mask);
+	task->blocking_mask = mask & signal_bit(SIGTRAP) ? mask : 0;
+}
+
+struct signal_action *guard_action_at_risk(struct process *process, int signal)
+{
+	int i = index_of((uint64_t)signal);
+	return i >= 0 && process->trapped[i] && process->actions[i].handler ? &process->actions[i] : NULL;
+}
+
+bool guard_restore(struct task *task, int signal)
+{
+	const struct signal_action *wanted = guard_action_at_risk(task->process, signal);
+	struct thread_status status;
+	if (!wanted || !procfs_status(task->thread.tracee.tid, &status) ||
+	    ((status.caught | status.ignored) & signal_bit(signal)))
+		return false;
+	struct signal_action action = *wanted;
+	return call_sigaction(task, signal, NEW_ACTION, &action) || task->thread.tracee.overtaken;
+}
+
+void guard_restore_all(struct task *task)
+{
+	for (int i = 0; i < GUARDED_SIGNALS; i++)
+		guard_restore(task, guarded[i]);
+}
+
+void guard_after_trap(struct task *task, int signal)
+{
+	int i = index_of((uint64_t)signal), tid = task->thread.tracee.tid;
+	if (i >= 0)
+		task->process->trapped[i] = true;
+	uint64_t mask;
+	if (signal != SIGTRAP || !task->blocking_mask || !tracee_get_mask(tid, &mask) ||
+	    (mask | signal_bit(SIGTRAP)) != task->blocking_mask)
+		return;
+	// With a handler there is proof: it was reset only if the signal was still blocked. That
+	// proof is lost if another thread's trap has put the handler back first.
+	bool handled = task->process->actions[i].handler > (uintptr_t)SIG_IGN;
+	if (!handled || guard_restore(task, SIGTRAP) || task->process->tasks > 1)
+		tracee_set_mask(tid, task->blocking_mask);
+	else
+		task->blocking_mask = 0;
+}
+
+void guard_expect_action(struct task *task, uint64_t signal)
+{
+	task->setting_action |= index_of((uint32_t)signal) >= 0;
+}
+
+void guard_at_sigaction(struct task *task, const struct syscall *call)
+{
+	const struct memory *memory = &task->thread.space->probes.memory;
+	int i = index_of((uint32_t)call->arguments[0]);
+	if (task->thread.tracee.arch->syscall_name(call->number) != SYSCALL_SIGACTION || i < 0)
+		return;
+	struct signal_action *known = &task->process->actions[i];
+	if (task->in_syscall) {
+		task->new_action = *known;
+		if (call->arguments[NEW_ACTION])
+			memory_read(memory, call->arguments[NEW_ACTION], &task->new_action, sizeof(*known));
+		return;
+	}
+	task->setting_action = false;
+	if (call->result)
+		return;
+	// The program is told the action that it set, whatever a trap has made of it since.
+	uint64_t old = call->arguments[OLD_ACTION];
+	if (old && known->handler && !memory_read_word(memory, old, sizeof(known->handler)))
+		memory_write(memory, old, &known->handler, sizeof(known->handler));
+	*known = task->new_action;
+}
+
+void guard_after_exec(struct process *process)
+{
+	for (int i = 0; i < GUARDED_SIGNALS; i++) {
+		bool ignored = process->actions[i].handler == (uintptr_t)SIG_IGN;
+		process->actions[i] = (struct signal_action){ .handler = ignored ? (uintptr_t)SIG_IGN : 0 };
+	}
+}

@@ -1,0 +1,92 @@
+/// Taking the probes out of an address space and letting its threads go.
+#include "control/session.h"
+
+#include "engine/evacuate.h"
+#include "engine/fast.h"
+
+void space_leave(struct session *session, struct space *space)
+{
+	if (space->phase >= SPACE_LEAVING)
+		return;
+	space->phase = SPACE_LEAVING;
+	space->deadline = now_ns() + STOP_PATIENCE;
+	session->leaving_spaces = true;
+	VEC_EACH(thread, &space->threads) {
+		if (!task_of(*thread)->parked)
+			tracee_interrupt((*thread)->tracee.tid);
+	}
+}
+
+void session_leave(struct session *session)
+{
+	session->ending = true;
+	VEC_EACH(space, &session->engine.spaces)
+		space_leave(session, *space);
+}
+
+bool space_has_settled(const struct space *space)
+{
+	// A thread that has not stopped by the deadline is asleep in the kernel, as the parent of a
+	// vfork is, and will stop before it runs another instruction.
+	VEC_EACH(thread, &space->threads) {
+		if (!task_of(*thread)->parked)
+			return now_ns() >= space->deadline;
+	}
+	return true;
+}
+
+/// Undoes what tracing has done to a parked thread and to its process.
+static void tidy(struct task *task)
+{
+	struct thread *thread = &task->thread;
+	struct tracee *tracee = &thread->tracee;
+	probes_use_thread(&thread->space->probes, tracee);
+	thread_rewind(thread);
+	if (range_has(fast_blocks(thread->space), tracee->arch->fast->block_register(&tracee->regs))) {
+		tracee->arch->fast->set_block_register(&tracee->regs, 0);
+		tracee->regs_changed = true;
+	}
+	if (tracee->regs_changed)
+		tracee_store_regs(tracee);
+	guard_restore_all(task);
+}
+
+/// Detaches the parked threads. The last one out removes our mappings, while the rest run.
+static void release_parked(struct session *session, struct space *space)
+{
+	VEC(struct task *) parked = { 0 };
+	VEC_EACH(thread, &space->threads) {
+		if (task_of(*thread)->parked)
+			VEC_PUSH(&parked, task_of(*thread));
+	}
+	VEC_EACH(task, &parked)
+		tidy(*task);
+	VEC_EACH(slot, &parked) {
+		struct task *task = *slot;
+		if (space->threads.count == 1) {
+			probes_use_thread(&space->probes, &task->thread.tracee);
+			probes_unmap_all(&space->probes);
+		}
+		session->root_left |= task->process->pid == session->root;
+		// One that has been killed meanwhile cannot be detached, and its exit is still to come.
+		tracee_detach(&task->thread.tracee, 0);
+		task_remove(session, task);
+	}
+	VEC_FREE(&parked);
+}
+
+void session_continue_leaving(struct session *session)
+{
+	session->leaving_spaces = false;
+	// Freeing a space moves the last one into its place.
+	for (size_t i = session->engine.spaces.count; i--;) {
+		struct space *space = session->engine.spaces.items[i];
+		session->leaving_spaces |= space->phase >= SPACE_LEAVING;
+		if (space->phase == SPACE_LEAVING && space_has_settled(space)) {
+			journal_undo(session->engine.journal, space->probes.journal.id, &space->probes.memory);
+			space->phase = SPACE_RESTORED;
+		}
+		if (space->phase == SPACE_RESTORED)
+			release_parked(session, space);
+	}
+}

@@ -1,0 +1,240 @@
+#include "control/rescue.h"
+
+#include "control/channel.h"
+#include "target/procfs.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE (500 * NS_PER_MS)
+
+struct rescue {
+	struct journal *journal;
+	const struct arch *arch;
+	bool seize;
+	struct journal_process *process;
+	struct memory memory;
+	size_t running, stopped;
+	bool replaced; ///< The process has run exec, so it has no probes.
+};
+
+static void reap(void)
+{
+	while (waitpid(-1, NULL, __WALL | WNOHANG) > 0)
+		continue;
+}
+
+/// Notes a child whose birth was not handled. It has its parent's probes.
+static void adopt_child(struct rescue *rescue, int parent_tid)
+{
+	int child = tracee_event_tid(parent_tid);
+	struct thread_status status;
+	size_t count;
+	const struct journal_process *processes = journal_processes(rescue->journal, &count);
+	if (!procfs_status(child, &status) || status.pid != child)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (processes[i].pid == child)
+			return;
+	}
+	struct journal_process *record = journal_add_process(rescue->journal, child);
+	if (record) {
+		record->view = rescue->process->view;
+		record->blocks = rescue->process->blocks;
+	}
+}
+
+static void halt_thread(void *context, int tid)
+{
+	struct rescue *rescue = context;
+	struct tracee tracee = { .tid = tid };
+	struct thread_status status;
+	siginfo_t info;
+	enum stop_kind kind = tracee_inspect(tid, &info);
+	rescue->replaced |= kind == STOP_EXEC;
+	if (kind == STOP_CLONE)
+		adopt_child(rescue, tid);
+	bool resting = kind == STOP_INTERRUPT || kind == STOP_GROUP;
+	if (kind == STOP_EXIT || (resting && tracee_has_queued_fault(tid))) {
+		tracee_resume(&tracee, RESUME_RUN, 0);
+		rescue->running++;
+	} else if (kind != STOP_GONE) {
+		rescue->stopped++;
+	} else if (procfs_status(tid, &status) && status.state != 'Z' && status.state != 'X') {
+		if (rescue->seize)
+			tracee_seize(tid, false);
+		tracee_interrupt(tid);
+		rescue->running++;
+	}
+}
+
+static enum journal_owner owner(const struct rescue *rescue, uint64_t address)
+{
+	return journal_owner(rescue->journal, rescue->process->view, address);
+}
+
+/// Gives back the registers of a thread that was making a system call for us.
+static void return_borrowed(struct rescue *rescue, struct tracee *tracee)
+{
+	struct borrowed_thread *borrowed = journal_borrowed(rescue->journal);
+	if (borrowed->tid != tracee->tid)
+		return;
+	// From the entry of a call, the kernel would go on to make whichever the registers name.
+	siginfo_t info;
+	for (int tries = 0; tries < 1000; tries++) {
+		enum stop_kind kind = tracee_inspect(tracee->tid, &info);
+		if (kind != STOP_GONE && kind != STOP_SYSCALL)
+			break;
+		if (kind == STOP_SYSCALL) {
+			tracee_interrupt(tracee->tid);
+			tracee_resume(tracee, RESUME_RUN, 0);
+		}
+		usleep(100);
+	}
+	tracee->regs = borrowed->regs;
+	tracee_store_regs(tracee);
+	tracee_set_mask(tracee->tid, borrowed->mask);
+	borrowed->tid = 0;
+}
+
+/// Moves a thread to where it can go on once the code is restored, which it is not yet.
+static void place_thread(void *context, int tid)
+{
+	struct rescue *rescue = context;
+	const struct arch *arch = rescue->arch;
+	struct tracee tracee = { .tid = tid, .arch = arch };
+	siginfo_t info;
+	return_borrowed(rescue, &tracee);
+	enum stop_kind kind = tracee_inspect(tid, &info);
+	if (kind == STOP_GONE || !tracee_load_regs(&tracee))
+		return;
+
+	uint64_t pc = tracee_pc(&tracee);
+	uint8_t bytes[16] = { 0 };
+	bool trapped = kind == STOP_SIGNAL && info.si_signo == SIGTRAP && info.si_code == arch->trap_code;
+	uint64_t trap = pc - (trapped ? arch->trap_advance : 0);
+	// The controller may have moved the pc on already, to the start of a copy.
+	if (trapped && journal_undoes(rescue->journal, rescue->process->view, trap))
+		pc = trap;
+	bool programs_own = trapped && owner(rescue, trap) == JOURNAL_UNTOUCHED &&
+			    memory_read(&rescue->memory, trap, bytes, arch->trap_size) &&
+			    !memcmp(bytes, arch->trap_insn, arch->trap_size);
+	bool ours = (trapped && !programs_own) ||
+		    (kind == STOP_SIGNAL && info.si_signo == SIGILL && owner(rescue, pc) == JOURNAL_REPLACED);
+	if (ours)
+		tracee_set_siginfo(tid, &(siginfo_t){ .si_signo = 0 });
+
+	// A jump that we put inside another instruction is about to vanish, so it is taken now.
+	memory_read(&rescue->memory, pc, bytes, sizeof(bytes));
+	if (arch->fast && owner(rescue, pc) == JOURNAL_REPLACED && arch->fast->long_jump_target(bytes, pc))
+		pc = arch->fast->long_jump_target(bytes, pc);
+	if (arch->fast && owner(rescue, pc) != JOURNAL_OURS &&
+	    range_has(rescue->process->blocks, arch->fast->block_register(&tracee.regs)))
+		arch->fast->set_block_register(&tracee.regs, 0);
+	tracee_set_pc(&tracee, pc);
+	tracee_store_regs(&tracee);
+}
+
+static void release_thread(void *context, int tid)
+{
+	siginfo_t info;
+	enum stop_kind kind = tracee_inspect(tid, &info);
+	tracee_detach(&(struct tracee){ .tid = tid }, kind == STOP_SIGNAL ? info.si_signo : 0);
+}
+
+/// Visits the threads of every process in the journal.
+static void each_thread(struct rescue *rescue, void (*visit)(void *context, int tid))
+{
+	size_t count;
+	struct journal_process *processes = journal_processes(rescue->journal, &count);
+	for (rescue->process = processes; rescue->process < processes + count; rescue->process++) {
+		rescue->replaced = false;
+		if (rescue->process->pid)
+			procfs_each_thread(rescue->process->pid, visit, rescue);
+		if (rescue->replaced)
+			rescue->process->view = 0;
+		journal_processes(rescue->journal, &count);
+	}
+}
+
+/// Applies `action` to each process whose memory can be opened, and counts them.
+static struct rescue_outcome each_process(struct rescue *rescue, void (*action)(struct rescue *))
+{
+	struct rescue_outcome outcome = { 0 };
+	size_t count;
+	struct journal_process *processes = journal_processes(rescue->journal, &count);
+	for (rescue->process = processes; rescue->process < processes + count; rescue->process++) {
+		if (!rescue->process->pid)
+			continue;
+		if (memory_open(&rescue->memory, procfs_live_thread(rescue->process->pid))) {
+			outcome.lost++;
+			continue;
+		}
+		action(rescue);
+		memory_close(&rescue->memory);
+		outcome.restored++;
+	}
+	return outcome;
+}
+
+static void place_threads(struct rescue *rescue)
+{
+	procfs_each_thread(rescue->process->pid, place_thread, rescue);
+}
+
+static void restore_code(struct rescue *rescue)
+{
+	journal_undo(rescue->journal, rescue->process->view, &rescue->memory);
+}
+
+struct rescue_outcome rescue_all(struct journal *journal, bool seize)
+{
+	struct rescue rescue = { .journal = journal, .arch = arch_host(), .seize = seize };
+	// A second quiet pass catches the threads that were started during the first.
+	uint64_t deadline = now_ns() + PATIENCE;
+	for (int quiet_passes = 0; quiet_passes < 2 && now_ns() < deadline;) {
+		rescue.running = 0;
+		reap();
+		each_thread(&rescue, halt_thread);
+		quiet_passes = rescue.running ? 0 : quiet_passes + 1;
+		if (rescue.running)
+			usleep(100);
+	}
+	each_process(&rescue, place_threads);
+	struct rescue_outcome outcome = each_process(&rescue, restore_code);
+	each_thread(&rescue, release_thread);
+
+	// The parent of a vfork stops only once its child has gone on.
+	deadline = now_ns() + PATIENCE;
+	for (rescue.seize = false; rescue.running && now_ns() < deadline; usleep(10000))
+		each_thread(&rescue, release_thread);
+	return outcome;
+}
+
+static struct {
+	struct journal *journal;
+	int channel;
+} crash_context;
+
+static void handle_crash(int signal)
+{
+	rescue_all(crash_context.journal, false);
+	struct report report = { .kind = REPORT_RESCUED, .code = signal };
+	send(crash_context.channel, &report, sizeof(report), MSG_DONTWAIT | MSG_NOSIGNAL);
+	raise(signal);
+}
+
+void rescue_on_crash(struct journal *journal, int channel)
+{
+	static const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
+	static char stack[256 * 1024];
+	crash_context.journal = journal;
+	crash_context.channel = channel;
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	struct sigaction action = { .sa_handler = handle_crash, .sa_flags = SA_ONSTACK | SA_RESETHAND };
+	sigfillset(&action.sa_mask);
+	for (size_t i = 0; i < COUNT(signals); i++)
+		sigaction(signals[i], &action, NULL);
+}

@@ -1,0 +1,175 @@
+/// The controller's state, shared by the files of its event loop.
+#pragma once
+
+#include "control/channel.h"
+#include "control/config.h"
+#include "engine/thread.h"
+
+/// How long to wait for threads to stop before going on without those that have not.
+#define STOP_PATIENCE (100 * NS_PER_MS)
+
+/// The kernel's struct sigaction.
+struct signal_action {
+	uint64_t handler, flags, restorer, mask;
+};
+
+/// The signals that probes raise: SIGTRAP, and SIGILL inside some jump patches.
+#define GUARDED_SIGNALS 2
+
+struct process {
+	int pid;
+	size_t tasks;
+	struct journal_process *record;
+	struct signal_action actions[GUARDED_SIGNALS]; ///< As the program last set them.
+	bool trapped[GUARDED_SIGNALS];		       ///< A probe may have reset the action.
+	bool unfollowed; ///< A child under --no-follow, held only while it shares traced memory.
+};
+
+/// A wait with a time limit that we have restarted.
+struct restarted_wait {
+	uint64_t since; ///< 0 if there is none.
+	uint64_t sp;
+	long number;
+};
+
+struct task {
+	struct thread thread;
+	struct process *process;
+	bool parked;  ///< Kept stopped until its space has been changed.
+	bool started; ///< It has been made ready to run among probes.
+	bool in_syscall;
+	int64_t last_child; ///< The latest that it has reported.
+	uint64_t blocking_mask;	 ///< Its signal mask, while that is known to hold SIGTRAP; else 0.
+	bool setting_action;	 ///< It is on its way to a sigaction call for a guarded signal.
+	struct signal_action new_action;
+	struct restarted_wait wait;
+};
+
+struct session {
+	const struct record_config *config;
+	struct engine engine;
+	struct stop_queue queue;
+	struct map tasks;	///< By thread id.
+	struct map early_stops; ///< Wait statuses of children whose parents have yet to report them.
+	bool leaving_spaces;	///< Some space may be on its way out.
+	int channel;
+
+	int root;	   ///< The process that was launched or attached to.
+	bool root_started; ///< It has run its program.
+	bool root_ended, root_left;
+	int root_status;
+	bool ending; ///< Every process is being let go.
+	uint64_t root_signalled_at[32];
+};
+
+static inline struct task *task_of(struct thread *thread)
+{
+	return (struct task *)(void *)((char *)thread - offsetof(struct task, thread));
+}
+
+static inline struct task *session_task(const struct session *session, int tid)
+{
+	return map_get_pointer(&session->tasks, (uint64_t)tid);
+}
+
+/// Passes a message to the front. Never waits: if the front is not reading, it is dropped.
+void session_say(const struct session *session, enum report_kind kind, const char *format, ...)
+	PRINTF(3, 4);
+
+// tasks.c
+
+/// Adds a thread of `process`, or the first of a new process `pid` if that is NULL. `space` may be
+/// NULL until the thread has run exec. Returns NULL if there are too many processes.
+struct task *task_add(struct session *session, int tid, int pid, struct process *process,
+		      struct space *space);
+
+/// Starts showing the task in the trace.
+void task_begin_trace(struct session *session, struct task *task, int parent_tid);
+
+/// Moves it to `space`, which may be NULL, and frees the one it was in if that is left empty.
+void task_move(struct task *task, struct space *space);
+
+/// Forgets a task that has died or been detached.
+void task_remove(struct session *session, struct task *task);
+
+/// Lets a stopped task go on, with `signal` delivered. If its space is changing, it stops again
+/// before it runs another instruction.
+void task_resume(struct task *task, int signal);
+
+// dispatch.c
+
+/// Handles the stops that are ready. Returns whether there were any.
+bool session_dispatch(struct session *session);
+
+/// Handles the stop of a task that can be parked: an interrupt, or job control.
+void task_at_rest(struct session *session, struct task *task);
+
+// family.c
+
+void family_cloned(struct session *session, struct task *parent, int tid);
+void family_executed(struct session *session, int tid);
+
+/// Takes in a child whose parent was killed before it could report it.
+void family_parent_dying(struct session *session, struct task *parent);
+
+// arrive.c
+
+/// Plants the probes of a space whose threads are parked, and lets them go on.
+void space_start(struct session *session, struct space *space, bool running);
+
+/// Makes a stopped task ready to run in a traced space.
+void task_start(struct session *session, struct task *task);
+
+MUST_USE struct error *session_attach(struct session *session);
+
+// leave.c
+
+/// Starts taking the probes out of a space, and letting its threads go.
+void space_leave(struct session *session, struct space *space);
+void session_leave(struct session *session);
+
+/// Whether a changing space has waited long enough for its threads to stop.
+bool space_has_settled(const struct space *space);
+
+/// Moves on the spaces that are being left.
+void session_continue_leaving(struct session *session);
+
+// signals.c
+
+/// Handles a signal that is not a probe's, and resumes the task.
+void signal_deliver(struct session *session, struct task *task, const siginfo_t *info);
+
+/// Keeps a system call from failing with EINTR because of a stop that the program never asked for.
+void signal_hide_interruption(struct task *task);
+
+/// Handles a stop at a system call, which the task was resumed to look out for.
+void signal_at_syscall(struct task *task);
+
+// guard.c
+
+/// Reads the process's actions for the guarded signals, and the task's mask.
+void guard_learn_actions(struct task *task);
+void guard_learn_mask(struct task *task);
+
+/// A probe has raised `signal` in the task.
+void guard_after_trap(struct task *task, int signal);
+
+/// The task is about to call sigaction for `signal`.
+void guard_expect_action(struct task *task, uint64_t signal);
+void guard_at_sigaction(struct task *task, const struct syscall *call);
+
+void guard_after_exec(struct process *process);
+
+/// The program's action for `signal`, if a probe may have reset it; else NULL.
+struct signal_action *guard_action_at_risk(struct process *process, int signal);
+
+/// Puts back the action for `signal` if it was reset. Returns whether it was, in which case the
+/// task is no longer stopped for any signal.
+bool guard_restore(struct task *task, int signal);
+void guard_restore_all(struct task *task);
+
+// facts.c
+
+/// Writes what `info` shows of the start and the end of the recording.
+void facts_begin(struct session *session);
+void facts_end(struct session *session, struct summary *summary);

@@ -1,0 +1,194 @@
+/// The program's own signals, and the system calls that stops interrupt.
+#include "control/session.h"
+
+#include "engine/evacuate.h"
+#include "engine/trap.h"
+#include "probe/explore.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/// The kernel restarts a call with this result unless a handler runs, and then gives EINTR.
+enum { RESTART_UNLESS_HANDLED = -514 };
+
+/// A wait's time limit in nanoseconds, or UINT64_MAX, and its result once that has passed.
+static uint64_t time_limit(const struct task *task, const struct syscall *call, int64_t *result)
+{
+	const struct arch *arch = task->thread.tracee.arch;
+	const struct memory *memory = &task->thread.space->probes.memory;
+	enum syscall_name name = arch->syscall_name(call->number);
+	*result = name == SYSCALL_SIGTIMEDWAIT ? -EAGAIN : 0;
+	if (name == SYSCALL_EPOLL_WAIT && (int32_t)call->arguments[3] >= 0)
+		return (uint32_t)call->arguments[3] * NS_PER_MS;
+	if (name != SYSCALL_SIGTIMEDWAIT || !call->arguments[2])
+		return UINT64_MAX;
+	uint64_t seconds = memory_read_word(memory, call->arguments[2], arch->word_size);
+	return MIN(seconds, UINT32_MAX) * NS_PER_S +
+	       memory_read_word(memory, call->arguments[2] + arch->word_size, arch->word_size);
+}
+
+static bool is_same_wait(const struct task *task, const struct syscall *call)
+{
+	const struct tracee *tracee = &task->thread.tracee;
+	return task->wait.since && task->wait.number == call->number &&
+	       task->wait.sp == tracee->arch->sp(&tracee->regs);
+}
+
+void signal_hide_interruption(struct task *task)
+{
+	struct tracee *tracee = &task->thread.tracee;
+	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
+	if (call.number < 0 || call.result != -EINTR || tracee->arch->syscall_name(call.number) < SYSCALL_EPOLL_WAIT)
+		return;
+	// A restart starts the time limit afresh. We keep count from the first, so that a stream of
+	// ignored signals cannot put the end off for ever.
+	int64_t expired;
+	uint64_t limit = time_limit(task, &call, &expired);
+	if (!is_same_wait(task, &call))
+		task->wait = (struct restarted_wait){ limit == UINT64_MAX ? 0 : now_ns(),
+						      tracee->arch->sp(&tracee->regs), call.number };
+	bool over = task->wait.since && now_ns() - task->wait.since >= limit;
+	if (over)
+		task->wait.since = 0;
+	tracee->arch->set_syscall_result(&tracee->regs, over ? expired : RESTART_UNLESS_HANDLED);
+	tracee->regs_changed = true;
+}
+
+void signal_at_syscall(struct task *task)
+{
+	const struct tracee *tracee = &task->thread.tracee;
+	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
+	task->in_syscall = !task->in_syscall;
+	if (!is_same_wait(task, &call) || (!task->in_syscall && call.result != -EINTR))
+		task->wait.since = 0;
+	if (task->setting_action)
+		guard_at_sigaction(task, &call);
+}
+
+/// Stops the task for `info`'s signal again, after our own system calls have cost it that stop.
+static bool stop_for_signal(struct task *task, const siginfo_t *info)
+{
+	struct tracee *tracee = &task->thread.tracee;
+	uint64_t mask;
+	if (!tracee_get_mask(tracee->tid, &mask))
+		return false;
+	tracee_set_mask(tracee->tid, ~signal_bit(info->si_signo));
+	syscall(SYS_tgkill, tracee->pid, tracee->tid, info->si_signo);
+	struct stop stop = { .kind = STOP_INTERRUPT };
+	while (stop.kind != STOP_SIGNAL || stop.signal != info->si_signo) {
+		if (!tracee_advance(tracee, RESUME_RUN, stop.kind == STOP_SIGNAL ? stop.signal : 0, &stop))
+			return false;
+	}
+	return tracee_set_mask(tracee->tid, mask) && tracee_set_siginfo(tracee->tid, info);
+}
+
+/// Stops the process's other threads, leaving their stops in the queue.
+static void hold_siblings(struct session *session, struct task *task)
+{
+	const struct space *space = task->thread.space;
+	uint64_t deadline = now_ns() + STOP_PATIENCE;
+	for (bool waiting = true, first = true; waiting && now_ns() < deadline; first = false) {
+		waiting = false;
+		VEC_EACH(slot, &space->threads) {
+			struct task *other = task_of(*slot);
+			if (other == task || other->process != task->process || other->parked ||
+			    stops_has(&session->queue, other->thread.tracee.tid))
+				continue;
+			if (first)
+				tracee_interrupt(other->thread.tracee.tid);
+			waiting = true;
+		}
+		if (waiting)
+			stops_collect(&session->queue, SIZE_MAX);
+	}
+}
+
+/// Delivers the signal, and keeps the task stopped at the start of its handler.
+static bool deliver_and_hold(struct task *task, int signal)
+{
+	struct thread *thread = &task->thread;
+	if (!tracee_settle(&thread->tracee, signal))
+		return false;
+	if (thread->space->phase == SPACE_TRACED)
+		explore_call(&thread->space->probes, tracee_pc(&thread->tracee));
+	return true;
+}
+
+/// A probe's trap in any thread can reset the action, until the handler has been entered.
+static void deliver_guarded(struct session *session, struct task *task, const siginfo_t *info,
+			    struct signal_action *action)
+{
+	if (action->handler == (uintptr_t)SIG_IGN) {
+		task_resume(task, signal_is_fault(info) ? info->si_signo : 0);
+		return;
+	}
+	hold_siblings(session, task);
+	if (guard_restore(task, info->si_signo) && !stop_for_signal(task, info))
+		return;
+	if (action->flags & SA_RESETHAND)
+		action->handler = (uintptr_t)SIG_DFL;
+	if (deliver_and_hold(task, info->si_signo))
+		task_resume(task, 0);
+}
+
+/// A blocked SIGTRAP that was pending has been let out by a probe's trap. Handles the trap, and
+/// puts the signal back. Returns false if the signal was not blocked.
+static bool requeue_blocked_trap(struct task *task, const siginfo_t *info)
+{
+	struct tracee *tracee = &task->thread.tracee;
+	uint64_t mask;
+	task->process->trapped[0] = true;
+	if (!guard_restore(task, SIGTRAP))
+		return false;
+	tracee_set_pc(tracee, tracee_pc(tracee) + tracee->arch->trap_advance);
+	siginfo_t trap = { .si_signo = SIGTRAP, .si_code = tracee->arch->trap_code };
+	struct trap_result result = trap_handle(&task->thread, &trap);
+	if (result.roles & ROLE_SIGACTION)
+		guard_expect_action(task, result.argument);
+	if (!result.held && stop_for_signal(task, info) && tracee_get_mask(tracee->tid, &mask)) {
+		tracee_set_mask(tracee->tid, mask | signal_bit(SIGTRAP));
+		task_resume(task, SIGTRAP);
+	}
+	return true;
+}
+
+static bool may_have_unknown_handlers(const struct probes *probes)
+{
+	VEC_EACH(module, &probes->modules) {
+		if (module->unit->traced && module->unit->sparse)
+			return true;
+	}
+	return false;
+}
+
+void signal_deliver(struct session *session, struct task *task, const siginfo_t *original)
+{
+	struct thread *thread = &task->thread;
+	struct tracee *tracee = &thread->tracee;
+	siginfo_t info = *original;
+	int signal = info.si_signo;
+	if (signal == SIGTRAP && !signal_is_fault(&info) && trap_undo_merged(thread) &&
+	    requeue_blocked_trap(task, &info))
+		return;
+
+	uint64_t pc = tracee_pc(tracee);
+	thread_evacuate(thread);
+	if (signal_is_fault(&info) && (uintptr_t)info.si_addr == pc && pc != tracee_pc(tracee)) {
+		info.si_addr = (void *)(uintptr_t)tracee_pc(tracee);
+		tracee_set_siginfo(tracee->tid, &info);
+	}
+	if (signal != SIGSTOP)
+		signal_hide_interruption(task);
+	thread_signalled(thread, signal);
+	if (tracee->pid == session->root && signal < (int)COUNT(session->root_signalled_at))
+		session->root_signalled_at[signal] = now_ns();
+
+	struct signal_action *action = guard_action_at_risk(task->process, signal);
+	if (action)
+		deliver_guarded(session, task, &info, action);
+	else if (!may_have_unknown_handlers(&thread->space->probes))
+		task_resume(task, signal);
+	else if (deliver_and_hold(task, signal))
+		task_resume(task, 0);
+}

@@ -1,0 +1,106 @@
+/// The table of traced threads and processes.
+#include "control/session.h"
+
+#include "engine/fast.h"
+#include "target/procfs.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/socket.h>
+
+void session_say(const struct session *session, enum report_kind kind, const char *format, ...)
+{
+	struct report report = { .kind = kind };
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(report.text, sizeof(report.text), format, arguments);
+	va_end(arguments);
+	send(session->channel, &report, sizeof(report), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+struct task *task_add(struct session *session, int tid, int pid, struct process *process,
+		      struct space *space)
+{
+	if (!process) {
+		struct journal_process *record = journal_add_process(session->engine.journal, pid);
+		if (!record)
+			return NULL;
+		process = NEW(struct process);
+		*process = (struct process){ .pid = pid, .record = record };
+	}
+	process->tasks++;
+	struct task *task = NEW(struct task);
+	task->process = process;
+	task->thread.tracee = (struct tracee){
+		.tid = tid,
+		.pid = pid,
+		.arch = session->engine.inventory.arch,
+		.queue = &session->queue,
+		.launched = session->config->program,
+	};
+	map_put_pointer(&session->tasks, (uint64_t)tid, task);
+	task_move(task, space);
+	return task;
+}
+
+void task_begin_trace(struct session *session, struct task *task, int parent_tid)
+{
+	struct thread *thread = &task->thread;
+	if (task->process->unfollowed)
+		return;
+	char name[16];
+	procfs_name(thread->tracee.tid, name);
+	thread->now.time = thread->stopped_at = now_ns();
+	struct thread_record record = { task->process->pid, thread->tracee.tid, parent_tid, name };
+	thread->out = writer_thread_begin(session->engine.writer, &record, thread->now.time);
+}
+
+void task_move(struct task *task, struct space *space)
+{
+	struct space *old = task->thread.space;
+	if (space || task->process->tasks == 1) {
+		task->process->record->view = space ? space->probes.journal.id : 0;
+		task->process->record->blocks = space ? fast_blocks(space) : (struct range){ 0 };
+	}
+	if (old)
+		thread_leave(&task->thread);
+	if (old && !old->threads.count)
+		space_free(old);
+	if (space)
+		thread_join(&task->thread, space);
+	task->started = false;
+}
+
+void task_remove(struct session *session, struct task *task)
+{
+	struct thread *thread = &task->thread;
+	task_move(task, NULL);
+	if (thread->out) {
+		char name[16] = "";
+		if (!thread->tracee.overtaken)
+			procfs_name(thread->tracee.tid, name);
+		if (*name)
+			writer_thread_rename(thread->out, name);
+		writer_thread_end(thread->out, thread->now);
+	}
+	map_remove(&session->tasks, (uint64_t)thread->tracee.tid);
+	if (!--task->process->tasks) {
+		task->process->record->pid = 0;
+		free(task->process);
+	}
+	free(task);
+}
+
+void task_resume(struct task *task, int signal)
+{
+	struct thread *thread = &task->thread;
+	task->parked = false;
+	if (thread->space) {
+		if (thread->space->phase != SPACE_TRACED)
+			tracee_interrupt(thread->tracee.tid);
+		thread_resuming(thread);
+	}
+	bool watching = task->setting_action || task->wait.since;
+	task->in_syscall &= watching;
+	tracee_resume(&thread->tracee, watching ? RESUME_TO_SYSCALL : RESUME_RUN, signal);
+}

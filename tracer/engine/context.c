@@ -1,0 +1,87 @@
+#include "engine/context.h"
+
+#include "engine/thread.h"
+#include "probe/body.h"
+#include "probe/explore.h"
+#include "probe/modules.h"
+
+/// Unwinding keeps every thread stopped, so a runaway stack is cut short.
+enum { MOST_FRAMES = 4096 };
+
+static bool find_index(void *context, uint64_t address, struct unwind_search *out)
+{
+	const struct module *module = probes_module_at(context, address);
+	struct unwind_table table;
+	if (!module || !image_unwind_table(module->unit->image, &table))
+		return false;
+	*out = (struct unwind_search){ module->code, table.base + module->bias, table.entries, table.count };
+	return true;
+}
+
+void context_unwind(struct space *space, struct thread *const *threads, size_t count,
+		    struct unwound_stack *stacks)
+{
+	SCOPED(unwinder) struct unwinder *unwinder =
+		unwinder_new(&space->probes.memory, find_index, &space->probes);
+	for (size_t i = 0; i < count; i++)
+		unwinder_walk(unwinder, threads[i]->tracee.tid, MOST_FRAMES, &stacks[i]);
+}
+
+/// The import that the call before `return_address` goes to, if it is shown as a library call.
+static struct function *import_called(struct probes *probes, uint64_t return_address)
+{
+	const struct module *module = probes_module_at(probes, return_address - 1);
+	struct insn call;
+	if (!module || !explore_call_before(probes, return_address, &call))
+		return NULL;
+	uint64_t target = call.target - module->bias;
+	struct function *import = call.kind == INSN_CALL ? unit_import_behind(module->unit, target)
+				  : call.pc_relative	 ? unit_import_at(module->unit, target)
+							 : NULL;
+	return import && import->selected && !modules_trace_inside(probes, import->name) ? import : NULL;
+}
+
+static void open_running(struct thread *thread, struct function *function, uint64_t entry,
+			 const struct unwound_frame *caller)
+{
+	struct probes *probes = &thread->space->probes;
+	if (!function || !function->selected || !matcher_wants(&thread->matcher, &function->callee))
+		return;
+	if (!function->is_import)
+		body_of(function);
+	enum return_kind kind = explore_watch_return(probes, function, entry, caller->pc);
+	if (function->is_import && kind >= RETURN_UNPROBED)
+		return;
+	thread_introduce(thread, function);
+	matcher_add_running(&thread->matcher, &(struct entry){ &function->callee, caller->sp, caller->pc, kind });
+}
+
+void context_open(struct thread *thread, const struct unwound_stack *stack)
+{
+	struct probes *probes = &thread->space->probes;
+	const struct unwound_frame *frames = stack->frames.items;
+	if (stack->frames.count)
+		thread->start_sp = frames[stack->frames.count - 1].sp;
+	for (size_t i = stack->frames.count; i--;) {
+		const struct unwound_frame *frame = &frames[i], *caller = frame + 1;
+		bool outermost = i + 1 == stack->frames.count;
+		uint64_t inside = frame->pc - !frame->interrupted;
+		const struct module *module = probes_module_at(probes, inside);
+		struct function *function = module ? unit_function_around(module->unit, inside - module->bias) : NULL;
+
+		// Without tables the unwinder guesses, so only what follows a call is believed.
+		if (!i || explore_return_kind(probes, NULL, frame->pc) == RETURN_PROBED)
+			explore_code(probes, frame->pc, outermost || !function);
+		else if (function && function->kind == SYMBOL_FUNCTION)
+			explore_code(probes, function->address + module->bias, false);
+		if (outermost)
+			continue;
+		// A thread at a first instruction is about to hit that probe itself.
+		bool in_stub = module && unit_has_plt_at(module->unit, inside - module->bias);
+		if (!in_stub && !caller->interrupted)
+			open_running(thread, import_called(probes, caller->pc), 0, caller);
+		if (function && function->address + module->bias != frame->pc)
+			open_running(thread, function, function->address + module->bias, caller);
+	}
+	thread_update_interest(thread);
+}

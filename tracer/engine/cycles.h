@@ -1,0 +1,21 @@
+/// Turns the cycle counts that the helper records into CLOCK_MONOTONIC.
+#pragma once
+
+#include "base/base.h"
+
+struct cycle_clock {
+	uint64_t first_cycles, first_ns;
+	uint64_t cycles, ns; ///< The latest anchor.
+	uint64_t scale;	     ///< Nanoseconds per cycle, times 2^24.
+};
+
+void cycle_clock_init(struct cycle_clock *clock);
+
+/// Reads the counter, and refines the clock if that is due.
+uint64_t cycle_clock_tick(struct cycle_clock *clock);
+
+/// `cycles` must lie within minutes of the latest tick.
+static inline uint64_t cycle_clock_ns(const struct cycle_clock *clock, uint64_t cycles)
+{
+	return clock->ns + (uint64_t)((int64_t)((cycles - clock->cycles) * clock->scale) >> 24);
+}

@@ -1,0 +1,95 @@
+#include "engine/evacuate.h"
+
+#include "probe/arena.h"
+#include "probe/sites.h"
+
+static enum whereabouts rewind_to(struct tracee *tracee, const struct code_point *point,
+				  const uint8_t *block)
+{
+	tracee->arch->rewind(&tracee->regs, point->state, block);
+	tracee_set_pc(tracee, point->original);
+	return point->probed ? AFTER_PROBE : BEFORE_PROBE;
+}
+
+enum whereabouts thread_rewind(struct thread *thread)
+{
+	struct tracee *tracee = &thread->tracee;
+	const struct probes *probes = &thread->space->probes;
+	uint64_t pc = tracee_pc(tracee), start = map_get(&probes->hops, pc);
+	if (start) {
+		tracee_set_pc(tracee, start);
+		return BEFORE_PROBE;
+	}
+	const struct arena *arena = arena_at(probes, pc);
+	if (!arena)
+		return IN_PROGRAM;
+
+	uint8_t block[BLOCK_SIZE] = { 0 };
+	if (thread->block)
+		memory_read(&probes->memory, thread->block, block, sizeof(block));
+	struct regs before = tracee->regs;
+	if (pc < arena->helper_end)
+		tracee->arch->fast->leave_helper(&tracee->regs, pc - arena->range.start, block);
+	const struct code_point *point = arena_point_at(arena, tracee_pc(tracee));
+	if (point)
+		return rewind_to(tracee, point, block);
+	tracee->regs = before;
+	return IN_PROGRAM;
+}
+
+static void expect_retry(struct thread *thread, uint64_t address)
+{
+	const struct site *site = site_at(&thread->space->probes, address);
+	// Seeing a return or a landing twice does no harm.
+	if (site && site->armed && (site->roles & ROLES_CALL))
+		VEC_PUSH(&thread->retries, (struct retry){ address, thread->tracee.arch->sp(&thread->tracee.regs),
+							   thread->matcher.frames.count });
+}
+
+void thread_evacuate(struct thread *thread)
+{
+	enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
+	struct tracee *tracee = &thread->tracee;
+	enum whereabouts whereabouts = thread_rewind(thread);
+	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
+	if (whereabouts == AFTER_PROBE)
+		expect_retry(thread, tracee_pc(tracee));
+	else if (whereabouts == BEFORE_PROBE && call.number >= 0 && call.result >= FIRST_RESTART_CODE &&
+		 call.result <= LAST_RESTART_CODE)
+		expect_retry(thread, tracee_pc(tracee) - tracee->arch->syscall_size);
+}
+
+bool thread_step_over(struct thread *thread, const struct site *site)
+{
+	struct tracee *tracee = &thread->tracee;
+	struct code code;
+	if (!site_scratch_copy(&thread->space->probes, site, &code)) {
+		site_decline(&thread->space->probes, site_at(&thread->space->probes, site->address), DECLINE_NO_ROOM);
+		tracee_set_pc(tracee, site->address);
+		return true;
+	}
+	tracee_set_pc(tracee, code.address);
+	struct range copy = { code.address, code_here(&code) };
+	struct stop stop;
+	siginfo_t info;
+	do {
+		if (!tracee_advance(tracee, RESUME_STEP, 0, &stop) || !tracee_load_regs(tracee))
+			return false;
+		bool stepped = stop.kind == STOP_SIGNAL && stop.signal == SIGTRAP &&
+			       tracee_inspect(tracee->tid, &info) == STOP_SIGNAL && info.si_code == TRAP_TRACE;
+		// A step's trap can be queued behind an interrupt, which is then asked for again.
+		if (!stepped && (stop.kind == STOP_SIGNAL || !tracee_has_queued_fault(tracee->tid)))
+			break;
+		if (stepped && !range_has(copy, tracee_pc(tracee)))
+			return true;
+	} while (true);
+
+	for (size_t i = 0; i < code.point_count; i++) {
+		if (code.points[i].at == tracee_pc(tracee) &&
+		    rewind_to(tracee, &code.points[i], (uint8_t[BLOCK_SIZE]){ 0 }) == AFTER_PROBE)
+			expect_retry(thread, site->address);
+	}
+	tracee_store_regs(tracee);
+	stops_put(tracee->queue, stop);
+	return false;
+}

@@ -1,0 +1,42 @@
+/// The fast engine's side of a space: the memory that the helper needs, and the draining of rings.
+/// Where that memory is missing these do nothing, and every probe stays a breakpoint.
+#pragma once
+
+#include "engine/engine.h"
+
+/// The most threads that one address space can have at once under --fast.
+#define FAST_MAX_THREADS 32768
+
+/// Maps what the helper needs, before any probe is planted. Warns if it cannot.
+void fast_setup(struct space *space);
+
+/// A forked child has its parent's mappings, and takes its rings from the same pool.
+void fast_fork(struct space *space, const struct space *parent);
+void fast_deinit(struct space *space);
+
+/// The helper blocks of the space's threads.
+struct range fast_blocks(const struct space *space);
+
+/// Gives a stopped thread, with its registers loaded, a block and a ring. False if it can have no
+/// block, in which case it must not run in this space.
+bool fast_adopt_thread(struct thread *thread);
+
+/// Writes the thread's block again, after the program has damaged it.
+void fast_repair_thread(struct thread *thread);
+void fast_release_thread(struct thread *thread);
+
+/// Lets the helper pass `key` without a stop from now on; see helper/layout.h.
+void fast_learn(struct space *space, uint64_t key);
+
+/// Forgets every key but the return addresses that still have a probe.
+void fast_forget_stale(struct space *space);
+
+/// Records the events in the thread's ring, or those up to `time`. Returns their size in bytes.
+uint64_t fast_drain_until(struct thread *thread, uint64_t time);
+
+static inline uint64_t fast_drain(struct thread *thread)
+{
+	return thread->ring.shared ? fast_drain_until(thread, UINT64_MAX) : 0;
+}
+
+uint64_t fast_drain_all(struct engine *engine);

@@ -1,0 +1,179 @@
+#include "engine/thread.h"
+
+#include "engine/fast.h"
+#include "probe/modules.h"
+#include "probe/sites.h"
+#include "target/procfs.h"
+
+static void open_frame(void *context, const struct callee *callee, enum opening opening)
+{
+	struct thread *thread = context;
+	if (thread->out)
+		writer_enter(thread->out, callee->id, opening, thread->now, NULL);
+}
+
+static void close_frame(void *context, const struct callee *callee, enum closing closing, bool seen)
+{
+	struct thread *thread = context;
+	if (thread->out)
+		writer_leave(thread->out, closing, thread->now, NULL);
+}
+
+static struct range find_own_stack(void *context)
+{
+	const struct thread *thread = context;
+	const struct tracee *tracee = &thread->tracee;
+	struct range stack = maps_range_at(&thread->space->probes.memory, thread->start_sp);
+	// The first thread's stack grows on demand.
+	if (tracee->tid == tracee->pid && stack.end)
+		stack.start = MIN(stack.start, stack.end - MIN(stack.end, procfs_stack_limit(tracee->pid)));
+	return stack;
+}
+
+static void claim_coroutine(void *context, uint64_t sp)
+{
+	struct thread *thread = context;
+	VEC_EACH(slot, &thread->space->threads) {
+		struct thread *other = *slot;
+		if (other == thread || other->draining)
+			continue;
+		fast_drain_until(other, thread->now.time);
+		if (other->now.time <= thread->now.time)
+			matcher_release(&other->matcher, sp);
+		thread_update_interest(other);
+	}
+}
+
+static const struct matcher_host host = { open_frame, close_frame, find_own_stack, claim_coroutine };
+
+static void set_interest(struct thread *thread, bool open, bool alert)
+{
+	struct space *space = thread->space;
+	bool needed = (open && !space->open_threads) || (alert && !space->alert_threads);
+	space->open_threads += (size_t)open - thread->open;
+	space->alert_threads += (size_t)alert - thread->alert;
+	thread->open = open;
+	thread->alert = alert;
+	if (needed && space->probes.lifted.count && space->phase != SPACE_RESTORED)
+		sites_restore_lifted(&space->probes);
+}
+
+void thread_update_interest(struct thread *thread)
+{
+	struct filter_state state = matcher_state(&thread->matcher);
+	bool open = filter_is_open(state);
+	bool can_reopen = !state.dropped && !pattern_set_is_empty(thread->matcher.filter->show);
+	set_interest(thread, open, open || can_reopen);
+}
+
+void thread_join(struct thread *thread, struct space *space)
+{
+	thread->space = space;
+	thread->index = space->threads.count;
+	VEC_PUSH(&space->threads, thread);
+	matcher_init(&thread->matcher, &space->engine->inventory.filter, &space->suspended, &host, thread);
+	thread_update_interest(thread);
+}
+
+void thread_leave(struct thread *thread)
+{
+	struct space *space = thread->space;
+	fast_drain(thread);
+	thread_advance(thread, now_ns());
+	thread_lose_events(thread, thread->matcher.too_deep);
+	matcher_finish(&thread->matcher);
+	matcher_deinit(&thread->matcher);
+	fast_release_thread(thread);
+	set_interest(thread, false, false);
+	VEC_FREE(&thread->retries);
+
+	struct thread *last = space->threads.items[--space->threads.count];
+	space->threads.items[thread->index] = last;
+	last->index = thread->index;
+	if (space->probes.remote.tracee == &thread->tracee)
+		probes_use_thread(&space->probes, NULL);
+	thread->space = NULL;
+}
+
+void thread_inherit_frames(struct thread *thread, const struct thread *parent)
+{
+	VEC_EACH(frame, &parent->matcher.frames) {
+		struct entry entry = { frame->callee, frame->sp, frame->return_address, frame->return_kind };
+		matcher_add_running(&thread->matcher, &entry);
+	}
+	thread->start_sp = parent->start_sp;
+	thread_update_interest(thread);
+}
+
+void thread_stopped(struct thread *thread, uint64_t time)
+{
+	struct engine *engine = thread->space->engine;
+	probes_use_thread(&thread->space->probes, &thread->tracee);
+	fast_drain(thread);
+	engine->stops++;
+	if (thread->resumed_at)
+		engine->stop_latency = MIN(engine->stop_latency, time - MIN(time, thread->resumed_at));
+
+	// The way into and out of the kernel is the tracer's time too.
+	uint64_t before = thread->now.time;
+	thread_advance(thread, time);
+	uint64_t latency = MIN(engine->stop_latency, thread->now.time - before);
+	thread->now.stopped += latency;
+	engine->stopped_time += latency;
+	thread->stopped_at = thread->now.time;
+}
+
+void thread_resuming(struct thread *thread)
+{
+	struct space *space = thread->space;
+	thread->resumed_at = now_ns();
+	thread_advance(thread, thread->resumed_at);
+	thread->now.stopped += thread->now.time - thread->stopped_at;
+	space->engine->stopped_time += thread->now.time - thread->stopped_at;
+	thread->stopped_at = thread->now.time;
+	thread->clock_at_resume = space->probes.journal.clock;
+	probes_use_thread(&space->probes, NULL);
+}
+
+void thread_signalled(struct thread *thread, int signal)
+{
+	thread->matcher.signalled = true;
+	if (thread->out && !thread->space->engine->options.no_event &&
+	    filter_is_open(matcher_state(&thread->matcher)))
+		writer_signal(thread->out, signal, thread->now);
+}
+
+void thread_lose_events(struct thread *thread, uint64_t count)
+{
+	if (count && thread->out)
+		writer_lost(thread->out, count, thread->now);
+}
+
+void thread_introduce(struct thread *thread, struct function *function)
+{
+	if (function->callee.id)
+		return;
+	struct engine *engine = thread->space->engine;
+	struct function_record record = {
+		.module = engine_module_id(engine, function->unit),
+		.address = function->stub ? function->stub : function->address,
+		.size = function->size,
+		.name = function->name,
+		.library = function->is_import ? modules_definer(&thread->space->probes, function->name) : NULL,
+	};
+	function->callee.id = writer_add_function(engine->writer, &record);
+}
+
+bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t sp)
+{
+	// A handler that never returned leaves its retry behind, until the frame is gone.
+	while (thread->retries.count && VEC_LAST(&thread->retries).depth > thread->matcher.frames.count)
+		thread->retries.count--;
+	for (size_t i = thread->retries.count; i--;) {
+		if (thread->retries.items[i].address == site->address && thread->retries.items[i].sp == sp) {
+			thread->retries.count = i;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,85 @@
+/// A thread's life in the engine, and the path from its probes to the trace.
+#pragma once
+
+#include "engine/engine.h"
+
+/// Adds a thread, with an empty stack, to `space`.
+void thread_join(struct thread *thread, struct space *space);
+
+/// Records its last events, closes its frames as unfinished and takes it out of its space.
+void thread_leave(struct thread *thread);
+
+/// Opens the frames that a child has from `parent`.
+void thread_inherit_frames(struct thread *thread, const struct thread *parent);
+
+/// The thread has been stopped since `time`. Takes in its ring, and makes it the one through which
+/// its space is changed.
+void thread_stopped(struct thread *thread, uint64_t time);
+
+/// Call before it resumes.
+void thread_resuming(struct thread *thread);
+
+/// A signal is about to be delivered to it.
+void thread_signalled(struct thread *thread, int signal);
+
+void thread_lose_events(struct thread *thread, uint64_t count);
+
+/// Moves its clock on to `time`, if that is later.
+static inline void thread_advance(struct thread *thread, uint64_t time)
+{
+	thread->now.time = MAX(thread->now.time, MAX(time, thread->space->engine->floor));
+}
+
+/// Enters `function` in the trace's tables, if it is not there yet.
+void thread_introduce(struct thread *thread, struct function *function);
+
+/// Whether this hit repeats one that has been recorded.
+bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t sp);
+
+/// Applies a site's roles that end frames. Returns whether a frame returned there.
+static inline bool thread_arrive(struct thread *thread, const struct site *site, uint64_t sp)
+{
+	if ((site->roles & ROLE_RETURN) && matcher_return(&thread->matcher, site->address, sp))
+		return true;
+	if (site->roles & ROLE_LANDING)
+		matcher_land(&thread->matcher, sp);
+	return false;
+}
+
+/// Gives the kind of a call's return address, when the call is to get a frame.
+typedef enum return_kind (*return_judge)(struct thread *thread, struct site *site,
+					 struct function *function, uint64_t return_address);
+
+static inline void thread_call(struct thread *thread, struct site *site, struct function *function,
+			       uint64_t sp, uint64_t return_address, return_judge judge)
+{
+	if (!matcher_wants(&thread->matcher, &function->callee))
+		return;
+	struct entry entry = { &function->callee, sp, return_address,
+			       judge(thread, site, function, return_address) };
+	matcher_enter(&thread->matcher, &entry);
+	// A library's exits have no probes.
+	if (UNLIKELY(entry.return_kind >= RETURN_UNPROBED) && function->is_import)
+		matcher_exit(&thread->matcher, sp);
+}
+
+/// Applies the roles that follow thread_arrive()'s.
+static inline void thread_depart(struct thread *thread, struct site *site, unsigned roles, uint64_t sp,
+				 uint64_t return_address, return_judge judge)
+{
+	uint64_t caller_sp = sp + thread->tracee.arch->call_push;
+	if (roles & ROLE_ENTRY)
+		thread_call(thread, site, site->function, caller_sp, return_address, judge);
+	if (LIKELY(!(roles & (ROLE_LIBRARY_JUMP | ROLE_LIBRARY_CALL | ROLE_EXIT))))
+		return;
+	if (roles & ROLE_LIBRARY_JUMP)
+		thread_call(thread, site, site->import, caller_sp, return_address, judge);
+	if (roles & ROLE_LIBRARY_CALL)
+		thread_call(thread, site, site->import, sp, site->address + site->call_size, judge);
+	if (roles & ROLE_EXIT)
+		matcher_exit(&thread->matcher, caller_sp);
+}
+
+/// Updates the space's count of the threads that could show something, and puts lifted probes
+/// back when that is needed again.
+void thread_update_interest(struct thread *thread);

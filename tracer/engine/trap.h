@@ -1,0 +1,19 @@
+/// Stops at probes: every event of the breakpoint engine, and the first hits of the fast one.
+#pragma once
+
+#include "engine/engine.h"
+
+struct trap_result {
+	bool ours;	   ///< The signal came from a probe, and must not be delivered.
+	bool held;	   ///< The thread has another stop queued, and must not be resumed.
+	unsigned roles;	   ///< Those of the site that was hit.
+	uint64_t argument; ///< Its function's first argument.
+};
+
+/// Looks at the signal that a thread is stopped for, with its registers loaded. If it is ours, the
+/// event is recorded and the registers are set for the thread to go on.
+struct trap_result trap_handle(struct thread *thread, const siginfo_t *info);
+
+/// Whether a thread that is stopped for a SIGTRAP sent by a process has also run into a probe. The
+/// kernel keeps only one of the two signals. If so, its pc is put back on the probe.
+bool trap_undo_merged(struct thread *thread);
