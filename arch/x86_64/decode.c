@@ -19,7 +19,7 @@ struct decoder {
 /// Where the parts of an instruction lie.
 struct shape {
 	size_t opcode_at, operand_at; ///< The latter is 0 without a ModRM byte.
-	unsigned map;		      ///< 0 for one-byte opcodes, 1 for 0F, 2 for 0F 38, 3 for 0F 3A.
+	unsigned map; ///< 0 for one-byte opcodes, 1 for 0F, 2 for 0F 38, 3 for 0F 3A.
 	bool vector;
 };
 
@@ -52,10 +52,10 @@ static bool has_modrm(unsigned map, uint8_t opcode)
 {
 	// One row for each high nibble, one bit for each low nibble.
 	static const uint16_t rows[2][16] = {
-		{ 0x0f0f, 0x0f0f, 0x0f0f, 0x0f0f, 0, 0, 0x0a08, 0, 0xffff, 0, 0, 0, 0x00c3, 0xff0f, 0,
-		  0xc0c0 },
-		{ 0xa00f, 0xffff, 0xff0f, 0, 0xffff, 0xffff, 0xffff, 0xff7f, 0, 0xffff, 0xf838, 0xffff,
-		  0x00ff, 0xffff, 0xffff, 0xffff },
+		{ 0x0f0f, 0x0f0f, 0x0f0f, 0x0f0f, 0, 0, 0x0a08, 0, 0xffff, 0, 0, 0, 0x00c3, 0xff0f,
+		  0, 0xc0c0 },
+		{ 0xa00f, 0xffff, 0xff0f, 0, 0xffff, 0xffff, 0xffff, 0xff7f, 0, 0xffff, 0xf838,
+		  0xffff, 0x00ff, 0xffff, 0xffff, 0xffff },
 	};
 	return map > 1 || (rows[map][opcode >> 4] >> (opcode & 15) & 1);
 }
@@ -104,7 +104,8 @@ static size_t regular_size(const uint8_t *bytes, struct shape shape)
 	bool known_map = (shape.map >= 1 && shape.map <= 3) || shape.map == 5 || shape.map == 6;
 	if (!known_map)
 		return 0;
-	if (shape.map == 1 && !shape.vector && !memchr(system_groups, opcode, sizeof(system_groups)))
+	if (shape.map == 1 && !shape.vector &&
+	    !memchr(system_groups, opcode, sizeof(system_groups)))
 		return 0;
 	if (!shape.operand_at)
 		return shape.opcode_at + 1;
@@ -146,7 +147,7 @@ struct x86_operand x86_operand(const struct insn *insn)
 		.address32 = has_prefix(insn, X86_PREFIX_ADDRESS),
 		.segment = has_prefix(insn, X86_SEGMENT_FS)   ? X86_SEGMENT_FS
 			   : has_prefix(insn, X86_SEGMENT_GS) ? X86_SEGMENT_GS
-							     : 0,
+							      : 0,
 	};
 	size_t displacement_at = 1;
 	if (operand.in_memory && base == X86_SP) {
@@ -159,10 +160,9 @@ struct x86_operand x86_operand(const struct insn *insn)
 	bool no_base = mod == 0 && base == X86_BP;
 	operand.base = (int8_t)(no_base ? -1 : (int)(base | (rex & X86_REX_B ? 8 : 0)));
 	operand.pc_relative = insn->pc_relative;
-	operand.displacement =
-		insn->pc_relative
-			? (int64_t)insn->target
-			: signed_at(modrm + displacement_at, operand_size(modrm) - displacement_at);
+	operand.displacement = insn->pc_relative ? (int64_t)insn->target
+						 : signed_at(modrm + displacement_at,
+							     operand_size(modrm) - displacement_at);
 	return operand;
 }
 
@@ -170,7 +170,8 @@ static void classify_direct(struct insn *insn, enum insn_kind kind)
 {
 	size_t size = insn->size - insn->opcode_at - 1u;
 	insn->kind = kind;
-	insn->target = insn_end(insn) + (uint64_t)signed_at(insn->bytes + insn->opcode_at + 1, size);
+	insn->target =
+		insn_end(insn) + (uint64_t)signed_at(insn->bytes + insn->opcode_at + 1, size);
 	insn->unmovable = insn->unlikely = size == 2;
 }
 
@@ -181,7 +182,8 @@ static void classify_indirect(struct insn *insn, enum insn_kind kind)
 	if (operand.base < 0 && operand.index >= 0)
 		insn->target = (uint64_t)operand.displacement;
 	// A moved call pushes before it reads its operand.
-	bool in_push_slot = operand.base == X86_SP && (!operand.in_memory || operand.displacement < 0);
+	bool in_push_slot =
+		operand.base == X86_SP && (!operand.in_memory || operand.displacement < 0);
 	bool narrow = has_prefix(insn, X86_PREFIX_OPERAND) && !(x86_rex(insn) & X86_REX_W);
 	insn->unmovable |= narrow || (kind == INSN_CALL_INDIRECT && in_push_slot);
 }
@@ -204,8 +206,8 @@ static void classify(struct insn *insn, struct shape shape, unsigned id)
 	case X86_INS_CALL:
 	case X86_INS_JMP:
 		if (insn->operand_at)
-			classify_indirect(insn,
-					  id == X86_INS_CALL ? INSN_CALL_INDIRECT : INSN_JUMP_INDIRECT);
+			classify_indirect(insn, id == X86_INS_CALL ? INSN_CALL_INDIRECT
+								   : INSN_JUMP_INDIRECT);
 		else
 			classify_direct(insn, id == X86_INS_CALL ? INSN_CALL : INSN_JUMP);
 		break;

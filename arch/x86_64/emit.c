@@ -66,7 +66,8 @@ void x86_emit_operation(struct code *code, unsigned state, uint8_t rex, uint8_t 
 	} else {
 		// The longest form, with a SIB byte and four of displacement, fits every operand.
 		emit_modrm(code, operand.base < 0 ? 0 : 2, reg, X86_SP);
-		emit_modrm(code, operand.scale, operand.index < 0 ? X86_SP : (unsigned)operand.index,
+		emit_modrm(code, operand.scale,
+			   operand.index < 0 ? X86_SP : (unsigned)operand.index,
 			   operand.base < 0 ? X86_BP : (unsigned)operand.base);
 		code_integer(code, x86_displacement(code, 0, (uint64_t)operand.displacement), 4);
 	}

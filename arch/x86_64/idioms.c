@@ -28,7 +28,8 @@ static bool loads_immediate(const struct insn *insn, unsigned reg)
 {
 	bool extended = x86_rex(insn) & X86_REX_B;
 	return insn->opcode_at <= 1 && insn->bytes[0] != X86_ESCAPE &&
-	       insn->bytes[insn->opcode_at] == X86_MOV_IMMEDIATE + (reg & 7) && extended == (reg >= 8);
+	       insn->bytes[insn->opcode_at] == X86_MOV_IMMEDIATE + (reg & 7) &&
+	       extended == (reg >= 8);
 }
 
 uint64_t x86_plt_slot(const struct text_view *text, uint64_t address)
@@ -118,7 +119,8 @@ size_t x86_find_sigaction(const uint8_t *bytes, size_t size)
 	const uint8_t load[] = { X86_MOV_IMMEDIATE + X86_AX,
 				 (uint8_t)arch_x86_64.syscall_number(SYSCALL_SIGACTION), 0, 0, 0 };
 	const uint8_t *end = bytes + size;
-	for (const uint8_t *at = bytes; (at = memmem(at, (size_t)(end - at), load, sizeof(load))); at++) {
+	for (const uint8_t *at = bytes; (at = memmem(at, (size_t)(end - at), load, sizeof(load)));
+	     at++) {
 		size_t span = MIN((size_t)(end - at), sizeof(load) + MOST_BETWEEN);
 		if (memmem(at, span, arch_x86_64.syscall_insn, arch_x86_64.syscall_size))
 			return (size_t)(at - bytes);

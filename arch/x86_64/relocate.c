@@ -41,7 +41,9 @@ static void emit_push_return_address(struct code *code, uint64_t address)
 	x86_emit_relative(code, 0, X86_CALL, literal + sizeof(address));
 	code_integer(code, address, sizeof(address));
 
-	struct x86_operand above = { .in_memory = true, .base = X86_SP, .index = -1, .displacement = 8 };
+	struct x86_operand above = {
+		.in_memory = true, .base = X86_SP, .index = -1, .displacement = 8
+	};
 	x86_emit_operation(code, X86_PUSHED, X86_REX_W, X86_LEA, X86_SP, above);
 	struct x86_operand stored = { .in_memory = true, .pc_relative = true };
 	stored.displacement = (int64_t)literal;

@@ -51,7 +51,7 @@ enum x86_byte {
 
 /// What generated code has done by a point, as bits.
 enum x86_state {
-	X86_PUSHED = 1,	 ///< The stack pointer is one word lower.
+	X86_PUSHED = 1,	  ///< The stack pointer is one word lower.
 	X86_SP_SAVED = 2, ///< The real stack pointer is in the thread's block.
 	X86_AX_SAVED = 4,
 };

@@ -32,8 +32,8 @@ static void *stream(void *context)
 	struct viewer *viewer = context;
 	struct stream_options options = { has_ended, viewer, viewer->file->temporary };
 	enum stream_result result;
-	viewer->error = view_stream(viewer->file->fd, viewer->file->path, &viewer->options->view, &options,
-				    viewer->destination, &result);
+	viewer->error = view_stream(viewer->file->fd, viewer->file->path, &viewer->options->view,
+				    &options, viewer->destination, &result);
 	front_detach(viewer->front);
 	return NULL;
 }
@@ -52,12 +52,12 @@ static void print_summary(const struct record_options *options, const struct tra
 
 	SCOPED(buffer) struct buffer line = { 0 };
 	buffer_printf(&line, "%" PRIu64 " call%s in %" PRIu64 " thread%s, %.*f %s", totals->calls,
-		      totals->calls == 1 ? "" : "s", totals->threads, totals->threads == 1 ? "" : "s", unit ? 1 : 0,
-		      size, units[unit]);
+		      totals->calls == 1 ? "" : "s", totals->threads,
+		      totals->threads == 1 ? "" : "s", unit ? 1 : 0, size, units[unit]);
 	if (!file->temporary)
 		buffer_printf(&line, " in %s", file->path);
-	buffer_printf(&line, "; %" PRIu64 " of %" PRIu64 " functions traced", summary->functions_traced,
-		      summary->functions_found);
+	buffer_printf(&line, "; %" PRIu64 " of %" PRIu64 " functions traced",
+		      summary->functions_traced, summary->functions_found);
 	if (summary->functions_declined)
 		buffer_printf(&line, "; %" PRIu64 " could not be (`info` on a recording says why)",
 			      summary->functions_declined);
@@ -79,7 +79,8 @@ static int exit_status(const struct record_options *options, const struct front_
 	if (!options->config.program)
 		return STATUS_OK;
 	if (outcome->program_ended)
-		return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status);
+		return WIFEXITED(status) ? WEXITSTATUS(status)
+					 : STATUS_SIGNAL_BASE + WTERMSIG(status);
 	message_say("%s runs on, untraced", options->config.program[0]);
 	return STATUS_SIGNAL_BASE + outcome->signal;
 }
@@ -93,7 +94,8 @@ static void occupy_standard_descriptors(void)
 	fd_cleanup(&fd);
 }
 
-static struct error *record(struct viewer *viewer, struct trace_file *file, struct front_outcome *out)
+static struct error *record(struct viewer *viewer, struct trace_file *file,
+			    struct front_outcome *out)
 {
 	const struct record_options *options = viewer->options;
 	struct front_setup setup = {

@@ -20,7 +20,9 @@ static struct error *open_temporary(struct trace_file *file)
 		if (file->fd >= 0)
 			unlink(name);
 	}
-	return file->fd < 0 ? error_os(errno, "cannot create a temporary trace; set TMPDIR or use -d") : NULL;
+	return file->fd < 0
+		       ? error_os(errno, "cannot create a temporary trace; set TMPDIR or use -d")
+		       : NULL;
 }
 
 struct error *trace_file_open(struct trace_file *file, const char *path)

@@ -19,7 +19,8 @@ void task_start(struct session *session, struct task *task)
 	if (!thread->start_sp)
 		thread->start_sp = thread->tracee.arch->sp(&thread->tracee.regs);
 	if (!fast_adopt_thread(thread)) {
-		session_say(session, REPORT_WARNING, "process %d has more than %d threads at once: letting it go",
+		session_say(session, REPORT_WARNING,
+			    "process %d has more than %d threads at once: letting it go",
 			    task->process->pid, FAST_MAX_THREADS);
 		space_leave(session, thread->space);
 	}
@@ -121,7 +122,8 @@ static void seize_thread(void *context, int tid)
 	if (code || !space)
 		return;
 
-	struct task *task = task_add(session, tid, seizure->pid, find_process(space, seizure->pid), space);
+	struct task *task =
+		task_add(session, tid, seizure->pid, find_process(space, seizure->pid), space);
 	task->process->unfollowed = session->config->no_follow && seizure->pid != session->root;
 	task_begin_trace(session, task, 0);
 	int early = (int)map_get(&session->early_stops, (uint64_t)tid);
@@ -141,7 +143,8 @@ static void seize_process(void *context, int pid)
 static void seize_memory_sharers(struct seizure *seizure, const struct space *space)
 {
 	for (size_t i = 0; i < space->threads.count; i++)
-		procfs_each_memory_sharer(space->threads.items[i]->tracee.tid, seize_process, seizure);
+		procfs_each_memory_sharer(space->threads.items[i]->tracee.tid, seize_process,
+					  seizure);
 }
 
 /// Reads the symbols while the process still runs, so that it is stopped only briefly.
@@ -192,8 +195,10 @@ struct error *session_attach(struct session *session)
 		struct space *space = arriving_space(session);
 		if (space && !seizure.again)
 			seize_memory_sharers(&seizure, space);
-		if (seizure.code || (!space && !procfs_live_thread(session->root) && !session->tasks.count))
-			return procfs_explain_refusal(seizure.pid, seizure.code ? seizure.code : ESRCH);
+		if (seizure.code ||
+		    (!space && !procfs_live_thread(session->root) && !session->tasks.count))
+			return procfs_explain_refusal(seizure.pid,
+						      seizure.code ? seizure.code : ESRCH);
 		if (space && !seizure.again && space->deadline && space_has_settled(space)) {
 			space_start(session, space, true);
 			if (space->phase != SPACE_ARRIVING)

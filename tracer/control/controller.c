@@ -55,7 +55,9 @@ static int become_controller(void)
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
-	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2 };
+	static const int ignored[] = {
+		SIGPIPE, SIGXFSZ, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2
+	};
 	static const int awaited[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU };
 	for (size_t i = 0; i < COUNT(ignored); i++)
 		signal(ignored[i], SIG_IGN);
@@ -114,23 +116,27 @@ static void announce_start(struct controller *controller)
 		return;
 	size_t threads = session->tasks.count;
 	inventory_warn_unmatched(&session->engine.inventory);
-	session_say(session, REPORT_NOTICE, "attached to %d with %zu thread%s; Ctrl-C detaches", session->root,
-		    threads, threads == 1 ? "" : "s");
+	session_say(session, REPORT_NOTICE, "attached to %d with %zu thread%s; Ctrl-C detaches",
+		    session->root, threads, threads == 1 ? "" : "s");
 }
 
 static void give_advice(struct controller *controller)
 {
 	struct session *session = &controller->session;
-	if (!controller->hinted && !session->config->fast && session->engine.stopped_time > HINT_THRESHOLD) {
+	if (!controller->hinted && !session->config->fast &&
+	    session->engine.stopped_time > HINT_THRESHOLD) {
 		controller->hinted = true;
-		session_say(session, REPORT_NOTICE,
-			    "stops have cost the program 2 s; --fast avoids them, and -F or -D makes fewer");
+		session_say(
+			session, REPORT_NOTICE,
+			"stops have cost the program 2 s; --fast avoids them, and -F or -D makes fewer");
 	}
-	if (!controller->told_of_children && session->root_ended && session->tasks.count && !session->ending) {
+	if (!controller->told_of_children && session->root_ended && session->tasks.count &&
+	    !session->ending) {
 		controller->told_of_children = true;
-		session_say(session, REPORT_NOTICE,
-			    "process %d has ended; following its children until they end, or Ctrl-C detaches",
-			    session->root);
+		session_say(
+			session, REPORT_NOTICE,
+			"process %d has ended; following its children until they end, or Ctrl-C detaches",
+			session->root);
 	}
 }
 
@@ -142,7 +148,8 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 	check_signal_request(controller, now);
 	if (now >= controller->next_flush) {
 		engine_flush(&session->engine);
-		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL : FLUSH_INTERVAL);
+		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL
+									     : FLUSH_INTERVAL);
 	}
 	if (now >= end_time || writer_failure(session->engine.writer))
 		session_leave(session);
@@ -160,7 +167,8 @@ static bool spin_for_stop(struct controller *controller)
 
 static void sleep_for(struct controller *controller, uint64_t time)
 {
-	struct pollfd sources[] = { { controller->signals, POLLIN, 0 }, { controller->session.channel, POLLIN, 0 } };
+	struct pollfd sources[] = { { controller->signals, POLLIN, 0 },
+				    { controller->session.channel, POLLIN, 0 } };
 	struct timespec limit = { 0, (long)time };
 	if (ppoll(sources, controller->front_alive ? 2 : 1, &limit, NULL) > 0)
 		read_requests(controller);
@@ -191,14 +199,16 @@ static void run_loop(struct controller *controller)
 	while (session->tasks.count || !(session->root_ended || session->root_left)) {
 		if (session->root_started && !controller->started) {
 			announce_start(controller);
-			end_time = session->config->duration ? now_ns() + session->config->duration : UINT64_MAX;
+			end_time = session->config->duration ? now_ns() + session->config->duration
+							     : UINT64_MAX;
 		}
 		take_turn(controller);
 		uint64_t now = now_ns();
 		if (now >= controller->next_chores)
 			do_chores(controller, now, end_time);
 		if (!session->tasks.count && !(session->root_ended || session->root_left)) {
-			// A leader that was a zombie before we came is not ours, and reports nothing.
+			// A leader that was a zombie before we came is not ours, and reports
+			// nothing.
 			session->root_left = !stops_expected();
 			sleep_for(controller, SHORTEST_NAP);
 		}
@@ -214,7 +224,8 @@ static struct error *start(struct controller *controller)
 	struct session *session = &controller->session;
 	struct engine *engine = &session->engine;
 	struct writer_options options = { now_ns(), config->min_duration, config->raw_time };
-	TRY(inventory_init(&engine->inventory, &config->selection, (struct warner){ pass_warning, session }));
+	TRY(inventory_init(&engine->inventory, &config->selection,
+			   (struct warner){ pass_warning, session }));
 	TRY(writer_open(setup->trace_fd, &options, &engine->writer));
 	facts_begin(session);
 	if (!config->program)
@@ -239,7 +250,8 @@ static struct error *record(struct controller *controller, struct report *report
 	if (engine->writer)
 		run_loop(controller);
 	if (!error && !controller->started)
-		error = launch_failure(controller->setup->child_socket, session->config->program[0], &report->code);
+		error = launch_failure(controller->setup->child_socket, session->config->program[0],
+				       &report->code);
 	if (!engine->writer)
 		return TAKE(error);
 
@@ -270,7 +282,8 @@ void controller_run(const struct controller_setup *setup)
 	};
 	struct session *session = &controller.session;
 	rescue_on_crash(setup->journal, setup->channel);
-	engine_init(&session->engine, (struct engine_options){ setup->config->fast, setup->config->no_event });
+	engine_init(&session->engine,
+		    (struct engine_options){ setup->config->fast, setup->config->no_event });
 	session->engine.journal = setup->journal;
 
 	struct report report = { .kind = REPORT_DONE };

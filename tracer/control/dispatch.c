@@ -3,15 +3,17 @@
 
 #include "engine/trap.h"
 
-static void at_probe(struct session *session, struct task *task, struct trap_result trap, int signal)
+static void at_probe(struct session *session, struct task *task, struct trap_result trap,
+		     int signal)
 {
 	struct space *space = task->thread.space;
 	if (trap.roles & ROLE_SIGACTION)
 		guard_expect_action(task, trap.argument);
 	if ((trap.roles & ROLE_PROGRAM_EXIT) && space->probes.has_leak_checker) {
-		session_say(session, REPORT_NOTICE,
-			    "letting process %d go at its exit, since LeakSanitizer cannot run under ptrace",
-			    task->process->pid);
+		session_say(
+			session, REPORT_NOTICE,
+			"letting process %d go at its exit, since LeakSanitizer cannot run under ptrace",
+			task->process->pid);
 		space_leave(session, space);
 	}
 	if (trap.held)

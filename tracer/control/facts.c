@@ -50,7 +50,8 @@ static void count_function(void *context, struct function *function)
 	summary->functions_traced += function->selected && !function->declined;
 	if (!function->declined || summary->functions_declined++ >= MOST_DECLINES_LISTED)
 		return;
-	SCOPED(heap) char *name = inventory_shown_name(&census->session->engine.inventory, function);
+	SCOPED(heap)
+	char *name = inventory_shown_name(&census->session->engine.inventory, function);
 	FACT(census->session, "not traced", "%s in %s: %s", name, function->unit->name,
 	     decline_reason(function->declined));
 }
@@ -64,13 +65,14 @@ void facts_end(struct session *session, struct summary *summary)
 	else if (WIFEXITED(status))
 		FACT(session, "exit status", "%d", WEXITSTATUS(status));
 	else
-		FACT(session, "exit status", "killed by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+		FACT(session, "exit status", "killed by signal %d (%s)", WTERMSIG(status),
+		     strsignal(WTERMSIG(status)));
 
 	struct census census = { session, summary };
 	VEC_EACH(unit, &engine->inventory.units)
 		inventory_each_candidate(*unit, count_function, &census);
-	FACT(session, "functions", "%" PRIu64 " traced of %" PRIu64 " found", summary->functions_traced,
-	     summary->functions_found);
+	FACT(session, "functions", "%" PRIu64 " traced of %" PRIu64 " found",
+	     summary->functions_traced, summary->functions_found);
 	FACT(session, "stops", "%" PRIu64, engine->stops);
 	FACT(session, "time stopped", "%.3f s", (double)engine->stopped_time / (double)NS_PER_S);
 }

@@ -39,7 +39,8 @@ static bool first_stop(struct session *session, int tid, struct stop *out)
 	return false;
 }
 
-static struct space *fork_space(struct session *session, const struct task *parent, struct tracee *child)
+static struct space *fork_space(struct session *session, const struct task *parent,
+				struct tracee *child)
 {
 	const struct probes *from = &parent->thread.space->probes;
 	struct memory memory = { -1, -1, child->tid };
@@ -85,9 +86,11 @@ void family_cloned(struct session *session, struct task *parent, int tid)
 	struct space *from = parent->thread.space;
 	struct task *child = task_add(session, tid, process ? process->pid : tid, process, NULL);
 	if (!child) {
-		session_say(session, REPORT_WARNING, "more than %d processes at once: detaching", JOURNAL_MAX_PROCESSES);
+		session_say(session, REPORT_WARNING, "more than %d processes at once: detaching",
+			    JOURNAL_MAX_PROCESSES);
 		session_leave(session);
-		journal_undo(session->engine.journal, from->probes.journal.id, &from->probes.memory);
+		journal_undo(session->engine.journal, from->probes.journal.id,
+			     &from->probes.memory);
 		return;
 	}
 	struct tracee *tracee = &child->thread.tracee;
@@ -125,10 +128,12 @@ void family_parent_dying(struct session *session, struct task *parent)
 		return;
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
 	enum syscall_name name = tracee->arch->syscall_name(call.number);
-	bool cloned = name == SYSCALL_FORK || name == SYSCALL_VFORK || name == SYSCALL_CLONE || name == SYSCALL_CLONE3;
+	bool cloned = name == SYSCALL_FORK || name == SYSCALL_VFORK || name == SYSCALL_CLONE ||
+		      name == SYSCALL_CLONE3;
 	struct thread_status status;
-	if (cloned && call.result > 0 && call.result != parent->last_child && !(clone_flags(parent) & CLONE_THREAD) &&
-	    procfs_status((int)call.result, &status) && status.parent == tracee->pid)
+	if (cloned && call.result > 0 && call.result != parent->last_child &&
+	    !(clone_flags(parent) & CLONE_THREAD) && procfs_status((int)call.result, &status) &&
+	    status.parent == tracee->pid)
 		family_cloned(session, parent, (int)call.result);
 }
 
@@ -156,7 +161,8 @@ static void let_go_at_exec(struct session *session, struct task *task, const cha
 	char name[16];
 	procfs_name(task->process->pid, name);
 	if (!task->thread.tracee.overtaken)
-		session_say(session, REPORT_WARNING, "process %d (%s) is not traced: %s", task->process->pid, name, reason);
+		session_say(session, REPORT_WARNING, "process %d (%s) is not traced: %s",
+			    task->process->pid, name, reason);
 	session->root_left |= task->process->pid == session->root;
 	tracee_detach(&task->thread.tracee, 0);
 	task_remove(session, task);
@@ -182,8 +188,9 @@ void family_executed(struct session *session, int tid)
 
 	struct memory memory;
 	if (memory_open(&memory, tid) || procfs_runs_other_arch(tid, thread->tracee.arch)) {
-		let_go_at_exec(session, task, memory.fd < 0 ? "its memory cannot be read"
-							    : "its program is for another architecture");
+		let_go_at_exec(session, task,
+			       memory.fd < 0 ? "its memory cannot be read"
+					     : "its program is for another architecture");
 		memory_close(&memory);
 		return;
 	}

@@ -25,7 +25,8 @@ struct front {
 
 static void send_request(struct front *front, int signal)
 {
-	send(front->channel, &(struct request){ signal }, sizeof(struct request), MSG_DONTWAIT | MSG_NOSIGNAL);
+	send(front->channel, &(struct request){ signal }, sizeof(struct request),
+	     MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void front_detach(struct front *front)
@@ -42,7 +43,8 @@ static void block_signals(struct front *front)
 	for (size_t i = 0; i < COUNT(ending); i++) {
 		// Under nohup, a hang-up is to be ignored.
 		struct sigaction action;
-		if (ending[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) || action.sa_handler != SIG_IGN)
+		if (ending[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) ||
+		    action.sa_handler != SIG_IGN)
 			sigaddset(&set, ending[i]);
 	}
 	if (front->child)
@@ -122,22 +124,26 @@ static void controller_ended(struct front *front)
 	const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "Exited";
 	if (front->child) {
 		fail(front, FAILURE_TRACING,
-		     error_new("the controller was killed (%s), and the program with it, so that it is not left half patched", cause));
+		     error_new(
+			     "the controller was killed (%s), and the program with it, so that it is not left half patched",
+			     cause));
 		return;
 	}
 	struct rescue_outcome outcome = rescue_all(front->journal, true);
 	fail(front, FAILURE_TRACING,
-	     error_new("the controller was killed (%s); the code of %zu process%s is restored%s", cause,
-		       outcome.restored, outcome.restored == 1 ? "" : "es",
-		       outcome.lost ? ", and the rest had ended, perhaps at a breakpoint"
-				    : ", but a thread that was at a breakpoint may have been harmed"));
+	     error_new("the controller was killed (%s); the code of %zu process%s is restored%s",
+		       cause, outcome.restored, outcome.restored == 1 ? "" : "es",
+		       outcome.lost
+			       ? ", and the rest had ended, perhaps at a breakpoint"
+			       : ", but a thread that was at a breakpoint may have been harmed"));
 }
 
 static void read_report(struct front *front)
 {
 	struct report report;
 	if (recv(front->channel, &report, sizeof(report), 0) != sizeof(report)) {
-		// A request that the controller never read makes one call fail, ahead of its reports.
+		// A request that the controller never read makes one call fail, ahead of its
+		// reports.
 		if (errno != ECONNRESET)
 			controller_ended(front);
 		errno = 0;
@@ -146,7 +152,9 @@ static void read_report(struct front *front)
 	switch (report.kind) {
 	case REPORT_WARNING:
 	case REPORT_NOTICE:
-		warner_say(report.kind == REPORT_WARNING ? &front->setup.warnings : &front->setup.notices, "%s", report.text);
+		warner_say(report.kind == REPORT_WARNING ? &front->setup.warnings
+							 : &front->setup.notices,
+			   "%s", report.text);
 		break;
 	case REPORT_STARTED:
 		front->outcome.started = true;
@@ -154,7 +162,9 @@ static void read_report(struct front *front)
 	case REPORT_RESCUED:
 		front->rescued = true;
 		fail(front, FAILURE_TRACING,
-		     error_new("the controller crashed (%s); the target's code is restored, and it runs on", strsignal(report.code)));
+		     error_new(
+			     "the controller crashed (%s); the target's code is restored, and it runs on",
+			     strsignal(report.code)));
 		break;
 	case REPORT_DONE:
 		front->outcome.summarised = true;

@@ -1,5 +1,6 @@
 /// The process that the user starts. It launches the program and the controller, passes on the
-/// controller's messages and the user's signals, and repairs the target if the controller is killed.
+/// controller's messages and the user's signals, and repairs the target if the controller is
+/// killed.
 #pragma once
 
 #include "control/channel.h"

@@ -18,11 +18,12 @@ static int index_of(uint64_t signal)
 
 enum { NEW_ACTION = 1, OLD_ACTION = 2 };
 
-static bool call_sigaction(struct task *task, int signal, unsigned which, struct signal_action *action)
+static bool call_sigaction(struct task *task, int signal, unsigned which,
+			   struct signal_action *action)
 {
 	uint64_t arguments[6] = { (uint64_t)signal, 0, 0, sizeof(action->mask) };
-	return !remote_call_with(&task->thread.space->probes.remote, SYSCALL_SIGACTION, arguments, which,
-				 action, sizeof(*action));
+	return !remote_call_with(&task->thread.space->probes.remote, SYSCALL_SIGACTION, arguments,
+				 which, action, sizeof(*action));
 }
 
 void guard_learn_actions(struct task *task)
@@ -48,7 +49,8 @@ void guard_learn_mask(struct task *task)
 struct signal_action *guard_action_at_risk(struct process *process, int signal)
 {
 	int i = index_of((uint64_t)signal);
-	return i >= 0 && process->trapped[i] && process->actions[i].handler ? &process->actions[i] : NULL;
+	return i >= 0 && process->trapped[i] && process->actions[i].handler ? &process->actions[i]
+									    : NULL;
 }
 
 bool guard_restore(struct task *task, int signal)
@@ -101,7 +103,8 @@ void guard_at_sigaction(struct task *task, const struct syscall *call)
 	if (task->in_syscall) {
 		task->new_action = *known;
 		if (call->arguments[NEW_ACTION])
-			memory_read(memory, call->arguments[NEW_ACTION], &task->new_action, sizeof(*known));
+			memory_read(memory, call->arguments[NEW_ACTION], &task->new_action,
+				    sizeof(*known));
 		return;
 	}
 	task->setting_action = false;
@@ -118,6 +121,7 @@ void guard_after_exec(struct process *process)
 {
 	for (int i = 0; i < GUARDED_SIGNALS; i++) {
 		bool ignored = process->actions[i].handler == (uintptr_t)SIG_IGN;
-		process->actions[i] = (struct signal_action){ .handler = ignored ? (uintptr_t)SIG_IGN : 0 };
+		process->actions[i] =
+			(struct signal_action){ .handler = ignored ? (uintptr_t)SIG_IGN : 0 };
 	}
 }

@@ -67,8 +67,10 @@ struct error *launch_failure(int socket, const char *name, int *failure)
 	if (code == ENOENT && has_path && exists)
 		return error_new("cannot run %s: its interpreter is missing", name);
 	if (code == ENOENT && !has_path && exists)
-		return error_new("cannot run %s: not found in PATH; did you mean ./%s?", name, name);
+		return error_new("cannot run %s: not found in PATH; did you mean ./%s?", name,
+				 name);
 	if (code == ENOENT && !has_path)
 		return error_new("cannot run %s: not found in PATH", name);
-	return error_os(has_path && exists && S_ISDIR(file.st_mode) ? EISDIR : code, "cannot run %s", name);
+	return error_os(has_path && exists && S_ISDIR(file.st_mode) ? EISDIR : code,
+			"cannot run %s", name);
 }

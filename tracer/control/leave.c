@@ -42,7 +42,8 @@ static void tidy(struct task *task)
 	struct tracee *tracee = &thread->tracee;
 	probes_use_thread(&thread->space->probes, tracee);
 	thread_rewind(thread);
-	if (range_has(fast_blocks(thread->space), tracee->arch->fast->block_register(&tracee->regs))) {
+	if (range_has(fast_blocks(thread->space),
+		      tracee->arch->fast->block_register(&tracee->regs))) {
 		tracee->arch->fast->set_block_register(&tracee->regs, 0);
 		tracee->regs_changed = true;
 	}
@@ -68,7 +69,8 @@ static void release_parked(struct session *session, struct space *space)
 			probes_unmap_all(&space->probes);
 		}
 		session->root_left |= task->process->pid == session->root;
-		// One that has been killed meanwhile cannot be detached, and its exit is still to come.
+		// One that has been killed meanwhile cannot be detached, and its exit is still to
+		// come.
 		tracee_detach(&task->thread.tracee, 0);
 		task_remove(session, task);
 	}
@@ -83,7 +85,8 @@ void session_continue_leaving(struct session *session)
 		struct space *space = session->engine.spaces.items[i];
 		session->leaving_spaces |= space->phase >= SPACE_LEAVING;
 		if (space->phase == SPACE_LEAVING && space_has_settled(space)) {
-			journal_undo(session->engine.journal, space->probes.journal.id, &space->probes.memory);
+			journal_undo(session->engine.journal, space->probes.journal.id,
+				     &space->probes.memory);
 			space->phase = SPACE_RESTORED;
 		}
 		if (space->phase == SPACE_RESTORED)

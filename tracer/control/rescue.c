@@ -113,7 +113,8 @@ static void place_thread(void *context, int tid)
 
 	uint64_t pc = tracee_pc(&tracee);
 	uint8_t bytes[16] = { 0 };
-	bool trapped = kind == STOP_SIGNAL && info.si_signo == SIGTRAP && info.si_code == arch->trap_code;
+	bool trapped =
+		kind == STOP_SIGNAL && info.si_signo == SIGTRAP && info.si_code == arch->trap_code;
 	uint64_t trap = pc - (trapped ? arch->trap_advance : 0);
 	// The controller may have moved the pc on already, to the start of a copy.
 	if (trapped && journal_undoes(rescue->journal, rescue->process->view, trap))
@@ -121,14 +122,15 @@ static void place_thread(void *context, int tid)
 	bool programs_own = trapped && owner(rescue, trap) == JOURNAL_UNTOUCHED &&
 			    memory_read(&rescue->memory, trap, bytes, arch->trap_size) &&
 			    !memcmp(bytes, arch->trap_insn, arch->trap_size);
-	bool ours = (trapped && !programs_own) ||
-		    (kind == STOP_SIGNAL && info.si_signo == SIGILL && owner(rescue, pc) == JOURNAL_REPLACED);
+	bool ours = (trapped && !programs_own) || (kind == STOP_SIGNAL && info.si_signo == SIGILL &&
+						   owner(rescue, pc) == JOURNAL_REPLACED);
 	if (ours)
 		tracee_set_siginfo(tid, &(siginfo_t){ .si_signo = 0 });
 
 	// A jump that we put inside another instruction is about to vanish, so it is taken now.
 	memory_read(&rescue->memory, pc, bytes, sizeof(bytes));
-	if (arch->fast && owner(rescue, pc) == JOURNAL_REPLACED && arch->fast->long_jump_target(bytes, pc))
+	if (arch->fast && owner(rescue, pc) == JOURNAL_REPLACED &&
+	    arch->fast->long_jump_target(bytes, pc))
 		pc = arch->fast->long_jump_target(bytes, pc);
 	if (arch->fast && owner(rescue, pc) != JOURNAL_OURS &&
 	    range_has(rescue->process->blocks, arch->fast->block_register(&tracee.regs)))
@@ -233,7 +235,8 @@ void rescue_on_crash(struct journal *journal, int channel)
 	crash_context.journal = journal;
 	crash_context.channel = channel;
 	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
-	struct sigaction action = { .sa_handler = handle_crash, .sa_flags = SA_ONSTACK | SA_RESETHAND };
+	struct sigaction action = { .sa_handler = handle_crash,
+				    .sa_flags = SA_ONSTACK | SA_RESETHAND };
 	sigfillset(&action.sa_mask);
 	for (size_t i = 0; i < COUNT(signals); i++)
 		sigaction(signals[i], &action, NULL);

@@ -38,9 +38,9 @@ struct task {
 	bool parked;  ///< Kept stopped until its space has been changed.
 	bool started; ///< It has been made ready to run among probes.
 	bool in_syscall;
-	int64_t last_child; ///< The latest that it has reported.
-	uint64_t blocking_mask;	 ///< Its signal mask, while that is known to hold SIGTRAP; else 0.
-	bool setting_action;	 ///< It is on its way to a sigaction call for a guarded signal.
+	int64_t last_child;	///< The latest that it has reported.
+	uint64_t blocking_mask; ///< Its signal mask, while that is known to hold SIGTRAP; else 0.
+	bool setting_action;	///< It is on its way to a sigaction call for a guarded signal.
 	struct signal_action new_action;
 	struct restarted_wait wait;
 };
@@ -49,9 +49,10 @@ struct session {
 	const struct record_config *config;
 	struct engine engine;
 	struct stop_queue queue;
-	struct map tasks;	///< By thread id.
-	struct map early_stops; ///< Wait statuses of children whose parents have yet to report them.
-	bool leaving_spaces;	///< Some space may be on its way out.
+	struct map tasks; ///< By thread id.
+	struct map
+		early_stops; ///< Wait statuses of children whose parents have yet to report them.
+	bool leaving_spaces; ///< Some space may be on its way out.
 	int channel;
 
 	int root;	   ///< The process that was launched or attached to.

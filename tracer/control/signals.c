@@ -39,15 +39,17 @@ void signal_hide_interruption(struct task *task)
 {
 	struct tracee *tracee = &task->thread.tracee;
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
-	if (call.number < 0 || call.result != -EINTR || tracee->arch->syscall_name(call.number) < SYSCALL_EPOLL_WAIT)
+	if (call.number < 0 || call.result != -EINTR ||
+	    tracee->arch->syscall_name(call.number) < SYSCALL_EPOLL_WAIT)
 		return;
 	// A restart starts the time limit afresh. We keep count from the first, so that a stream of
 	// ignored signals cannot put the end off for ever.
 	int64_t expired;
 	uint64_t limit = time_limit(task, &call, &expired);
 	if (!is_same_wait(task, &call))
-		task->wait = (struct restarted_wait){ limit == UINT64_MAX ? 0 : now_ns(),
-						      tracee->arch->sp(&tracee->regs), call.number };
+		task->wait =
+			(struct restarted_wait){ limit == UINT64_MAX ? 0 : now_ns(),
+						 tracee->arch->sp(&tracee->regs), call.number };
 	bool over = task->wait.since && now_ns() - task->wait.since >= limit;
 	if (over)
 		task->wait.since = 0;
@@ -77,7 +79,8 @@ static bool stop_for_signal(struct task *task, const siginfo_t *info)
 	syscall(SYS_tgkill, tracee->pid, tracee->tid, info->si_signo);
 	struct stop stop = { .kind = STOP_INTERRUPT };
 	while (stop.kind != STOP_SIGNAL || stop.signal != info->si_signo) {
-		if (!tracee_advance(tracee, RESUME_RUN, stop.kind == STOP_SIGNAL ? stop.signal : 0, &stop))
+		if (!tracee_advance(tracee, RESUME_RUN, stop.kind == STOP_SIGNAL ? stop.signal : 0,
+				    &stop))
 			return false;
 	}
 	return tracee_set_mask(tracee->tid, mask) && tracee_set_siginfo(tracee->tid, info);

@@ -14,15 +14,16 @@ static bool find_index(void *context, uint64_t address, struct unwind_search *ou
 	struct unwind_table table;
 	if (!module || !image_unwind_table(module->unit->image, &table))
 		return false;
-	*out = (struct unwind_search){ module->code, table.base + module->bias, table.entries, table.count };
+	*out = (struct unwind_search){ module->code, table.base + module->bias, table.entries,
+				       table.count };
 	return true;
 }
 
 void context_unwind(struct space *space, struct thread *const *threads, size_t count,
 		    struct unwound_stack *stacks)
 {
-	SCOPED(unwinder) struct unwinder *unwinder =
-		unwinder_new(&space->probes.memory, find_index, &space->probes);
+	SCOPED(unwinder)
+	struct unwinder *unwinder = unwinder_new(&space->probes.memory, find_index, &space->probes);
 	for (size_t i = 0; i < count; i++)
 		unwinder_walk(unwinder, threads[i]->tracee.tid, MOST_FRAMES, &stacks[i]);
 }
@@ -38,7 +39,8 @@ static struct function *import_called(struct probes *probes, uint64_t return_add
 	struct function *import = call.kind == INSN_CALL ? unit_import_behind(module->unit, target)
 				  : call.pc_relative	 ? unit_import_at(module->unit, target)
 							 : NULL;
-	return import && import->selected && !modules_trace_inside(probes, import->name) ? import : NULL;
+	return import && import->selected && !modules_trace_inside(probes, import->name) ? import
+											 : NULL;
 }
 
 static void open_running(struct thread *thread, struct function *function, uint64_t entry,
@@ -53,7 +55,8 @@ static void open_running(struct thread *thread, struct function *function, uint6
 	if (function->is_import && kind >= RETURN_UNPROBED)
 		return;
 	thread_introduce(thread, function);
-	matcher_add_running(&thread->matcher, &(struct entry){ &function->callee, caller->sp, caller->pc, kind });
+	matcher_add_running(&thread->matcher,
+			    &(struct entry){ &function->callee, caller->sp, caller->pc, kind });
 }
 
 void context_open(struct thread *thread, const struct unwound_stack *stack)
@@ -67,7 +70,8 @@ void context_open(struct thread *thread, const struct unwound_stack *stack)
 		bool outermost = i + 1 == stack->frames.count;
 		uint64_t inside = frame->pc - !frame->interrupted;
 		const struct module *module = probes_module_at(probes, inside);
-		struct function *function = module ? unit_function_around(module->unit, inside - module->bias) : NULL;
+		struct function *function =
+			module ? unit_function_around(module->unit, inside - module->bias) : NULL;
 
 		// Without tables the unwinder guesses, so only what follows a call is believed.
 		if (!i || explore_return_kind(probes, NULL, frame->pc) == RETURN_PROBED)

@@ -33,9 +33,11 @@ static inline void apply(struct thread *thread, struct site *site, const struct 
 	if (roles & (ROLE_RETURN | ROLE_LANDING))
 		thread_arrive(thread, site, record->sp);
 	if (UNLIKELY(record->kind == RECORD_ENTRY && record->unwatched))
-		thread_depart(thread, site, roles, record->sp, record->return_address, judge_unwatched);
+		thread_depart(thread, site, roles, record->sp, record->return_address,
+			      judge_unwatched);
 	else
-		thread_depart(thread, site, roles, record->sp, record->return_address, judge_watched);
+		thread_depart(thread, site, roles, record->sp, record->return_address,
+			      judge_watched);
 }
 
 uint64_t fast_drain_until(struct thread *thread, uint64_t until)
@@ -54,7 +56,8 @@ uint64_t fast_drain_until(struct thread *thread, uint64_t until)
 	thread->draining = true;
 	thread_advance(thread, 0);
 	struct record record;
-	for (uint64_t count = 1, tail = ring->tail; ring_next(ring, &record); count++, tail = ring->tail) {
+	for (uint64_t count = 1, tail = ring->tail; ring_next(ring, &record);
+	     count++, tail = ring->tail) {
 		uint64_t time = MIN(cycle_clock_ns(&clock, record_cycles(&record, cycles)), latest);
 		if (UNLIKELY(time > until || record.site >= probes->site_count)) {
 			ring->tail = tail;

@@ -71,15 +71,16 @@ uint32_t engine_module_id(struct engine *engine, struct unit *unit)
 {
 	const struct image_header *header = image_header(unit->image);
 	if (!unit->trace_id)
-		unit->trace_id = writer_add_module(engine->writer,
-						   &(struct module_record){ header->path, header->build_id });
+		unit->trace_id = writer_add_module(
+			engine->writer, &(struct module_record){ header->path, header->build_id });
 	return unit->trace_id;
 }
 
 static void announce(struct engine *engine, struct module *module, int pid)
 {
 	if (module->unit->traced || module->unit->calls_traced)
-		writer_map_module(engine->writer, pid, engine_module_id(engine, module->unit), module->bias, now_ns());
+		writer_map_module(engine->writer, pid, engine_module_id(engine, module->unit),
+				  module->bias, now_ns());
 	module->announced = true;
 }
 

@@ -42,8 +42,9 @@ static void expect_retry(struct thread *thread, uint64_t address)
 	const struct site *site = site_at(&thread->space->probes, address);
 	// Seeing a return or a landing twice does no harm.
 	if (site && site->armed && (site->roles & ROLES_CALL))
-		VEC_PUSH(&thread->retries, (struct retry){ address, thread->tracee.arch->sp(&thread->tracee.regs),
-							   thread->matcher.frames.count });
+		VEC_PUSH(&thread->retries,
+			 (struct retry){ address, thread->tracee.arch->sp(&thread->tracee.regs),
+					 thread->matcher.frames.count });
 }
 
 void thread_evacuate(struct thread *thread)
@@ -54,8 +55,8 @@ void thread_evacuate(struct thread *thread)
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
 	if (whereabouts == AFTER_PROBE)
 		expect_retry(thread, tracee_pc(tracee));
-	else if (whereabouts == BEFORE_PROBE && call.number >= 0 && call.result >= FIRST_RESTART_CODE &&
-		 call.result <= LAST_RESTART_CODE)
+	else if (whereabouts == BEFORE_PROBE && call.number >= 0 &&
+		 call.result >= FIRST_RESTART_CODE && call.result <= LAST_RESTART_CODE)
 		expect_retry(thread, tracee_pc(tracee) - tracee->arch->syscall_size);
 }
 
@@ -64,7 +65,8 @@ bool thread_step_over(struct thread *thread, const struct site *site)
 	struct tracee *tracee = &thread->tracee;
 	struct code code;
 	if (!site_scratch_copy(&thread->space->probes, site, &code)) {
-		site_decline(&thread->space->probes, site_at(&thread->space->probes, site->address), DECLINE_NO_ROOM);
+		site_decline(&thread->space->probes, site_at(&thread->space->probes, site->address),
+			     DECLINE_NO_ROOM);
 		tracee_set_pc(tracee, site->address);
 		return true;
 	}
@@ -76,7 +78,8 @@ bool thread_step_over(struct thread *thread, const struct site *site)
 		if (!tracee_advance(tracee, RESUME_STEP, 0, &stop) || !tracee_load_regs(tracee))
 			return false;
 		bool stepped = stop.kind == STOP_SIGNAL && stop.signal == SIGTRAP &&
-			       tracee_inspect(tracee->tid, &info) == STOP_SIGNAL && info.si_code == TRAP_TRACE;
+			       tracee_inspect(tracee->tid, &info) == STOP_SIGNAL &&
+			       info.si_code == TRAP_TRACE;
 		// A step's trap can be queued behind an interrupt, which is then asked for again.
 		if (!stepped && (stop.kind == STOP_SIGNAL || !tracee_has_queued_fault(tracee->tid)))
 			break;

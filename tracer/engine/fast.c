@@ -50,11 +50,13 @@ static const char *map_memory(struct space *space)
 	}
 	struct ring_pool pool = { .users = 1 };
 	space->known = probes_map(probes, 0, KNOWN_SLOTS * sizeof(uint64_t), PROT_READ);
-	space->blocks = probes_map(probes, 0, (uint64_t)FAST_MAX_THREADS * BLOCK_SIZE, PROT_READ | PROT_WRITE);
+	space->blocks = probes_map(probes, 0, (uint64_t)FAST_MAX_THREADS * BLOCK_SIZE,
+				   PROT_READ | PROT_WRITE);
 	if (!space->known || !space->blocks ||
 	    !remote_share(&probes->remote, pool_size(), &pool.theirs, (void **)&pool.ours))
 		return "no memory for rings can be mapped in it";
-	VEC_PUSH(&probes->mappings, (struct own_mapping){ .range = { pool.theirs, pool.theirs + pool_size() } });
+	VEC_PUSH(&probes->mappings,
+		 (struct own_mapping){ .range = { pool.theirs, pool.theirs + pool_size() } });
 	space->rings = mem_copy(&pool, sizeof(pool));
 	probes->fast = true;
 	return NULL;
@@ -65,7 +67,8 @@ void fast_setup(struct space *space)
 	const struct tracee *tracee = space->probes.remote.tracee;
 	const char *obstacle = space->engine->options.fast ? map_memory(space) : NULL;
 	if (obstacle && !tracee->overtaken)
-		warner_say(&space->engine->inventory.warner, "process %d is traced with breakpoints instead of --fast: %s",
+		warner_say(&space->engine->inventory.warner,
+			   "process %d is traced with breakpoints instead of --fast: %s",
 			   tracee->pid, obstacle);
 }
 
@@ -123,8 +126,9 @@ bool fast_adopt_thread(struct thread *thread)
 		return true;
 	if (!space->free_blocks.count && space->blocks_used == FAST_MAX_THREADS)
 		return false;
-	uint32_t block = space->free_blocks.count ? space->free_blocks.items[--space->free_blocks.count]
-						  : space->blocks_used++;
+	uint32_t block = space->free_blocks.count
+				 ? space->free_blocks.items[--space->free_blocks.count]
+				 : space->blocks_used++;
 	thread->block = space->blocks + (uint64_t)block * BLOCK_SIZE;
 
 	uint32_t index = 1;
@@ -153,7 +157,8 @@ void fast_release_thread(struct thread *thread)
 
 static void write_slot(struct space *space, uint64_t index, uint64_t key)
 {
-	journal_place(&space->probes.journal, space->known + index * sizeof(key), &key, sizeof(key));
+	journal_place(&space->probes.journal, space->known + index * sizeof(key), &key,
+		      sizeof(key));
 }
 
 void fast_learn(struct space *space, uint64_t key)
@@ -166,7 +171,8 @@ void fast_learn(struct space *space, uint64_t key)
 			write_slot(space, slot->key, 0);
 		map_deinit(&space->known_slots);
 	}
-	uint64_t index = ((key >> KNOWN_ADDRESS_SHIFT) + (key >> KNOWN_TAG_SHIFT)) % KNOWN_SLOTS, held;
+	uint64_t index = ((key >> KNOWN_ADDRESS_SHIFT) + (key >> KNOWN_TAG_SHIFT)) % KNOWN_SLOTS,
+		 held;
 	while ((held = map_get(&space->known_slots, index)) > TOMBSTONE && held != key)
 		index = (index + 1) % KNOWN_SLOTS;
 	if (held == key)

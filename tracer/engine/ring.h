@@ -48,7 +48,8 @@ static inline bool ring_next(struct ring *ring, struct record *out)
 	memcpy(words, ring->shared + RING_DATA + (ring->tail & (ring->size - 1)), sizeof(words));
 	unsigned kind = words[0] % (1 << RECORD_KIND_BITS);
 	uint64_t size = 8 + 8 * kind;
-	if (UNLIKELY((kind != RECORD_PLAIN && kind != RECORD_ENTRY) || size > ring->head - ring->tail)) {
+	if (UNLIKELY((kind != RECORD_PLAIN && kind != RECORD_ENTRY) ||
+		     size > ring->head - ring->tail)) {
 		ring_discard(ring);
 		return false;
 	}
@@ -67,5 +68,6 @@ static inline bool ring_next(struct ring *ring, struct record *out)
 /// The whole count: the one nearest to `now` that has the record's low bits.
 static inline uint64_t record_cycles(const struct record *record, uint64_t now)
 {
-	return now + (uint64_t)((int64_t)((record->cycles - now) << RECORD_TAG_BITS) >> RECORD_TAG_BITS);
+	return now +
+	       (uint64_t)((int64_t)((record->cycles - now) << RECORD_TAG_BITS) >> RECORD_TAG_BITS);
 }

@@ -26,7 +26,8 @@ static struct range find_own_stack(void *context)
 	struct range stack = maps_range_at(&thread->space->probes.memory, thread->start_sp);
 	// The first thread's stack grows on demand.
 	if (tracee->tid == tracee->pid && stack.end)
-		stack.start = MIN(stack.start, stack.end - MIN(stack.end, procfs_stack_limit(tracee->pid)));
+		stack.start = MIN(stack.start,
+				  stack.end - MIN(stack.end, procfs_stack_limit(tracee->pid)));
 	return stack;
 }
 
@@ -44,7 +45,8 @@ static void claim_coroutine(void *context, uint64_t sp)
 	}
 }
 
-static const struct matcher_host host = { open_frame, close_frame, find_own_stack, claim_coroutine };
+static const struct matcher_host host = { open_frame, close_frame, find_own_stack,
+					  claim_coroutine };
 
 static void set_interest(struct thread *thread, bool open, bool alert)
 {
@@ -71,7 +73,8 @@ void thread_join(struct thread *thread, struct space *space)
 	thread->space = space;
 	thread->index = space->threads.count;
 	VEC_PUSH(&space->threads, thread);
-	matcher_init(&thread->matcher, &space->engine->inventory.filter, &space->suspended, &host, thread);
+	matcher_init(&thread->matcher, &space->engine->inventory.filter, &space->suspended, &host,
+		     thread);
 	thread_update_interest(thread);
 }
 
@@ -98,7 +101,8 @@ void thread_leave(struct thread *thread)
 void thread_inherit_frames(struct thread *thread, const struct thread *parent)
 {
 	VEC_EACH(frame, &parent->matcher.frames) {
-		struct entry entry = { frame->callee, frame->sp, frame->return_address, frame->return_kind };
+		struct entry entry = { frame->callee, frame->sp, frame->return_address,
+				       frame->return_kind };
 		matcher_add_running(&thread->matcher, &entry);
 	}
 	thread->start_sp = parent->start_sp;
@@ -112,7 +116,8 @@ void thread_stopped(struct thread *thread, uint64_t time)
 	fast_drain(thread);
 	engine->stops++;
 	if (thread->resumed_at)
-		engine->stop_latency = MIN(engine->stop_latency, time - MIN(time, thread->resumed_at));
+		engine->stop_latency =
+			MIN(engine->stop_latency, time - MIN(time, thread->resumed_at));
 
 	// The way into and out of the kernel is the tracer's time too.
 	uint64_t before = thread->now.time;
@@ -159,7 +164,9 @@ void thread_introduce(struct thread *thread, struct function *function)
 		.address = function->stub ? function->stub : function->address,
 		.size = function->size,
 		.name = function->name,
-		.library = function->is_import ? modules_definer(&thread->space->probes, function->name) : NULL,
+		.library = function->is_import
+				   ? modules_definer(&thread->space->probes, function->name)
+				   : NULL,
 	};
 	function->callee.id = writer_add_function(engine->writer, &record);
 }
@@ -167,10 +174,12 @@ void thread_introduce(struct thread *thread, struct function *function)
 bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t sp)
 {
 	// A handler that never returned leaves its retry behind, until the frame is gone.
-	while (thread->retries.count && VEC_LAST(&thread->retries).depth > thread->matcher.frames.count)
+	while (thread->retries.count &&
+	       VEC_LAST(&thread->retries).depth > thread->matcher.frames.count)
 		thread->retries.count--;
 	for (size_t i = thread->retries.count; i--;) {
-		if (thread->retries.items[i].address == site->address && thread->retries.items[i].sp == sp) {
+		if (thread->retries.items[i].address == site->address &&
+		    thread->retries.items[i].sp == sp) {
 			thread->retries.count = i;
 			return true;
 		}

@@ -64,8 +64,8 @@ static inline void thread_call(struct thread *thread, struct site *site, struct 
 }
 
 /// Applies the roles that follow thread_arrive()'s.
-static inline void thread_depart(struct thread *thread, struct site *site, unsigned roles, uint64_t sp,
-				 uint64_t return_address, return_judge judge)
+static inline void thread_depart(struct thread *thread, struct site *site, unsigned roles,
+				 uint64_t sp, uint64_t return_address, return_judge judge)
 {
 	uint64_t caller_sp = sp + thread->tracee.arch->call_push;
 	if (roles & ROLE_ENTRY)

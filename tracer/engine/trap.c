@@ -15,7 +15,8 @@ static uint64_t read_return_address(const struct thread *thread)
 	const struct arch *arch = tracee->arch;
 	if (arch->link_register)
 		return arch->link_register(&tracee->regs);
-	return memory_read_word(&thread->space->probes.memory, arch->sp(&tracee->regs), arch->word_size);
+	return memory_read_word(&thread->space->probes.memory, arch->sp(&tracee->regs),
+				arch->word_size);
 }
 
 /// Code can be mapped without the loader's help.
@@ -41,11 +42,13 @@ static enum return_kind watch_return(struct thread *thread, struct site *site,
 {
 	struct space *space = thread->space;
 	look_for_module(space, address);
-	enum return_kind kind = explore_watch_return(&space->probes, function, site->address, address);
+	enum return_kind kind =
+		explore_watch_return(&space->probes, function, site->address, address);
 	if ((site->roles & ROLE_LIBRARY_CALL) && function->is_import)
 		site->return_kind = (uint8_t)kind;
 	else
-		fast_learn(space, kind == RETURN_PROBED ? address : tagged_key(site, RECORD_ENTRY, address));
+		fast_learn(space, kind == RETURN_PROBED ? address
+							: tagged_key(site, RECORD_ENTRY, address));
 	return kind;
 }
 
@@ -152,7 +155,8 @@ static void record_hit(struct thread *thread, struct site *site)
 	if (thread->retries.count && thread_is_retrying(thread, site, sp))
 		return;
 
-	uint64_t return_address = site->roles & ROLES_READ_RETURN_ADDRESS ? read_return_address(thread) : 0;
+	uint64_t return_address =
+		site->roles & ROLES_READ_RETURN_ADDRESS ? read_return_address(thread) : 0;
 	if (space->probes.fast)
 		watch_all_returns(thread, site, return_address);
 	bool returned = thread_arrive(thread, site, sp);
@@ -226,9 +230,11 @@ static bool locate_probe(struct thread *thread, const siginfo_t *info)
 	struct regs before = tracee->regs;
 	uint64_t address = tracee_pc(tracee) - (trap ? tracee->arch->trap_advance : 0);
 	tracee_set_pc(tracee, address);
-	if (trap ? is_planted(probes, address) : info->si_signo == SIGILL && is_patched_insn(probes, address))
+	if (trap ? is_planted(probes, address)
+		 : info->si_signo == SIGILL && is_patched_insn(probes, address))
 		return true;
-	// The helper traps when it needs us, and faults when the stack is bad or its memory damaged.
+	// The helper traps when it needs us, and faults when the stack is bad or its memory
+	// damaged.
 	if (info->si_signo != SIGSYS && thread_rewind(thread) == BEFORE_PROBE) {
 		if (thread->ring.shared)
 			ring_release(&thread->ring);

@@ -23,7 +23,7 @@
 #define KNOWN_ADDRESS_SHIFT 4
 
 // A ring, in memory shared with the controller. Positions count bytes and never wrap.
-#define RING_HEAD 0  ///< Written by the thread.
+#define RING_HEAD 0   ///< Written by the thread.
 #define RING_TAIL 128 ///< Written by the controller.
 #define RING_DATA 256
 

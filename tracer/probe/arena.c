@@ -112,7 +112,8 @@ struct arena *arena_near(struct probes *probes, const struct module *module)
 {
 	struct range allowed = window(probes, module);
 	VEC_EACH(arena, &probes->arenas) {
-		if (arena->next >= allowed.start && arena->next + CODE_MAX_SIZE <= MIN(allowed.end, arena->range.end))
+		if (arena->next >= allowed.start &&
+		    arena->next + CODE_MAX_SIZE <= MIN(allowed.end, arena->range.end))
 			return arena;
 	}
 	if (probes->cannot_map)
@@ -126,7 +127,8 @@ struct arena *arena_near(struct probes *probes, const struct module *module)
 	probes->cannot_map = true;
 	struct thread_status status;
 	bool confined = procfs_status(probes->memory.tid, &status) && status.seccomp_mode;
-	warner_say(&probes->inventory->warner, "process %d: %s, so probes in %s are stepped over, which is slower",
+	warner_say(&probes->inventory->warner,
+		   "process %d: %s, so probes in %s are stepped over, which is slower",
 		   probes->remote.tracee->pid,
 		   confined ? "its seccomp filter may forbid mmap" : "cannot map memory",
 		   module->unit->name);
@@ -135,7 +137,8 @@ struct arena *arena_near(struct probes *probes, const struct module *module)
 
 bool arena_commit(struct probes *probes, struct arena *arena, const struct code *code)
 {
-	if (code->failed || !journal_place(&probes->journal, code->address, code->bytes, code->size))
+	if (code->failed ||
+	    !journal_place(&probes->journal, code->address, code->bytes, code->size))
 		return false;
 	for (size_t i = 0; i < code->point_count; i++)
 		VEC_PUSH(&arena->points, code->points[i]);
@@ -171,8 +174,8 @@ const struct code_point *arena_point_at(const struct arena *arena, uint64_t addr
 {
 	if (!arena->points.count)
 		return NULL;
-	return bsearch(&address, arena->points.items, arena->points.count, sizeof(struct code_point),
-		       compare_point);
+	return bsearch(&address, arena->points.items, arena->points.count,
+		       sizeof(struct code_point), compare_point);
 }
 
 static bool is_free(const struct probes *probes, const struct maps *maps, struct range wanted)

@@ -28,7 +28,8 @@ static bool is_inside(struct walk *walk, uint64_t address)
 	if ((other && other->kind != SYMBOL_LABEL) || !unit_has_code_at(unit, address) ||
 	    unit_has_plt_at(unit, address))
 		return false;
-	return unit_function_around(unit, address) == unit_function_around(unit, walk->function->address);
+	return unit_function_around(unit, address) ==
+	       unit_function_around(unit, walk->function->address);
 }
 
 static void add(struct walk *walk, enum finding_kind kind, uint64_t address, uint64_t target)
@@ -67,7 +68,8 @@ static void take_call(struct walk *walk, const struct insn *insn)
 	struct unit *unit = walk->unit;
 	const struct function *import = import_used_by(unit, insn);
 	if (insn->kind == INSN_CALL_INDIRECT) {
-		add(walk, import ? FOUND_LIBRARY_CALL : FOUND_INDIRECT_CALL, insn->address, insn->target);
+		add(walk, import ? FOUND_LIBRARY_CALL : FOUND_INDIRECT_CALL, insn->address,
+		    insn->target);
 	} else if (insn->target != insn_end(insn)) {
 		const struct function *callee = unit_function_before(unit, insn->target);
 		bool listed = callee && callee->address == insn->target && callee->size;
@@ -221,7 +223,8 @@ const struct body *body_of(struct function *function)
 	struct unit *unit = function->unit;
 	struct walk walk = { .unit = unit, .function = function, .body = NEW(struct body) };
 	if (function->size)
-		walk.extent = (struct range){ function->address, function->address + function->size };
+		walk.extent =
+			(struct range){ function->address, function->address + function->size };
 	unit_mark_flow(unit, function->address, FLOW_ENTRY);
 	VEC_PUSH(&walk.pending, function->address);
 	follow(&walk);
@@ -252,7 +255,8 @@ void body_free(struct body *body)
 
 struct function *body_decode_around(struct unit *unit, uint64_t address)
 {
-	struct function *function = unit_has_plt_at(unit, address) ? NULL : unit_function_around(unit, address);
+	struct function *function =
+		unit_has_plt_at(unit, address) ? NULL : unit_function_around(unit, address);
 	if (function)
 		body_of(function);
 	if (!function || !(unit_flow(unit, address) & FLOW_START)) {

@@ -15,7 +15,8 @@ enum {
 static void apply_findings(struct probes *probes, const struct module *module,
 			   struct function *function, unsigned how, int depth);
 
-static void arm_function(struct probes *probes, const struct module *module, struct function *function)
+static void arm_function(struct probes *probes, const struct module *module,
+			 struct function *function)
 {
 	if (!function || function->kind != SYMBOL_FUNCTION ||
 	    !(function->selected || module->unit->must_explore))
@@ -25,7 +26,8 @@ static void arm_function(struct probes *probes, const struct module *module, str
 	if (!site || site->function)
 		return;
 	site->function = function;
-	if (!site_add_roles(probes, address, function->selected ? ROLE_ENTRY : ROLE_EXPLORE) && !function->declined)
+	if (!site_add_roles(probes, address, function->selected ? ROLE_ENTRY : ROLE_EXPLORE) &&
+	    !function->declined)
 		function->declined = DECLINE_UNWRITABLE;
 }
 
@@ -73,7 +75,8 @@ static void apply_findings(struct probes *probes, const struct module *module,
 		case FOUND_LIBRARY_CALL:
 		case FOUND_LIBRARY_JUMP:
 			modules_arm_import(probes, address, unit_import_at(unit, finding->target),
-					   finding->kind == FOUND_LIBRARY_CALL ? ROLE_LIBRARY_CALL : ROLE_LIBRARY_JUMP);
+					   finding->kind == FOUND_LIBRARY_CALL ? ROLE_LIBRARY_CALL
+									       : ROLE_LIBRARY_JUMP);
 			break;
 		case FOUND_INDIRECT_JUMP:
 			// A switch in a function of known size leads nowhere new.
@@ -82,7 +85,8 @@ static void apply_findings(struct probes *probes, const struct module *module,
 			break;
 		case FOUND_INDIRECT_CALL:
 		case FOUND_RETURN:
-			if (watch_branches && (finding->kind == FOUND_INDIRECT_CALL || (how & CLIMBED)))
+			if (watch_branches &&
+			    (finding->kind == FOUND_INDIRECT_CALL || (how & CLIMBED)))
 				site_add_roles(probes, address, ROLE_INDIRECT);
 			break;
 		}
@@ -104,8 +108,10 @@ void explore_code(struct probes *probes, uint64_t address, bool climb)
 	struct unit *unit = module->unit;
 	uint64_t at = address - module->bias;
 	const struct site *site = site_at(probes, address);
-	if (unit_has_code_at(unit, at) && !unit_has_plt_at(unit, at) && (climb || !site || !site->unprepared))
-		apply_findings(probes, module, body_decode_around(unit, at), EXPLORED | (climb ? CLIMBED : 0), 0);
+	if (unit_has_code_at(unit, at) && !unit_has_plt_at(unit, at) &&
+	    (climb || !site || !site->unprepared))
+		apply_findings(probes, module, body_decode_around(unit, at),
+			       EXPLORED | (climb ? CLIMBED : 0), 0);
 }
 
 void explore_prepare(struct probes *probes, struct site *site)
@@ -113,7 +119,8 @@ void explore_prepare(struct probes *probes, struct site *site)
 	const struct module *module = probes_module_at(probes, site->address);
 	if (site->roles & (ROLE_ENTRY | ROLE_EXPLORE)) {
 		apply_findings(probes, module, site->function, EXPLORED, 0);
-		if (!site->function->name && probes->arch->is_setjmp(&module->unit->text, site->function->address))
+		if (!site->function->name &&
+		    probes->arch->is_setjmp(&module->unit->text, site->function->address))
 			site->roles |= ROLE_SETJMP;
 	}
 	site->roles &= ~ROLE_EXPLORE;
@@ -131,10 +138,12 @@ bool explore_call_before(const struct probes *probes, uint64_t address, struct i
 	uint8_t bytes[8];
 	size_t size = sizeof(bytes);
 	// Generated code may start at the edge of its mapping.
-	if (address % JOURNAL_PAGE_SIZE < size && !memory_read(&probes->memory, address - size, bytes, 1))
+	if (address % JOURNAL_PAGE_SIZE < size &&
+	    !memory_read(&probes->memory, address - size, bytes, 1))
 		size = address % JOURNAL_PAGE_SIZE;
 	return journal_read(&probes->journal, address - size, bytes, size) == size &&
-	       probes->arch->call_before(probes->inventory->decoder, bytes + size, size, address, out);
+	       probes->arch->call_before(probes->inventory->decoder, bytes + size, size, address,
+					 out);
 }
 
 static enum return_kind classify(struct probes *probes, uint64_t address)
@@ -206,8 +215,10 @@ static void arm_exits(struct probes *probes, const struct module *module, uint64
 	struct function *function = unit_function_at(unit, start);
 	const struct body *body = body_of(function ? function : body_decode_around(unit, start));
 	VEC_EACH(finding, &body->findings) {
-		bool tail_jump = finding->kind == FOUND_INDIRECT_JUMP && (finding->target || !body->has_switch);
-		if (finding->kind == FOUND_RETURN || finding->kind == FOUND_LIBRARY_JUMP || tail_jump)
+		bool tail_jump = finding->kind == FOUND_INDIRECT_JUMP &&
+				 (finding->target || !body->has_switch);
+		if (finding->kind == FOUND_RETURN || finding->kind == FOUND_LIBRARY_JUMP ||
+		    tail_jump)
 			site_add_roles(probes, finding->address + module->bias, ROLE_EXIT);
 		else if (finding->kind == FOUND_JUMP_OUT)
 			arm_exits(probes, module, finding->target, depth + 1);
@@ -217,7 +228,8 @@ static void arm_exits(struct probes *probes, const struct module *module, uint64
 static void arm_landing_pad(struct probes *probes, uint64_t return_address)
 {
 	const struct module *module = probes_module_at(probes, return_address - 1);
-	uint64_t pad = module ? image_landing_pad(module->unit->image, return_address - module->bias) : 0;
+	uint64_t pad =
+		module ? image_landing_pad(module->unit->image, return_address - module->bias) : 0;
 	// Most pads are never reached, so each stays a breakpoint until it is.
 	if (pad && unit_has_code_at(module->unit, pad))
 		site_add_roles(probes, pad + module->bias, ROLE_LANDING);

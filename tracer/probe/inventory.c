@@ -22,15 +22,17 @@ static struct error *only_patterns(const struct selection *selection, bool with_
 }
 
 struct error *inventory_init(struct inventory *inventory, const struct selection *selection,
-			   struct warner warner)
+			     struct warner warner)
 {
-	*inventory = (struct inventory){ .selection = selection, .warner = warner, .arch = arch_host() };
+	*inventory =
+		(struct inventory){ .selection = selection, .warner = warner, .arch = arch_host() };
 	TRY(filter_init(&inventory->filter, &selection->filter));
 	TRY(only_patterns(selection, false, &inventory->only));
 	TRY(only_patterns(selection, true, &inventory->only_in_module));
 	TRY(pattern_set_new("-U", selection->except, selection->filter.match, &inventory->except));
 	inventory->decoder = inventory->arch->decoder_new();
-	return inventory->decoder ? NULL : error_new("capstone cannot decode %s", inventory->arch->name);
+	return inventory->decoder ? NULL
+				  : error_new("capstone cannot decode %s", inventory->arch->name);
 }
 
 void inventory_deinit(struct inventory *inventory)
@@ -53,7 +55,8 @@ char *inventory_shown_name(const struct inventory *inventory, const struct funct
 }
 
 void inventory_each_candidate(const struct unit *unit,
-			    void (*visit)(void *context, struct function *function), void *context)
+			      void (*visit)(void *context, struct function *function),
+			      void *context)
 {
 	VEC_EACH(function, &unit->functions) {
 		if (unit->traced && function->kind == SYMBOL_FUNCTION)
@@ -71,7 +74,8 @@ void inventory_each_candidate(const struct unit *unit,
 
 static bool has_only(const struct inventory *inventory)
 {
-	return !pattern_set_is_empty(inventory->only) || !pattern_set_is_empty(inventory->only_in_module);
+	return !pattern_set_is_empty(inventory->only) ||
+	       !pattern_set_is_empty(inventory->only_in_module);
 }
 
 /// Functions waiting to be judged, which patterns must all see before they match any.
@@ -110,7 +114,8 @@ static void judge(struct docket *docket)
 				  (function->is_import && inventory->selection->nest_libcall);
 		// Each set is asked, so that it knows which of its patterns are of use.
 		bool chosen = pattern_set_match(inventory->only_in_module, name);
-		chosen |= by_default && (!has_only(inventory) || pattern_set_match(inventory->only, name));
+		chosen |= by_default &&
+			  (!has_only(inventory) || pattern_set_match(inventory->only, name));
 		function->selected = !pattern_set_match(inventory->except, name) && chosen;
 		if (function->selected)
 			function->callee.marks = (uint8_t)filter_marks(&inventory->filter, name);
@@ -122,7 +127,8 @@ static void judge(struct docket *docket)
 
 static bool is_system_library(const char *path)
 {
-	static const char *const folders[] = { "/lib/", "/lib32/", "/lib64/", "/libx32/", "/libexec/" };
+	static const char *const folders[] = { "/lib/", "/lib32/", "/lib64/", "/libx32/",
+					       "/libexec/" };
 	if (!strncmp(path, "/usr/", 5))
 		path += 4;
 	for (size_t i = 0; i < COUNT(folders); i++) {
@@ -149,7 +155,8 @@ static void choose(struct inventory *inventory, struct unit *unit)
 		      image_lookup_export(unit->image, "_dl_debug_state") ||
 		      image_lookup_export(unit->image, "__libc_start_main");
 	unit->by_default = unit->is_program || !system || is_named_by_lib(selection, unit->name);
-	unit->traced = unit->by_default || pattern_set_names_module(inventory->only_in_module, unit->name);
+	unit->traced =
+		unit->by_default || pattern_set_names_module(inventory->only_in_module, unit->name);
 	unit->calls_traced = !selection->no_libcall && (unit->traced || selection->nest_libcall);
 	if (!unit->traced && !unit->calls_traced)
 		return;
@@ -167,7 +174,7 @@ static void choose(struct inventory *inventory, struct unit *unit)
 }
 
 struct error *inventory_open(struct inventory *inventory, const struct unit_source *source,
-			   struct unit **out)
+			     struct unit **out)
 {
 	struct stat file;
 	if (fstat(source->fd, &file))
@@ -181,7 +188,8 @@ struct error *inventory_open(struct inventory *inventory, const struct unit_sour
 			return NULL;
 	}
 
-	struct image_options options = { source->root, inventory->selection->with_syms, inventory->warner };
+	struct image_options options = { source->root, inventory->selection->with_syms,
+					 inventory->warner };
 	SCOPED(image) struct image *image = NULL;
 	TRY(image_open_fd(source->fd, source->path, &options, &image));
 	const struct image_header *header = image_header(image);

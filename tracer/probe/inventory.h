@@ -15,8 +15,8 @@ struct inventory {
 };
 
 /// Fails on a bad pattern. `selection` must outlive the inventory.
-MUST_USE struct error *inventory_init(struct inventory *inventory, const struct selection *selection,
-				    struct warner warner);
+MUST_USE struct error *inventory_init(struct inventory *inventory,
+				      const struct selection *selection, struct warner warner);
 void inventory_deinit(struct inventory *inventory);
 #define inventory_cleanup inventory_deinit
 
@@ -29,7 +29,7 @@ struct unit_source {
 
 /// The unit for a file, read and judged on first use. The inventory owns it.
 MUST_USE struct error *inventory_open(struct inventory *inventory, const struct unit_source *source,
-				    struct unit **out);
+				      struct unit **out);
 
 /// The function that starts at `address`, where something is known to call. If it is new, it is
 /// judged like the rest. NULL if that cannot be a function's start.
@@ -43,7 +43,8 @@ char *inventory_shown_name(const struct inventory *inventory, const struct funct
 
 /// Calls `visit` for each function and import that could be traced, selected or not.
 void inventory_each_candidate(const struct unit *unit,
-			    void (*visit)(void *context, struct function *function), void *context);
+			      void (*visit)(void *context, struct function *function),
+			      void *context);
 
 /// Warns of each pattern and --lib that has matched nothing.
 void inventory_warn_unmatched(struct inventory *inventory);

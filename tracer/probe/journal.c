@@ -115,7 +115,9 @@ static void drop_link(struct journal_view *view, uint64_t entry)
 void journal_view_init(struct journal_view *view, struct journal *journal,
 		       const struct memory *memory)
 {
-	*view = (struct journal_view){ .journal = journal, .memory = memory, .id = ++journal->last_view };
+	*view = (struct journal_view){ .journal = journal,
+				       .memory = memory,
+				       .id = ++journal->last_view };
 }
 
 void journal_view_deinit(struct journal_view *view)
@@ -256,7 +258,8 @@ void journal_plant(struct journal_view *view, uint64_t *addresses, size_t count,
 		   const uint8_t *bytes, size_t size)
 {
 	for (size_t first = 0, end; first < count; first = end) {
-		for (end = first + 1; end < count && addresses[end] / PAGE == addresses[first] / PAGE;)
+		for (end = first + 1;
+		     end < count && addresses[end] / PAGE == addresses[first] / PAGE;)
 			end++;
 		plant_in_page(view, addresses + first, end - first, bytes, size);
 	}
@@ -285,7 +288,8 @@ bool journal_restore(struct journal_view *view, uint64_t address, size_t size)
 
 void journal_forget(struct journal_view *view, struct range range)
 {
-	for (uint64_t address = align_down(range.start, PAGE); address < range.end; address += PAGE) {
+	for (uint64_t address = align_down(range.start, PAGE); address < range.end;
+	     address += PAGE) {
 		uint64_t entry = map_get(&view->pages, address);
 		if (entry)
 			drop_link(view, entry);
@@ -368,7 +372,8 @@ bool journal_undoes(const struct journal *journal, uint32_t view, uint64_t addre
 {
 	const struct page *page = search(journal, view, address);
 	size_t offset = address % PAGE;
-	return page && is_touched(page, offset) && (!page->ours || page->current[offset] != page->original[offset]);
+	return page && is_touched(page, offset) &&
+	       (!page->ours || page->current[offset] != page->original[offset]);
 }
 
 struct journal_process *journal_add_process(struct journal *journal, int pid)

@@ -104,17 +104,20 @@ static struct error *add_module(struct probes *probes, const struct maps *maps,
 	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return NULL;
 
-	SCOPED(heap) char *root = procfs_shares_our_mounts(probes->memory.tid)
-					  ? NULL
-					  : text_format("/proc/%d/root", probes->memory.tid);
-	struct unit_source source = { fd, mapping->path, root, holds_program_entry(probes, maps, mapping) };
+	SCOPED(heap)
+	char *root = procfs_shares_our_mounts(probes->memory.tid)
+			     ? NULL
+			     : text_format("/proc/%d/root", probes->memory.tid);
+	struct unit_source source = { fd, mapping->path, root,
+				      holds_program_entry(probes, maps, mapping) };
 	struct module module = { .inode = mapping->inode };
 	TRY(inventory_open(probes->inventory, &source, &module.unit));
 	if (!module.unit->code.end || !find_bias(module.unit, mapping, &module.bias))
 		return NULL;
 	if (!is_same_file(probes, module.unit, module.bias))
 		return error_new("%s differs from what is mapped", mapping->path);
-	module.code = (struct range){ module.unit->code.start + module.bias, module.unit->code.end + module.bias };
+	module.code = (struct range){ module.unit->code.start + module.bias,
+				      module.unit->code.end + module.bias };
 	if (probes_module_at(probes, module.code.start))
 		return NULL;
 
@@ -130,7 +133,8 @@ static struct error *add_module(struct probes *probes, const struct maps *maps,
 static bool is_known(const struct probes *probes, const struct mapping *mapping)
 {
 	VEC_EACH(module, &probes->modules) {
-		if (module->code.start < mapping->range.end && mapping->range.start < module->code.end)
+		if (module->code.start < mapping->range.end &&
+		    mapping->range.start < module->code.end)
 			return true;
 	}
 	return false;
@@ -143,7 +147,8 @@ void modules_scan(struct probes *probes)
 	if (!maps.mappings.count)
 		return;
 	if (!probes->program_entry)
-		probes->program_entry = procfs_auxv(probes->memory.tid, AT_ENTRY, probes->arch->word_size);
+		probes->program_entry =
+			procfs_auxv(probes->memory.tid, AT_ENTRY, probes->arch->word_size);
 	drop_unmapped(probes, &maps);
 
 	probes->other_code.count = 0;
@@ -154,7 +159,8 @@ void modules_scan(struct probes *probes)
 			SCOPED(error) struct error *error = add_module(probes, &maps, mapping);
 			if (error) {
 				map_put(&probes->unreadable_files, mapping->inode, 1);
-				warner_say(&probes->inventory->warner, "%s; its functions are not traced", error->message);
+				warner_say(&probes->inventory->warner,
+					   "%s; its functions are not traced", error->message);
 			}
 		}
 		if (!is_known(probes, mapping))
@@ -184,7 +190,9 @@ static struct site *gather(struct arming *arming, uint64_t address, unsigned rol
 
 static void gather_function(struct arming *arming, struct function *function)
 {
-	unsigned roles = function->selected ? ROLE_ENTRY : function->unit->must_explore ? ROLE_EXPLORE : 0;
+	unsigned roles = function->selected		? ROLE_ENTRY
+			 : function->unit->must_explore ? ROLE_EXPLORE
+							: 0;
 	if (!roles || function->kind != SYMBOL_FUNCTION)
 		return;
 	struct site *site = gather(arming, function->address, roles);
@@ -201,9 +209,12 @@ static int callback_argument(const struct function *import)
 		const char *name;
 		int argument;
 	} takers[] = {
-		{ "__cxa_atexit", 0 }, { "atexit", 0 },	  { "bsearch", 4 },	   { "ftw", 1 },
-		{ "nftw", 1 },	       { "on_exit", 0 },  { "pthread_create", 2 }, { "pthread_once", 1 },
-		{ "qsort", 3 },	       { "qsort_r", 3 },  { "thrd_create", 1 },	   { "clone", 0 },
+		{ "__cxa_atexit", 0 },	 { "atexit", 0 },
+		{ "bsearch", 4 },	 { "ftw", 1 },
+		{ "nftw", 1 },		 { "on_exit", 0 },
+		{ "pthread_create", 2 }, { "pthread_once", 1 },
+		{ "qsort", 3 },		 { "qsort_r", 3 },
+		{ "thrd_create", 1 },	 { "clone", 0 },
 		{ "makecontext", 1 },
 	};
 	for (size_t i = 0; i < COUNT(takers) && import->unit->traced && import->unit->sparse; i++) {
@@ -238,7 +249,8 @@ void modules_arm_import(struct probes *probes, uint64_t address, struct function
 
 static uint64_t lookup(struct unit *unit, const char *name)
 {
-	return unit->is_program ? image_lookup(unit->image, name) : image_lookup_export(unit->image, name);
+	return unit->is_program ? image_lookup(unit->image, name)
+				: image_lookup_export(unit->image, name);
 }
 
 /// A stripped static program's sigaction has no name, but its system call gives it away.
@@ -247,7 +259,8 @@ static void gather_unnamed_sigaction(struct arming *arming)
 	struct unit *unit = arming->module->unit;
 	size_t size = 0;
 	const uint8_t *bytes = image_bytes(unit->image, unit->code.start, &size);
-	for (size_t at = 0; (at += unit->arch->find_sigaction(bytes + at, size - at)) < size; at++) {
+	for (size_t at = 0; (at += unit->arch->find_sigaction(bytes + at, size - at)) < size;
+	     at++) {
 		struct function *function = unit_function_around(unit, unit->code.start + at);
 		if (function)
 			body_of(function);
@@ -327,8 +340,10 @@ void modules_arm(struct probes *probes)
 bool modules_trace_inside(const struct probes *probes, const char *name)
 {
 	VEC_EACH(module, &probes->modules) {
-		uint64_t address = module->unit->traced ? image_lookup_export(module->unit->image, name) : 0;
-		const struct function *function = address ? unit_function_at(module->unit, address) : NULL;
+		uint64_t address =
+			module->unit->traced ? image_lookup_export(module->unit->image, name) : 0;
+		const struct function *function =
+			address ? unit_function_at(module->unit, address) : NULL;
 		if (function && function->selected)
 			return true;
 	}

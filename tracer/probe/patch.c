@@ -48,8 +48,8 @@ uint32_t patch_tag(const struct site *site, unsigned kind)
 	return site->id << RECORD_KIND_BITS | kind;
 }
 
-static void emit_probe(const struct probes *probes, const struct site *site, const struct insn *insn,
-		       uint64_t helper, struct code *code)
+static void emit_probe(const struct probes *probes, const struct site *site,
+		       const struct insn *insn, uint64_t helper, struct code *code)
 {
 	const struct arch *arch = probes->arch;
 	if (site->unprepared || (site->roles & ROLES_STOP)) {
@@ -61,11 +61,14 @@ static void emit_probe(const struct probes *probes, const struct site *site, con
 	if (site->roles & ROLES_WATCH) {
 		stub.tag = patch_tag(site, RECORD_WATCH);
 		static const struct insn a_return = { .kind = INSN_RETURN };
-		stub.branch = site->roles & ROLE_INDIRECT ? insn : site->roles & ROLE_SETJMP ? &a_return : NULL;
+		stub.branch = site->roles & ROLE_INDIRECT ? insn
+			      : site->roles & ROLE_SETJMP ? &a_return
+							  : NULL;
 		arch->fast->emit_stub(code, &stub);
 	}
 	if (site->roles & ~ROLES_WATCH) {
-		stub.tag = patch_tag(site, site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY : RECORD_PLAIN);
+		stub.tag = patch_tag(site, site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY
+										   : RECORD_PLAIN);
 		arch->fast->emit_stub(code, &stub);
 	}
 }
@@ -94,10 +97,12 @@ static void emit_copy(const struct probes *probes, struct patch *patch, const st
 		patch->before[i] = (uint16_t)code->size;
 		code_stand_for(code, insns[i].address, false);
 		if (site)
-			emit_probe(probes, site, &insns[i], arena_helper_entry(probes, arena), code);
+			emit_probe(probes, site, &insns[i], arena_helper_entry(probes, arena),
+				   code);
 		patch->after[i] = (uint16_t)code->size;
 		code_stand_for(code, insns[i].address, true);
-		probes->arch->emit_moved(code, &insns[i], branch_destination(probes, patch, &insns[i]));
+		probes->arch->emit_moved(code, &insns[i],
+					 branch_destination(probes, patch, &insns[i]));
 	}
 	code_stand_for(code, patch->start + patch->size, false);
 	probes->arch->emit_jump(code, patch->start + patch->size);
@@ -111,8 +116,10 @@ static bool make_copy(struct probes *probes, struct patch *patch)
 	if (journal_read(&probes->journal, patch->start, bytes, patch->size) != patch->size)
 		return false;
 	for (size_t i = 0; i < patch->count; i++) {
-		size_t at = patch->offsets[i], end = i + 1 < patch->count ? patch->offsets[i + 1] : patch->size;
-		if (!probes->arch->decode(probes->inventory->decoder, bytes + at, end - at, patch->start + at, &insns[i]) ||
+		size_t at = patch->offsets[i],
+		       end = i + 1 < patch->count ? patch->offsets[i + 1] : patch->size;
+		if (!probes->arch->decode(probes->inventory->decoder, bytes + at, end - at,
+					  patch->start + at, &insns[i]) ||
 		    insns[i].size != end - at)
 			return false;
 	}
@@ -148,7 +155,8 @@ static bool write_landing(struct probes *probes, const struct patch *patch, bool
 	// A thread that comes by meanwhile traps, rather than seeing half of each jump.
 	size_t first = arch->trap_size;
 	return journal_write(journal, code.address, arch->trap_insn, first) &&
-	       journal_place(journal, code.address + first, code.bytes + first, code.size - first) &&
+	       journal_place(journal, code.address + first, code.bytes + first,
+			     code.size - first) &&
 	       journal_place(journal, code.address, code.bytes, first);
 }
 
@@ -240,7 +248,8 @@ bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
 	if (!make_copy(probes, &patch) || (hop && !write_landing(probes, &patch, false)))
 		return false;
 	if (hop && !direct &&
-	    !(fast->write_short_jump(short_jump, run->start, hop, false) && write_hop(probes, hop, long_jump)))
+	    !(fast->write_short_jump(short_jump, run->start, hop, false) &&
+	      write_hop(probes, hop, long_jump)))
 		return false;
 
 	// From here on it is known, even if a write fails half-way and leaves only traps.

@@ -44,7 +44,8 @@ static bool is_padding(const struct planner *planner, uint64_t address)
 	struct insn insn;
 	uint64_t at = address;
 	while (at - address < 64 && !is_known_start(planner, at)) {
-		if (!decode(planner, at, &insn) || (insn.kind != INSN_NOP && insn.kind != INSN_TRAP))
+		if (!decode(planner, at, &insn) ||
+		    (insn.kind != INSN_NOP && insn.kind != INSN_TRAP))
 			return at > address && at % 16 == 0;
 		at += insn.size;
 	}
@@ -70,7 +71,8 @@ static bool append(const struct planner *planner, struct run *run, const struct 
 		return false;
 	for (size_t i = 0; i < insn->size; i++) {
 		uint64_t address = run_end(run) + i;
-		if (patch_covering(planner->probes, address) || (i && is_known_start(planner, address)))
+		if (patch_covering(planner->probes, address) ||
+		    (i && is_known_start(planner, address)))
 			return false;
 	}
 	run->offsets[run->count++] = run->size;
@@ -94,10 +96,11 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 		if ((run->count && !padding && !can_cover(planner, address, licence)) ||
 		    !decode(planner, address, &insn) || insn.unmovable)
 			return false;
-		if (insn_is_call(&insn) && (!(licence & ALLOW_CALL) || planner->probes->shadow_stack))
+		if (insn_is_call(&insn) &&
+		    (!(licence & ALLOW_CALL) || planner->probes->shadow_stack))
 			return false;
-		if ((insn.kind == INSN_TRAP && !padding) || (insn.kind == INSN_SYSCALL && run->count) ||
-		    !append(planner, run, &insn))
+		if ((insn.kind == INSN_TRAP && !padding) ||
+		    (insn.kind == INSN_SYSCALL && run->count) || !append(planner, run, &insn))
 			return false;
 	}
 	return true;
@@ -143,13 +146,16 @@ static bool make_room_in_padding(const struct planner *planner, uint64_t hop, co
 	struct run run = { .start = start };
 	struct insn insn;
 	while (run_end(&run) < hop + planner->fast->long_jump_size) {
-		if (is_known_start(planner, run_end(&run)) || !decode(planner, run_end(&run), &insn) ||
-		    (insn.kind != INSN_NOP && insn.kind != INSN_TRAP) || !append(planner, &run, &insn))
+		if (is_known_start(planner, run_end(&run)) ||
+		    !decode(planner, run_end(&run), &insn) ||
+		    (insn.kind != INSN_NOP && insn.kind != INSN_TRAP) ||
+		    !append(planner, &run, &insn))
 			return false;
 		// Nothing runs into trap filler, so a jump may start on one of its bytes.
 		run.count -= insn.kind == INSN_TRAP;
 	}
-	return !starts_insn_at(&run, hop) && !overlap(&run, own) && patch_install(planner->probes, &run, 0);
+	return !starts_insn_at(&run, hop) && !overlap(&run, own) &&
+	       patch_install(planner->probes, &run, 0);
 }
 
 /// Moves the run of live instructions that `hop` lies in, leaving its own jump before `hop`.
@@ -164,8 +170,8 @@ static bool make_room_in_code(const struct planner *planner, uint64_t hop, const
 		struct run run;
 		if ((flow_at(planner, start) & FLOW_START) && !(site && site->declined) &&
 		    !crowds_an_entry(planner, start) &&
-		    build_run(planner, start, hop + jump, licence, &run) && !starts_insn_at(&run, hop) &&
-		    !overlap(&run, own))
+		    build_run(planner, start, hop + jump, licence, &run) &&
+		    !starts_insn_at(&run, hop) && !overlap(&run, own))
 			return patch_install(planner->probes, &run, start);
 	}
 	return false;
@@ -209,20 +215,22 @@ static uint64_t find_hop(const struct planner *planner, const struct run *run)
 
 /// A run of `size` bytes or more that holds the instruction at `address`. It starts earlier only
 /// if that instruction is reached from the one before alone.
-static bool run_around(const struct planner *planner, uint64_t address, size_t size, unsigned licence,
-		       struct run *run)
+static bool run_around(const struct planner *planner, uint64_t address, size_t size,
+		       unsigned licence, struct run *run)
 {
 	for (uint64_t start = address; address - start < INSN_MAX_SIZE; start--) {
-		bool usable = start == address ||
-			      ((flow_at(planner, start) & FLOW_START) && !crowds_an_entry(planner, start));
-		if (usable && build_run(planner, start, MAX(start + size, address + 1), licence, run) &&
+		bool usable = start == address || ((flow_at(planner, start) & FLOW_START) &&
+						   !crowds_an_entry(planner, start));
+		if (usable &&
+		    build_run(planner, start, MAX(start + size, address + 1), licence, run) &&
 		    starts_insn_at(run, address))
 			return true;
 	}
 	return false;
 }
 
-static bool cover(const struct planner *planner, uint64_t address, unsigned licence, struct run *run)
+static bool cover(const struct planner *planner, uint64_t address, unsigned licence,
+		  struct run *run)
 {
 	if (run_around(planner, address, planner->fast->long_jump_size, licence, run))
 		return patch_install(planner->probes, run, run->start);

@@ -123,6 +123,6 @@ struct module *probes_module_at(const struct probes *probes, uint64_t address)
 {
 	if (!probes->modules.count)
 		return NULL;
-	return bsearch(&address, probes->modules.items, probes->modules.count, sizeof(struct module),
-		       compare_address);
+	return bsearch(&address, probes->modules.items, probes->modules.count,
+		       sizeof(struct module), compare_address);
 }

@@ -12,14 +12,14 @@ enum role {
 	ROLE_LIBRARY_JUMP = 1 << 1, ///< A jump to `import`: a PLT stub, or a tail call.
 	ROLE_LIBRARY_CALL = 1 << 2, ///< A call of `import` through the GOT.
 	ROLE_RETURN = 1 << 3,
-	ROLE_LANDING = 1 << 4, ///< An exception or longjmp arrives here.
-	ROLE_EXIT = 1 << 5,    ///< It ends a function whose return address has no probe.
-	ROLE_EXPLORE = 1 << 6, ///< `function` is to be decoded when it runs, though not shown.
-	ROLE_INDIRECT = 1 << 7, ///< A computed branch, which may lead to unknown code.
-	ROLE_CALLBACK = 1 << 8, ///< `argument` points at a function.
-	ROLE_SETJMP = 1 << 9,	///< Its return address is a landing place.
+	ROLE_LANDING = 1 << 4,	 ///< An exception or longjmp arrives here.
+	ROLE_EXIT = 1 << 5,	 ///< It ends a function whose return address has no probe.
+	ROLE_EXPLORE = 1 << 6,	 ///< `function` is to be decoded when it runs, though not shown.
+	ROLE_INDIRECT = 1 << 7,	 ///< A computed branch, which may lead to unknown code.
+	ROLE_CALLBACK = 1 << 8,	 ///< `argument` points at a function.
+	ROLE_SETJMP = 1 << 9,	 ///< Its return address is a landing place.
 	ROLE_UNWINDER = 1 << 10, ///< `argument` is a landing pad.
-	ROLE_LOADER = 1 << 11,	///< Libraries have come or gone.
+	ROLE_LOADER = 1 << 11,	 ///< Libraries have come or gone.
 	ROLE_SIGACTION = 1 << 12,
 	ROLE_PROGRAM_EXIT = 1 << 13,
 
@@ -35,13 +35,13 @@ struct site {
 	struct function *function, *import;
 	uint32_t id;
 	uint16_t roles;
-	uint16_t prepared_roles; ///< Those that it had at its last stop.
-	uint8_t size;	     ///< Of its instruction, once that has been moved.
-	uint8_t argument;    ///< For ROLE_CALLBACK and ROLE_UNWINDER.
+	uint16_t prepared_roles;	///< Those that it had at its last stop.
+	uint8_t size;			///< Of its instruction, once that has been moved.
+	uint8_t argument;		///< For ROLE_CALLBACK and ROLE_UNWINDER.
 	uint8_t call_size, return_kind; ///< For ROLE_LIBRARY_CALL.
-	uint8_t misses;	     ///< Hits in a row that closed no frame.
+	uint8_t misses;			///< Hits in a row that closed no frame.
 	bool armed;
-	bool declined; ///< It cannot have a probe.
+	bool declined;	 ///< It cannot have a probe.
 	bool unprepared; ///< It has gained a role that needs a stop before its next event.
 	bool planned;	 ///< A jump has been tried for it.
 };
@@ -107,9 +107,9 @@ struct probes {
 	VEC(struct site *) site_blocks;
 	uint32_t site_count;
 	VEC(uint32_t) free_sites;
-	struct map sites;	 ///< By address.
-	VEC(uint32_t) lifted;	 ///< Sites to put back when a thread can show them.
-	struct map return_kinds; ///< Return address to enum return_kind, plus one.
+	struct map sites;		  ///< By address.
+	VEC(uint32_t) lifted;		  ///< Sites to put back when a thread can show them.
+	struct map return_kinds;	  ///< Return address to enum return_kind, plus one.
 	struct map explored, exits_armed; ///< Sets of addresses.
 
 	VEC(struct own_mapping) mappings;

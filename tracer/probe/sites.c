@@ -13,8 +13,9 @@ struct site *site_get(struct probes *probes, uint64_t address)
 	struct site *site = site_at(probes, address);
 	if (site || (!probes->free_sites.count && probes->site_count == MAX_SITES))
 		return site;
-	uint32_t id = probes->free_sites.count ? probes->free_sites.items[--probes->free_sites.count]
-					       : probes->site_count++;
+	uint32_t id = probes->free_sites.count
+			      ? probes->free_sites.items[--probes->free_sites.count]
+			      : probes->site_count++;
 	if (id / SITES_PER_BLOCK == probes->site_blocks.count)
 		VEC_PUSH(&probes->site_blocks, mem_zeroed(SITES_PER_BLOCK, sizeof(struct site)));
 	site = site_by_id(probes, id);
@@ -26,7 +27,8 @@ struct site *site_get(struct probes *probes, uint64_t address)
 void site_disarm(struct probes *probes, struct site *site)
 {
 	if (site->armed && !patch_covering(probes, site->address))
-		site->armed = !journal_restore(&probes->journal, site->address, probes->arch->trap_size);
+		site->armed =
+			!journal_restore(&probes->journal, site->address, probes->arch->trap_size);
 }
 
 void site_decline(struct probes *probes, struct site *site, enum decline why)
@@ -53,7 +55,8 @@ static void arm(struct probes *probes, struct site *site)
 struct site *site_add_roles(struct probes *probes, uint64_t address, unsigned roles)
 {
 	struct patch *patch = patch_covering(probes, address);
-	struct site *site = patch && patch_index(patch, address) < 0 ? NULL : site_get(probes, address);
+	struct site *site =
+		patch && patch_index(patch, address) < 0 ? NULL : site_get(probes, address);
 	if (!site)
 		return NULL;
 	unsigned gained = roles & ~site->roles;
@@ -86,7 +89,8 @@ void sites_arm_new(struct probes *probes, const uint32_t *ids, size_t count)
 		site->armed |= !!site->roles;
 	}
 	VEC_SORT(&addresses, compare_addresses);
-	SCOPED(heap) uint64_t *planted = mem_copy(addresses.items, addresses.count * sizeof(uint64_t));
+	SCOPED(heap)
+	uint64_t *planted = mem_copy(addresses.items, addresses.count * sizeof(uint64_t));
 	journal_plant(&probes->journal, planted, addresses.count, probes->arch->trap_insn,
 		      probes->arch->trap_size);
 	for (size_t i = 0; i < addresses.count; i++) {

@@ -116,7 +116,8 @@ void unit_load_functions(struct unit *unit)
 		image_symbols(unit->image, unit->traced ? SEARCH_EVERYWHERE : SEARCH_FILE);
 	uint64_t covered = 0;
 	VEC_RESERVE(&unit->functions, table->count);
-	for (const struct symbol *symbol = table->symbols; symbol < table->symbols + table->count; symbol++) {
+	for (const struct symbol *symbol = table->symbols; symbol < table->symbols + table->count;
+	     symbol++) {
 		if (!unit_has_code_at(unit, symbol->address))
 			continue;
 		covered += symbol->size;
@@ -158,7 +159,8 @@ struct function *unit_import_behind(struct unit *unit, uint64_t address)
 
 static void find_stubs(struct unit *unit, struct range plt)
 {
-	for (uint64_t address = plt.start; address < plt.end; address += unit->arch->plt_alignment) {
+	for (uint64_t address = plt.start; address < plt.end;
+	     address += unit->arch->plt_alignment) {
 		struct function *import = unit_import_behind(unit, address);
 		if (import && !import->stub)
 			import->stub = address;
@@ -237,8 +239,9 @@ struct function *unit_discover(struct unit *unit, uint64_t address, enum symbol_
 	if (known || !unit_has_code_at(unit, address) || unit_has_plt_at(unit, address) ||
 	    unit_function_around(unit, address))
 		return NULL;
-	return add_extra(unit, &unit->discovered,
-			 (struct function){ .address = address, .source = source, .kind = SYMBOL_FUNCTION });
+	return add_extra(
+		unit, &unit->discovered,
+		(struct function){ .address = address, .source = source, .kind = SYMBOL_FUNCTION });
 }
 
 struct function *unit_fragment(struct unit *unit, uint64_t address)
@@ -247,7 +250,9 @@ struct function *unit_fragment(struct unit *unit, uint64_t address)
 	if (known)
 		return known;
 	return add_extra(unit, &unit->fragments,
-			 (struct function){ .address = address, .source = SOURCE_CALL, .kind = SYMBOL_FRAGMENT });
+			 (struct function){ .address = address,
+					    .source = SOURCE_CALL,
+					    .kind = SYMBOL_FRAGMENT });
 }
 
 void unit_mark_flow(struct unit *unit, uint64_t address, unsigned marks)
@@ -259,7 +264,8 @@ void unit_mark_flow(struct unit *unit, uint64_t address, unsigned marks)
 	unit->flow[address - unit->code.start] |= (uint8_t)marks;
 }
 
-const struct edge *unit_next_edge(const struct unit *unit, uint64_t address, const struct edge *edge)
+const struct edge *unit_next_edge(const struct unit *unit, uint64_t address,
+				  const struct edge *edge)
 {
 	size_t next = edge ? edge->next : map_get(&unit->edges_to, address);
 	return next ? &unit->edges.items[next - 1] : NULL;

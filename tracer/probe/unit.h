@@ -60,11 +60,11 @@ struct unit {
 	uint32_t trace_id;
 
 	bool is_program;
-	bool traced;	     ///< Its functions are candidates for probes.
-	bool by_default;     ///< Without being named in a -P PATTERN@MODULE.
-	bool calls_traced;   ///< Its imports are candidates.
-	bool sparse;	     ///< Its tables leave functions out, which must be found as they run.
-	bool must_explore;   ///< Even its unselected functions must be decoded when they run.
+	bool traced;	   ///< Its functions are candidates for probes.
+	bool by_default;   ///< Without being named in a -P PATTERN@MODULE.
+	bool calls_traced; ///< Its imports are candidates.
+	bool sparse;	   ///< Its tables leave functions out, which must be found as they run.
+	bool must_explore; ///< Even its unselected functions must be decoded when they run.
 	bool functions_loaded;
 
 	VEC(struct function) functions; ///< From its tables, by address.
@@ -72,8 +72,8 @@ struct unit {
 	struct map discovered;		///< Address to function, for those in no table.
 	struct map fragments;		///< The same, for code that is no function's start.
 
-	uint8_t *flow;	      ///< One byte for each of `code`; NULL until something is decoded.
-	struct map edges_to;  ///< Address to an index in `edges`, plus one.
+	uint8_t *flow;	     ///< One byte for each of `code`; NULL until something is decoded.
+	struct map edges_to; ///< Address to an index in `edges`, plus one.
 	VEC(struct edge) edges;
 };
 
@@ -115,11 +115,13 @@ struct function *unit_fragment(struct unit *unit, uint64_t address);
 
 static inline unsigned unit_flow(const struct unit *unit, uint64_t address)
 {
-	return unit->flow && range_has(unit->code, address) ? unit->flow[address - unit->code.start] : 0;
+	return unit->flow && range_has(unit->code, address) ? unit->flow[address - unit->code.start]
+							    : 0;
 }
 
 void unit_mark_flow(struct unit *unit, uint64_t address, unsigned marks);
 void unit_add_edge(struct unit *unit, uint64_t from, uint64_t to);
 
 /// The known branches to `address`: start with `edge` NULL.
-const struct edge *unit_next_edge(const struct unit *unit, uint64_t address, const struct edge *edge);
+const struct edge *unit_next_edge(const struct unit *unit, uint64_t address,
+				  const struct edge *edge);

@@ -173,7 +173,8 @@ uint64_t procfs_stack_limit(int pid)
 	// A larger or unlimited stack is taken to stay within this.
 	const uint64_t most = UINT64_C(1) << 32;
 	struct rlimit limit;
-	return prlimit(pid, RLIMIT_STACK, NULL, &limit) ? UINT64_C(8) << 20 : MIN(limit.rlim_cur, most);
+	return prlimit(pid, RLIMIT_STACK, NULL, &limit) ? UINT64_C(8) << 20
+							: MIN(limit.rlim_cur, most);
 }
 
 bool procfs_shares_our_mounts(int tid)
@@ -189,7 +190,8 @@ bool procfs_runs_other_arch(int tid, const struct arch *arch)
 	Elf32_Ehdr header;
 	SCOPED(fd) int fd = procfs_open(tid, "exe", O_RDONLY);
 	return fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
-	       arch != arch_for_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+	       arch != arch_for_elf(header.e_machine,
+				    header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
 				    header.e_ident[EI_DATA] == ELFDATA2MSB);
 }
 
@@ -207,9 +209,11 @@ static struct error *explain_owner(const struct thread_status *target)
 		if (target->uids[i] == getuid())
 			continue;
 		const struct passwd *user = getpwuid(target->uids[i]);
-		SCOPED(heap) char *name = user ? text_copy(user->pw_name) : text_format("%u", target->uids[i]);
+		SCOPED(heap)
+		char *name = user ? text_copy(user->pw_name) : text_format("%u", target->uids[i]);
 		return error_new("it belongs to user %s; %s", name,
-				 getuid() ? "run with sudo" : "run with the capability CAP_SYS_PTRACE");
+				 getuid() ? "run with sudo"
+					  : "run with the capability CAP_SYS_PTRACE");
 	}
 	for (int i = 0; i < 3; i++) {
 		if (target->gids[i] != getgid())
@@ -230,25 +234,30 @@ static struct error *explain_rules(int pid, const struct thread_status *target, 
 		return error_new("it has ended, and is a zombie");
 	if (target->tracer) {
 		procfs_status(target->tracer, &tracer);
-		return error_new("it is already traced by process %d (%s); detach that tracer first",
-				 target->tracer, tracer.name);
+		return error_new(
+			"it is already traced by process %d (%s); detach that tracer first",
+			target->tracer, tracer.name);
 	}
 	if (scope >= 3)
-		return error_new("kernel.yama.ptrace_scope is 3, which forbids ptrace until a reboot");
+		return error_new(
+			"kernel.yama.ptrace_scope is 3, which forbids ptrace until a reboot");
 	if (!(self.capabilities >> PTRACE_CAPABILITY & 1)) {
 		TRY(explain_owner(target));
 		if (target->capabilities & ~self.capabilities)
-			return error_new("it has capabilities that we lack; run with sudo or CAP_SYS_PTRACE");
+			return error_new(
+				"it has capabilities that we lack; run with sudo or CAP_SYS_PTRACE");
 		if (scope)
 			return error_new("Yama forbids it; run with sudo, or set "
 					 "kernel.yama.ptrace_scope=0 with sysctl");
 		SCOPED(fd) int fd = procfs_open(pid, "mem", O_RDONLY);
 		if (fd < 0)
-			return error_new("it has made itself non-dumpable; run with sudo or CAP_SYS_PTRACE");
+			return error_new(
+				"it has made itself non-dumpable; run with sudo or CAP_SYS_PTRACE");
 	}
-	return error_new("%s; a seccomp filter or security module may forbid ptrace (in a container, "
-			 "add the capability SYS_PTRACE)",
-			 strerror(code));
+	return error_new(
+		"%s; a seccomp filter or security module may forbid ptrace (in a container, "
+		"add the capability SYS_PTRACE)",
+		strerror(code));
 }
 
 struct error *procfs_explain_refusal(int pid, int code)

@@ -131,7 +131,8 @@ int64_t remote_call_with(struct remote *remote, enum syscall_name name, uint64_t
 
 uint64_t remote_map(struct remote *remote, uint64_t address, uint64_t size, int protection)
 {
-	uint64_t flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED_NOREPLACE : 0);
+	uint64_t flags =
+		MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED_NOREPLACE : 0);
 	int64_t got = REMOTE_CALL(remote, SYSCALL_MMAP, address, size, (uint64_t)protection, flags,
 				  UINT64_MAX, 0);
 	if (remote_failed(got))
@@ -151,7 +152,8 @@ static bool share_file(struct remote *remote, int64_t their_fd, uint64_t size, u
 	snprintf(name, sizeof(name), "fd/%d", (int)their_fd);
 	SCOPED(fd) int fd = procfs_open(remote->tracee->tid, name, O_RDWR);
 	// Sealed, so that the target cannot make our reads fault by cutting it short.
-	if (fd < 0 || ftruncate(fd, (off_t)size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL))
+	if (fd < 0 || ftruncate(fd, (off_t)size) ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL))
 		return false;
 	*ours = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (*ours == MAP_FAILED)
@@ -168,7 +170,8 @@ bool remote_share(struct remote *remote, uint64_t size, uint64_t *theirs, void *
 {
 	char name[] = "ptr-trace";
 	uint64_t arguments[6] = { 0, MFD_CLOEXEC | MFD_ALLOW_SEALING };
-	int64_t fd = remote_call_with(remote, SYSCALL_MEMFD_CREATE, arguments, 0, name, sizeof(name));
+	int64_t fd =
+		remote_call_with(remote, SYSCALL_MEMFD_CREATE, arguments, 0, name, sizeof(name));
 	if (remote_failed(fd))
 		return false;
 	bool shared = share_file(remote, fd, size, theirs, ours);

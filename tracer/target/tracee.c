@@ -73,7 +73,9 @@ static void leave_stop(struct tracee *tracee, int kind, int signal)
 
 static int resume_request(enum resume_mode mode)
 {
-	return mode == RESUME_RUN ? PTRACE_CONT : mode == RESUME_STEP ? PTRACE_SINGLESTEP : PTRACE_SYSCALL;
+	return mode == RESUME_RUN    ? PTRACE_CONT
+	       : mode == RESUME_STEP ? PTRACE_SINGLESTEP
+				     : PTRACE_SYSCALL;
 }
 
 void tracee_resume(struct tracee *tracee, enum resume_mode mode, int signal)
@@ -163,7 +165,8 @@ bool tracee_has_queued_fault(int tid)
 	uint64_t blocked = 0;
 	tracee_get_mask(tid, &blocked);
 	long count;
-	while ((count = request(PTRACE_PEEKSIGINFO, tid, (uintptr_t)&which, (uintptr_t)queued)) > 0) {
+	while ((count = request(PTRACE_PEEKSIGINFO, tid, (uintptr_t)&which, (uintptr_t)queued)) >
+	       0) {
 		for (long i = 0; i < count; i++) {
 			// A trap merges with a SIGTRAP that something else has sent.
 			int signal = queued[i].si_signo;

@@ -52,7 +52,8 @@ void tracee_detach(struct tracee *tracee, int signal);
 bool tracee_advance(struct tracee *tracee, enum resume_mode mode, int signal, struct stop *out);
 
 /// Takes the thread to a STOP_INTERRUPT or STOP_GROUP without running any of its instructions,
-/// finishing the system call or delivering the `signal` that it is stopped for. Loads its registers.
+/// finishing the system call or delivering the `signal` that it is stopped for. Loads its
+/// registers.
 bool tracee_settle(struct tracee *tracee, int signal);
 
 /// The kind of stop that the thread is really in, or STOP_GONE if it is in none.

@@ -15,7 +15,7 @@ extern int search_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *t
 enum { CACHE_LINE = 4096, ENTRY_SIZE = 8 };
 
 /// Where the current table appears to lie: in the kernel's part of the address space.
-#define TABLE_ADDRESS ((unw_word_t)-(64 << 20))
+#define TABLE_ADDRESS ((unw_word_t) - (64 << 20))
 
 struct unwinder {
 	unw_addr_space_t space;
@@ -130,7 +130,8 @@ void unwinder_walk(struct unwinder *unwinder, int tid, size_t most, struct unwou
 	bool more = !unw_init_remote(&cursor, unwinder->space, unwinder);
 	while (more && out->frames.count < most) {
 		unw_word_t pc, sp;
-		if (unw_get_reg(&cursor, UNW_REG_IP, &pc) || unw_get_reg(&cursor, UNW_REG_SP, &sp) || !pc)
+		if (unw_get_reg(&cursor, UNW_REG_IP, &pc) ||
+		    unw_get_reg(&cursor, UNW_REG_SP, &sp) || !pc)
 			break;
 		bool interrupted = !out->frames.count || unw_is_signal_frame(&cursor) > 0;
 		VEC_PUSH(&out->frames, (struct unwound_frame){ pc, sp, interrupted });

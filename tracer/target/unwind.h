@@ -26,7 +26,8 @@ struct unwound_stack {
 struct unwinder;
 
 /// Caches the target's memory, so it is good only while every thread stays stopped.
-struct unwinder *unwinder_new(const struct memory *memory, unwind_search_finder find, void *context);
+struct unwinder *unwinder_new(const struct memory *memory, unwind_search_finder find,
+			      void *context);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_SCOPED(unwinder, unwinder_free)
 

@@ -69,7 +69,8 @@ static struct suspended_run *shelved_above(const struct suspended_runs *runs, ui
 {
 	struct suspended_run *best = NULL;
 	for (uint64_t key = sp / NEAR; key <= sp / NEAR + 1 && runs->count; key++) {
-		for (struct suspended_run *run = map_get_pointer(&runs->buckets, key); run; run = run->next) {
+		for (struct suspended_run *run = map_get_pointer(&runs->buckets, key); run;
+		     run = run->next) {
 			uint64_t top = innermost(run)->sp;
 			if (top - sp <= NEAR && (!best || top < innermost(best)->sp))
 				best = run;
@@ -114,7 +115,8 @@ static bool any_awaits(const struct frame *frames, size_t count, uint64_t return
 bool suspended_runs_await(const struct suspended_runs *runs, uint64_t return_address)
 {
 	MAP_EACH(slot, &runs->buckets) {
-		for (const struct suspended_run *run = map_slot_pointer(slot); run; run = run->next) {
+		for (const struct suspended_run *run = map_slot_pointer(slot); run;
+		     run = run->next) {
 			if (any_awaits(run->frames, run->count, return_address))
 				return true;
 		}
@@ -205,7 +207,8 @@ static void pop_lost(struct matcher *matcher, bool landing)
 /// Leaves the runs after the first `kept` frames.
 static void leave_runs(struct matcher *matcher, size_t kept, bool landing)
 {
-	bool abandoned = landing || (kept < matcher->frames.count && matcher->frames.items[kept].handler);
+	bool abandoned =
+		landing || (kept < matcher->frames.count && matcher->frames.items[kept].handler);
 	while (matcher->frames.count > kept) {
 		size_t start = top_frame(matcher)->run, count = matcher->frames.count - start;
 		if (abandoned) {
@@ -225,7 +228,8 @@ static void resume(struct matcher *matcher, struct suspended_run *run)
 	unshelve(matcher->suspended, run);
 	for (size_t i = 0; i < run->count; i++) {
 		const struct frame *frame = &run->frames[i];
-		struct entry entry = { frame->callee, frame->sp, frame->return_address, frame->return_kind };
+		struct entry entry = { frame->callee, frame->sp, frame->return_address,
+				       frame->return_kind };
 		push(matcher, &entry, OPEN_RESUMED, !i);
 	}
 	free(run);
@@ -386,10 +390,12 @@ static inline void pop_returned(struct matcher *matcher, bool seen)
 static bool uncover(struct matcher *matcher, uint64_t address, uint64_t sp)
 {
 	size_t end = matcher->frames.count;
-	for (int i = 0; end && i < MOST_RUNS_SEARCHED; i++, end = matcher->frames.items[end - 1].run) {
+	for (int i = 0; end && i < MOST_RUNS_SEARCHED;
+	     i++, end = matcher->frames.items[end - 1].run) {
 		const struct frame *frame = frame_at_or_above(matcher, end, sp);
 		if (!frame || frame->sp != sp ||
-		    (address ? frame->return_address != address : frame->return_kind < RETURN_UNPROBED))
+		    (address ? frame->return_address != address
+			     : frame->return_kind < RETURN_UNPROBED))
 			continue;
 		leave_runs(matcher, end, false);
 		while (top_frame(matcher) != frame)
