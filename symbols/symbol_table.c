@@ -114,10 +114,34 @@ int alias_compare_names(const struct alias *a, const struct alias *b)
 	return order ? order : COMPARE(a->source, b->source);
 }
 
-static int compare_addresses(const void *a, const void *b)
+/// A radix sort by address. With qsort(), sorting took half the time of listing a large program.
+static void sort_aliases(struct function_index *index)
 {
-	const struct alias *left = a, *right = b;
-	return COMPARE(left->address, right->address);
+	enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS };
+	struct alias *from = index->aliases.items;
+	size_t count = index->aliases.count;
+	uint64_t differing = 0;
+	for (size_t i = 1; i < count; i++)
+		differing |= from[i].address ^ from[0].address;
+	if (!differing)
+		return;
+
+	struct alias *to = mem_resize(NULL, count, sizeof(*to));
+	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+		size_t starts[DIGITS + 1] = { 0 };
+		for (size_t i = 0; i < count; i++)
+			starts[(from[i].address >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			starts[digit] += starts[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[starts[(from[i].address >> shift) % DIGITS]++] = from[i];
+		struct alias *sorted = to;
+		to = from;
+		from = sorted;
+	}
+	free(to);
+	index->aliases.items = from;
+	index->aliases.capacity = count;
 }
 
 /// Walks the sorted aliases and FDEs side by side.
@@ -216,7 +240,7 @@ static void merge_sources(struct image *image)
 {
 	struct function_index *index = &image->functions;
 	const struct unwind_index *unwind = image_unwind_index(image);
-	VEC_SORT(&index->aliases, compare_addresses);
+	sort_aliases(index);
 	index->symbols.count = 0;
 
 	struct merge merge = { .image = image, .entry = real_entry_point(image) };
