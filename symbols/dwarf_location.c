@@ -87,13 +87,12 @@ static void add_part(const struct expression *expression, const Dwarf_Op *ops, s
 		out->is_indirect = is_dereferenced;
 		add_piece(out,
 			  (struct piece){ PIECE_STACK, piece.offset, piece.size, ops->number });
-	} else if (count == 1 && is_register(ops, &piece.where)) {
-		add_piece(out, piece);
 	} else if (pushes_register(expression, ops, &piece.where)) {
 		out->is_indirect = count == 1 && is_whole;
 		if (is_value || out->is_indirect)
 			add_piece(out, piece);
-	} else if (is_value && pushes_constant(expression, ops, &piece)) {
+	} else if (count == 1 ? is_register(ops, &piece.where)
+			      : is_value && pushes_constant(expression, ops, &piece)) {
 		add_piece(out, piece);
 	}
 }

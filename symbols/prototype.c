@@ -6,11 +6,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-enum {
-	MAX_ORIGINS = 8,
-	FIRST_LLVM_WITH_ABI_INT128 = 18,
-	FIRST_RUST_CHECKED = 95, ///< The minor version, for results of two words.
-};
+enum { MAX_ORIGINS = 8, FIRST_LLVM_WITH_ABI_INT128 = 18 };
 
 /// A function's formal parameters, with packs opened.
 struct parameter_list {
@@ -77,7 +73,7 @@ struct toolchain {
 	int language;
 	bool is_llvm;
 	bool tracks_variables; ///< Else a location for the whole function holds after its prologue.
-	unsigned long llvm_version, rust_version;
+	unsigned long llvm_version;
 };
 
 static unsigned long version_after(const char *producer, const char *words)
@@ -111,7 +107,6 @@ static struct toolchain toolchain_of(Dwarf_Die *function)
 	if (producer && (strstr(producer, "clang") || strstr(producer, "LLVM"))) {
 		toolchain.is_llvm = true;
 		toolchain.llvm_version = version_after(producer, "clang version ");
-		toolchain.rust_version = version_after(producer, "rustc version 1.");
 	}
 	toolchain.tracks_variables =
 		toolchain.is_llvm || (producer && gcc_tracks_variables(producer));
@@ -137,8 +132,7 @@ static enum dialect dialect_of(Dwarf_Die *function, const struct toolchain *tool
 {
 	// DWARF does not mark `extern "C"`, but an unmangled name nearly always means it.
 	if (toolchain->language == DW_LANG_Rust && die_text(function, DW_AT_linkage_name))
-		return toolchain->rust_version < FIRST_RUST_CHECKED ? DIALECT_OLD_RUST
-								    : DIALECT_RUST;
+		return DIALECT_RUST;
 	if (toolchain->llvm_version && toolchain->llvm_version < FIRST_LLVM_WITH_ABI_INT128)
 		return DIALECT_OLD_LLVM;
 	return DIALECT_C;

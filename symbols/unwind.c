@@ -128,9 +128,7 @@ static void build_index(struct image *image)
 
 	struct elf_section section;
 	bool has_section = elf_file_section_named(image->file, ".eh_frame", &section);
-	if (header.table)
-		index->frames = bytes_at(image, header.frames, UINT64_MAX);
-	else if (has_section)
+	if (has_section && !header.table)
 		index->frames = bytes_at(image, section.header.sh_addr, section.header.sh_size);
 	else if (header.frames)
 		index->frames = bytes_at(image, header.frames, UINT64_MAX);

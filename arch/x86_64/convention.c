@@ -45,7 +45,9 @@ static void classify_part(const struct signature *signature, uint32_t index, uin
 			  struct classes *classes)
 {
 	const struct type *type = signature_type(signature, index);
-	if (type->kind == TYPE_UNKNOWN || type->kind == TYPE_OPAQUE ||
+	// The psABI has no vectors this small, and compilers differ on them.
+	bool is_tiny_vector = type->kind == TYPE_VECTOR && type->size < EIGHTBYTE;
+	if (type->kind == TYPE_UNKNOWN || type->kind == TYPE_OPAQUE || is_tiny_vector ||
 	    ++classes->visits > MAX_VISITS) {
 		merge(classes, 0, UNKNOWN);
 	} else if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) {
@@ -56,8 +58,6 @@ static void classify_part(const struct signature *signature, uint32_t index, uin
 			classify_part(signature, type->element, offset + at, classes);
 	} else if (offset % MAX(type->alignment, 1)) {
 		merge(classes, 0, MEMORY);
-	} else if (type->kind == TYPE_VECTOR && type->size < EIGHTBYTE) {
-		merge(classes, 0, UNKNOWN); // The psABI has no such type, and compilers differ.
 	} else {
 		bool is_sse = type->kind == TYPE_FLOAT || type->kind == TYPE_VECTOR;
 		bool is_x87 = type->kind == TYPE_X87;
@@ -222,11 +222,6 @@ static bool is_large_for_rust(const struct type *type)
 	return type->size > MAX_IN_REGISTERS && type->alignment <= EIGHTBYTE;
 }
 
-static bool is_rust_dialect(const struct prototype *prototype)
-{
-	return prototype->dialect == DIALECT_RUST || prototype->dialect == DIALECT_OLD_RUST;
-}
-
 static bool place_rust(const struct signature *signature, uint32_t index, struct supply *supply,
 		       struct placement *out)
 {
@@ -256,7 +251,7 @@ static bool place_argument(const struct prototype *prototype, size_t position,
 	const struct signature *signature = prototype->signature;
 	uint32_t index = signature->parameters.items[position].type;
 	const struct type *type = signature_type(signature, index);
-	bool is_rust = is_rust_dialect(prototype);
+	bool is_rust = prototype->dialect == DIALECT_RUST;
 	if (type->by_reference || prototype->references >> position & 1 ||
 	    (is_rust && is_large_for_rust(type))) {
 		take_pointer(supply, out);
@@ -295,7 +290,7 @@ static bool place_result(const struct prototype *prototype, struct supply *argum
 	struct supply supply = { result_registers, .general_count = 2, .vector_count = 2 };
 	const struct signature *signature = prototype->signature;
 	const struct type *type = signature_type(signature, signature->result.type);
-	bool is_rust = is_rust_dialect(prototype);
+	bool is_rust = prototype->dialect == DIALECT_RUST;
 	struct classes classes = classify(signature, signature->result.type);
 
 	if (prototype->result_is_reference) {
@@ -308,10 +303,9 @@ static bool place_result(const struct prototype *prototype, struct supply *argum
 		arguments->general_used++;
 		take_pointer(&supply, out); // The callee gives the address back.
 	} else if (is_rust) {
-		uint32_t in_registers =
-			prototype->dialect == DIALECT_RUST ? MAX_IN_REGISTERS : EIGHTBYTE;
+		// Two words have a hidden pointer unless they are a pair, which an enum may be.
 		bool is_placed = place_rust(signature, signature->result.type, &supply, out);
-		arguments->is_lost = !is_placed && (type->size > in_registers || !type->size);
+		arguments->is_lost = !is_placed && (type->size > EIGHTBYTE || !type->size);
 		return is_placed;
 	} else if (classes.of[0] == UNKNOWN) {
 		arguments->is_lost = true;

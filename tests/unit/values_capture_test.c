@@ -217,11 +217,12 @@ static void every_libc_prototype_is_understood(void **state)
 		SCOPED(heap) char *name = text_copy_n(start, strcspn(start, "("));
 		SCOPED(signature)
 		struct signature *signature = libc_signature(name, &x86_64_convention);
-		if (!signature || (signature->has_result && !signature->result.type))
+		bool is_whole = signature && (!signature->has_result || signature->result.type);
+		for (size_t i = 0; is_whole && i < signature->parameters.count; i++)
+			is_whole = signature->parameters.items[i].type &&
+				   signature->parameters.items[i].name[0];
+		if (!is_whole)
 			fail_msg("%s", *line);
-		VEC_EACH(parameter, &signature->parameters)
-			if (!parameter->type || !parameter->name[0])
-				fail_msg("%s", *line);
 	}
 	assert_true(count >= 300);
 	assert_string_equal(show("lseek64", CUT_AT(0), plain, WITH([RDI] = 3, [RDX] = 2)),

@@ -42,7 +42,6 @@ enum dialect {
 	DIALECT_C,
 	DIALECT_OLD_LLVM, ///< Before 18, which put 128-bit integers on the stack its own way.
 	DIALECT_RUST,
-	DIALECT_OLD_RUST, ///< From when a result of two words may have had a hidden pointer.
 };
 
 /// A signature, with what else decides where its values are.

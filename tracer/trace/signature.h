@@ -144,7 +144,7 @@ static inline bool type_is_integer(const struct type *type)
 }
 
 /// How many bytes of a value of this type are captured.
-uint32_t signature_captured_size(const struct signature *signature, uint32_t type);
+uint32_t signature_captured_size(const struct signature *signature, uint32_t index);
 
 /// Works out `entry` and `exit`. Call it after the last change.
 void signature_lay_out(struct signature *signature);

@@ -137,7 +137,7 @@ static bool put_constant(struct printer *printer, const struct type *type, uint6
 			 unsigned bits)
 {
 	// A bit-field is narrower than its type's constants.
-	uint64_t mask = UINT64_MAX >> (64 - 8 * type->size);
+	uint64_t mask = type->size < 8 ? (UINT64_C(1) << 8 * type->size) - 1 : UINT64_MAX;
 	uint64_t wanted = type->is_signed ? (uint64_t)with_sign(value, bits) : value;
 	for (uint32_t i = 0; i < type->count; i++) {
 		const struct constant *constant =
