@@ -7,7 +7,7 @@ PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-PACKAGES := libdw libelf capstone libunwind-ptrace libunwind-generic libzstd liblzma
+PACKAGES := libdw libelf capstone libunwind-ptrace libunwind-generic libzstd liblzma ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 
@@ -37,6 +37,10 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+# These embed files that the compiler does not list as dependencies.
+$(BUILD)/output/flame.o: output/flame.js
+$(BUILD)/output/profile/html.o: output/profile/page.css output/profile/page.js
 
 clean:
 	rm -rf $(BUILD)

@@ -1,6 +1,7 @@
 #include "output/line.h"
 
 #include "base/escape.h"
+#include "output/call_values.h"
 #include "output/number.h"
 
 #include <inttypes.h>
@@ -18,12 +19,14 @@ const char *const line_field_names[] = { "duration", "tid",  "addr",   "time", "
 struct label {
 	char *text;
 	size_t length;
+	bool has_parameters; ///< As under --demangle=full, so it needs no `()`.
 };
 
 struct line_printer {
 	const struct reader *reader;
 	struct line_style style;
 	VEC(struct label) labels; ///< By function, made when first needed.
+	struct call_values values;
 	size_t tid_width;
 	int tid; ///< The one in `tid_text`.
 	char tid_text[NUMBER_SIZE];
@@ -59,6 +62,7 @@ struct line_printer *line_printer_new(const struct reader *reader, const struct 
 	struct line_printer *printer = NEW(struct line_printer);
 	printer->reader = reader;
 	printer->style = *style;
+	printer->values = (struct call_values){ .reader = reader, .names = style->arg_names };
 	printer->tid_width = 6;
 	choose_tid_width(printer);
 	return printer;
@@ -71,6 +75,7 @@ void line_printer_free(struct line_printer *printer)
 	VEC_EACH(label, &printer->labels)
 		free(label->text);
 	VEC_FREE(&printer->labels);
+	call_values_deinit(&printer->values);
 	free(printer);
 }
 
@@ -94,6 +99,16 @@ void line_print_header(struct line_printer *printer, struct sink *sink)
 	sink_text(sink, printer->style.srcline ? "   FUNCTION [SOURCE]\n" : "   FUNCTION\n");
 }
 
+/// Parentheses also come in `operator()`, `(anonymous namespace)::f` and Go's `pkg.(*T).f`.
+static bool has_parameters(const char *name)
+{
+	const char *end = strrchr(name, ')'), *call = "operator()";
+	if (!end || (end[1] && strchr(":.#>}", end[1])))
+		return false;
+	size_t length = (size_t)(end + 1 - name);
+	return length < strlen(call) || strncmp(end + 1 - strlen(call), call, strlen(call)) != 0;
+}
+
 static void make_label(struct line_printer *printer, uint32_t id)
 {
 	while (printer->labels.count <= id)
@@ -101,6 +116,7 @@ static void make_label(struct line_printer *printer, uint32_t id)
 	const char *library = printer->reader->functions.items[id].library;
 	struct buffer text = { 0 };
 	escape_append(&text, reader_function_name(printer->reader, id));
+	printer->labels.items[id].has_parameters = has_parameters(buffer_text(&text));
 	if (printer->style.libname && library && *library) {
 		buffer_append_text(&text, "@");
 		escape_append(&text, path_name(library));
@@ -202,14 +218,14 @@ static char *put_margin(struct line_printer *printer, const struct line *line, s
 static char *open_comment(char *at, const struct sink *sink)
 {
 	if (sink->color)
-		at = PUT_LITERAL(at, COLOR_GRAY);
+		at = PUT_LITERAL(at, ANSI_GRAY);
 	return PUT_LITERAL(at, "/* ");
 }
 
 static char *close_comment(char *at, const struct sink *sink)
 {
 	at = PUT_LITERAL(at, " */");
-	return sink->color ? PUT_LITERAL(at, COLOR_RESET) : at;
+	return sink->color ? PUT_LITERAL(at, ANSI_RESET) : at;
 }
 
 /// Puts ` /* NAME: REASON */`, or as much of it as is given.
@@ -250,6 +266,31 @@ static void print_source(const struct line_printer *printer, uint32_t id, struct
 	sink_commit(sink, close_comment(sink_reserve(sink, LINE_SLACK), sink));
 }
 
+/// Puts `text`, if there is any, between `before` and `after`. Keeps `room` and LINE_SLACK
+/// reserved.
+static char *put_values(char *at, struct sink *sink, size_t room, const char *before,
+			const char *text, const char *after)
+{
+	if (!text)
+		return at;
+	sink_commit(sink, at);
+	at = sink_reserve(sink, strlen(text) + room + LINE_SLACK);
+	return stpcpy(stpcpy(stpcpy(at, before), text), after);
+}
+
+static char *put_call(struct line_printer *printer, const struct line *line, struct label name,
+		      char *at, struct sink *sink)
+{
+	const char *arguments = NULL;
+	if (UNLIKELY(line->arguments.size) && !printer->style.no_args)
+		arguments = call_values_arguments(&printer->values, line->function,
+						  line->thread->pid, line->arguments);
+	at = mempcpy(at, name.text, name.length);
+	if (arguments)
+		return put_values(at, sink, 0, "(", arguments, ")");
+	return name.has_parameters ? at : PUT_LITERAL(at, "()");
+}
+
 void line_print(struct line_printer *printer, const struct line *line, struct sink *sink)
 {
 	if (UNLIKELY(line->kind > STEP_LEAF)) {
@@ -259,19 +300,23 @@ void line_print(struct line_printer *printer, const struct line *line, struct si
 	const struct line_style *style = &printer->style;
 	struct label name = label_of(printer, line->function), none = { 0 };
 	char *at = put_margin(printer, line, sink, name.length);
-	if (line->kind == STEP_LEAVE) {
-		at = PUT_LITERAL(at, "}");
-		at = put_comment(at, sink, style->no_comment ? none : name,
-				 closing_name(line->closing));
-	} else {
-		at = PUT_LITERAL(mempcpy(at, name.text, name.length), "()");
-		if (line->kind == STEP_ENTER)
-			at = put_comment(PUT_LITERAL(at, " {"), sink, none,
-					 opening_name(line->opening));
-		else
-			at = put_comment(PUT_LITERAL(at, ";"), sink, none,
-					 closing_name(line->closing));
+	at = line->kind == STEP_LEAVE ? PUT_LITERAL(at, "}")
+				      : put_call(printer, line, name, at, sink);
+
+	const char *result = NULL;
+	if (UNLIKELY(line->result.size) && !style->no_args) {
+		result = call_values_result(&printer->values, line->function, line->thread->pid,
+					    line->result);
+		at = put_values(at, sink, name.length, " = ", result, "");
 	}
+	if (result || line->kind == STEP_LEAF)
+		at = PUT_LITERAL(at, ";");
+	if (line->kind == STEP_ENTER)
+		at = put_comment(PUT_LITERAL(at, " {"), sink, none, opening_name(line->opening));
+	else
+		at = put_comment(at, sink,
+				 line->kind == STEP_LEAF || style->no_comment ? none : name,
+				 closing_name(line->closing));
 	if (UNLIKELY(line->repeats > 1)) {
 		at = put_decimal(open_comment(PUT_LITERAL(at, " "), sink), line->repeats, 0);
 		at = close_comment(PUT_LITERAL(at, " times"), sink);

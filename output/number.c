@@ -46,10 +46,10 @@ char *put_duration(char *at, uint64_t ns, bool color)
 		uint64_t size;
 		const char *name, *color;
 	} units[] = {
-		{ NS_PER_HOUR, " h", COLOR_RED },
-		{ NS_PER_MINUTE, " m", COLOR_RED },
-		{ NS_PER_S, " s", COLOR_YELLOW },
-		{ NS_PER_MS, "ms", COLOR_GREEN },
+		{ NS_PER_HOUR, " h", ANSI_RED },
+		{ NS_PER_MINUTE, " m", ANSI_RED },
+		{ NS_PER_S, " s", ANSI_YELLOW },
+		{ NS_PER_MS, "ms", ANSI_GREEN },
 	};
 	size_t unit = 0;
 	while (ns < units[unit].size)
@@ -58,7 +58,7 @@ char *put_duration(char *at, uint64_t ns, bool color)
 	if (color)
 		at = mempcpy(at, units[unit].color, strlen(units[unit].color));
 	at = mempcpy(at, units[unit].name, 2);
-	return color ? PUT_LITERAL(at, COLOR_RESET) : at;
+	return color ? PUT_LITERAL(at, ANSI_RESET) : at;
 }
 
 struct number_text duration_text(uint64_t ns)

@@ -9,13 +9,11 @@
 #define NUMBER_SIZE 32
 #define DURATION_WIDTH 10
 
-#define COLOR_RED "\033[31m"
-#define COLOR_GREEN "\033[32m"
-#define COLOR_YELLOW "\033[33m"
-#define COLOR_CYAN "\033[36m"
-#define COLOR_GRAY "\033[90m"
-#define COLOR_BOLD "\033[1m"
-#define COLOR_RESET "\033[0m"
+#define ANSI_RED "\033[31m"
+#define ANSI_GREEN "\033[32m"
+#define ANSI_YELLOW "\033[33m"
+#define ANSI_GRAY "\033[90m"
+#define ANSI_RESET "\033[0m"
 
 #define PUT_LITERAL(at, text) ((char *)mempcpy(at, text, sizeof(text) - 1))
 

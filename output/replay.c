@@ -1,8 +1,11 @@
 #include "output/replay.h"
 
+#include "output/fold.h"
+
 struct replay_thread {
 	uint64_t last_time;
 	uint32_t column;
+	struct fold_thread *folded;
 	size_t place; ///< In `threads`.
 };
 
@@ -10,6 +13,7 @@ struct replay {
 	struct replay_options options;
 	struct sink *sink;
 	struct line_printer *printer;
+	struct fold *fold; ///< NULL without --fold.
 	bool has_header;
 	VEC(struct replay_thread *) threads; ///< Those that are alive. NULL marks a free column.
 };
@@ -21,6 +25,8 @@ struct replay *replay_new(const struct reader *reader, const struct replay_optio
 	replay->options = *options;
 	replay->sink = sink;
 	replay->printer = line_printer_new(reader, &options->style);
+	if (options->fold)
+		replay->fold = fold_new(replay->printer, sink);
 	return replay;
 }
 
@@ -31,6 +37,7 @@ void replay_free(struct replay *replay)
 	VEC_EACH(thread, &replay->threads)
 		free(*thread);
 	VEC_FREE(&replay->threads);
+	fold_free(replay->fold);
 	line_printer_free(replay->printer);
 	free(replay);
 }
@@ -49,11 +56,17 @@ static struct replay_thread *begin_thread(struct replay *replay, const struct st
 	replay->threads.items[thread->place] = thread;
 	thread->last_time = step->time;
 	thread->column = (uint32_t)thread->place * replay->options.column_offset;
+	if (replay->fold)
+		thread->folded = fold_thread_begin(replay->fold);
 	return thread;
 }
 
 static void end_thread(struct replay *replay, struct replay_thread *thread)
 {
+	if (replay->fold)
+		fold_thread_end(thread->folded);
+	if (replay->fold && replay->options.live)
+		fold_flush(replay->fold);
 	replay->threads.items[thread->place] = NULL;
 	free(thread);
 }
@@ -72,7 +85,12 @@ void replay_print(struct replay *replay, struct walker *walker)
 			line.delta = line.time - thread->last_time;
 			line.column = thread->column;
 			thread->last_time = line.time;
-			line_print(replay->printer, &line, replay->sink);
+			if (replay->fold)
+				fold_add(replay->fold, thread->folded, &line);
+			else
+				line_print(replay->printer, &line, replay->sink);
 		}
 	}
+	if (replay->fold)
+		fold_flush(replay->fold);
 }

@@ -11,6 +11,7 @@ struct replay_options {
 	uint32_t column_offset; ///< --column-view: how many levels each thread lies right of the
 				///< last.
 	bool fold;
+	bool live; ///< The walker has WALK_FORGET.
 };
 
 struct replay;

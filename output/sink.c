@@ -34,11 +34,11 @@ void sink_printf(struct sink *sink, const char *format, ...)
 	va_start(arguments, format);
 	buffer_vprintf(&sink->buffer, format, arguments);
 	va_end(arguments);
-	sink_commit(sink, sink_reserve(sink, 0));
+	sink_flush_if_full(sink);
 }
 
 void sink_escaped(struct sink *sink, const char *text)
 {
 	escape_append(&sink->buffer, text);
-	sink_commit(sink, sink_reserve(sink, 0));
+	sink_flush_if_full(sink);
 }

@@ -31,11 +31,17 @@ static inline char *sink_reserve(struct sink *sink, size_t size)
 	return (char *)buffer->bytes + buffer->size;
 }
 
+/// For after appending to `buffer` directly.
+static inline void sink_flush_if_full(struct sink *sink)
+{
+	if (UNLIKELY(sink->buffer.size >= SINK_FLUSH_SIZE))
+		sink_flush(sink);
+}
+
 static inline void sink_commit(struct sink *sink, const char *end)
 {
 	sink->buffer.size = (size_t)(end - (const char *)sink->buffer.bytes);
-	if (UNLIKELY(sink->buffer.size >= SINK_FLUSH_SIZE))
-		sink_flush(sink);
+	sink_flush_if_full(sink);
 }
 
 static inline void sink_write(struct sink *sink, const void *bytes, size_t size)

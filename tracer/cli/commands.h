@@ -30,3 +30,8 @@ int run_record(struct invocation *invocation);
 int run_list(struct invocation *invocation);
 int run_replay(struct invocation *invocation);
 int run_info(struct invocation *invocation);
+int run_report(struct invocation *invocation);
+int run_graph(struct invocation *invocation);
+int run_profile(struct invocation *invocation);
+int run_tui(struct invocation *invocation);
+int run_dump(struct invocation *invocation);

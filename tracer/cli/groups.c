@@ -22,6 +22,10 @@ enum {
 	KEY_COLUMN_OFFSET,
 	KEY_LIBNAME,
 	KEY_NO_COMMENT,
+	KEY_FOLD,
+	KEY_NO_ARGS,
+	KEY_ARG_NAMES,
+	KEY_SRCLINE,
 };
 
 static struct error *take_trace_file(struct invocation *invocation, void *target, int key,
@@ -225,6 +229,9 @@ static struct error *take_replay(struct invocation *invocation, void *target, in
 		TRY(parse_number("--column-offset", value, 1, 100, &offset));
 		options->column_offset = (uint32_t)offset;
 		break;
+	case KEY_FOLD:
+		options->fold = true;
+		break;
 	case KEY_LIBNAME:
 		options->style.libname = true;
 		break;
@@ -240,6 +247,7 @@ static const struct argp_option replay_options[] = {
 	{ "column-view", KEY_COLUMN_VIEW, NULL, 0, "Give each thread a column of its own", 0 },
 	{ "column-offset", KEY_COLUMN_OFFSET, "LEVELS", 0,
 	  "The width of those columns (default: 8)", 0 },
+	{ "fold", KEY_FOLD, NULL, 0, "Print a run of identical calls once, with its count", 0 },
 	{ "libname", KEY_LIBNAME, NULL, 0, "Show the library of each library call", 0 },
 	{ "no-comment", KEY_NO_COMMENT, NULL, 0, "Do not name the function at its closing brace",
 	  0 },
@@ -247,6 +255,38 @@ static const struct argp_option replay_options[] = {
 };
 
 const struct option_group replay_group = { "Replay:", replay_options, take_replay };
+
+static struct error *take_value_style(struct invocation *invocation, void *target, int key,
+				      const char *value)
+{
+	struct line_style *style = target;
+	style->no_args |= key == KEY_NO_ARGS;
+	style->arg_names |= key == KEY_ARG_NAMES;
+	return NULL;
+}
+
+static const struct argp_option value_style_options[] = {
+	{ "no-args", KEY_NO_ARGS, NULL, 0, "Hide arguments and return values", 0 },
+	{ "arg-names", KEY_ARG_NAMES, NULL, 0, "Show arguments as name=value", 0 },
+	{ 0 },
+};
+
+const struct option_group value_style_group = { "Showing values:", value_style_options,
+						take_value_style };
+
+struct error *take_flag(struct invocation *invocation, void *target, int key, const char *value)
+{
+	*(bool *)target = true;
+	return NULL;
+}
+
+static const struct argp_option source_options[] = {
+	{ "srcline", KEY_SRCLINE, NULL, 0, "Each function's file and line, from debug information",
+	  0 },
+	{ 0 },
+};
+
+const struct option_group source_group = { "Source:", source_options, take_flag };
 
 static struct error *check_list(const char *option, const char *const *patterns,
 				enum match_style style)

@@ -4,13 +4,18 @@
 #include "cli/parser.h"
 #include "cli/view.h"
 
-extern const struct option_group trace_file_group; ///< const char *
-extern const struct option_group choice_group;	   ///< struct walk_options: -P, -U and the like
-extern const struct option_group filter_group;	   ///< struct walk_options: -F, -N, -D, -t
-extern const struct option_group range_group;	   ///< struct walk_options: --tid, -r
-extern const struct option_group naming_group;	   ///< struct naming_options
-extern const struct option_group output_group;	   ///< struct output_options
-extern const struct option_group replay_group;	   ///< struct replay_options
+extern const struct option_group trace_file_group;  ///< const char *
+extern const struct option_group choice_group;	    ///< struct walk_options: -P, -U and the like
+extern const struct option_group filter_group;	    ///< struct walk_options: -F, -N, -D, -t
+extern const struct option_group range_group;	    ///< struct walk_options: --tid, -r
+extern const struct option_group naming_group;	    ///< struct naming_options
+extern const struct option_group output_group;	    ///< struct output_options
+extern const struct option_group replay_group;	    ///< struct replay_options
+extern const struct option_group value_style_group; ///< struct line_style: --no-args, --arg-names
+extern const struct option_group source_group;	    ///< bool: --srcline
+
+/// For a group of one option, whose target is a bool.
+struct error *take_flag(struct invocation *invocation, void *target, int key, const char *value);
 
 /// Refuses bad patterns. This must wait for the last option, which may be --match.
 MUST_USE struct error *check_patterns(const struct walk_options *options);

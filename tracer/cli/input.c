@@ -2,9 +2,11 @@
 
 #include "cli/message.h"
 #include "symbols/image.h"
+#include "trace/dmtrace.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct unstripped_copy {
@@ -65,17 +67,37 @@ static void warn_of_useless_copies(const struct input *input)
 			"--with-syms has no file with the build id of a stripped module; `ptr-trace info` lists the ids");
 }
 
+/// In memory only where there is no folder to write to.
+static int open_scratch_file(void)
+{
+	const char *folder = getenv("TMPDIR");
+	int fd = open(folder && *folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	return fd >= 0 ? fd : memfd_create("ptr-trace", MFD_CLOEXEC);
+}
+
+static struct error *import(struct input *input, int fd, const char *path)
+{
+	input->imported = open_scratch_file();
+	if (input->imported < 0)
+		return error_os(errno, "cannot make a temporary file to convert %s", path);
+	return dmtrace_import(fd, path, input->imported, &message_warner);
+}
+
 struct error *input_open_fd(int fd, const char *path, const struct naming_options *naming,
 			    unsigned flags, struct input **out)
 {
 	SCOPED(input) struct input *input = NEW(struct input);
-	input->fd = -1;
+	input->fd = input->imported = -1;
 	input->naming = *naming;
 	struct reader_options options = { .name = choose_name,
 					  .context = input,
 					  .follow = flags & INPUT_FOLLOW };
 	if (!(flags & INPUT_QUIET))
 		options.warner = message_warner;
+	if (dmtrace_is_one(fd)) {
+		TRY(import(input, fd, path));
+		fd = input->imported;
+	}
 	TRY(reader_open(fd, path, &options, &input->reader));
 	warn_of_useless_copies(input);
 	*out = TAKE(input);
@@ -119,5 +141,6 @@ void input_close(struct input *input)
 	}
 	map_deinit(&input->images);
 	fd_cleanup(&input->fd);
+	fd_cleanup(&input->imported);
 	free(input);
 }

@@ -1,4 +1,5 @@
-/// Opens a trace for a view, with its names demangled and --with-syms applied.
+/// Opens a trace for a view, with its names demangled and --with-syms applied. An Android method
+/// trace is read too.
 #pragma once
 
 #include "cli/view.h"
@@ -6,7 +7,8 @@
 struct input {
 	struct reader *reader;
 
-	int fd; ///< Closed with the input, unless negative.
+	int fd;	      ///< Closed with the input, unless negative.
+	int imported; ///< The same: an Android method trace in our format.
 	struct naming_options naming;
 	struct map images; ///< By a module's build id: its unstripped copy.
 };

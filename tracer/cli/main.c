@@ -4,8 +4,10 @@ static const struct command {
 	const char *name;
 	int (*run)(struct invocation *invocation);
 } commands[] = {
-	{ "live", run_live }, { "record", run_record }, { "replay", run_replay },
-	{ "info", run_info }, { "list", run_list },
+	{ "live", run_live },	  { "record", run_record }, { "replay", run_replay },
+	{ "report", run_report }, { "graph", run_graph },   { "profile", run_profile },
+	{ "tui", run_tui },	  { "dump", run_dump },	    { "info", run_info },
+	{ "list", run_list },
 };
 
 static void append_quoted(struct buffer *line, const char *word)

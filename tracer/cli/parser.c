@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MOST_GROUPS 12
+#define MOST_GROUPS 16
 
 struct parser;
 

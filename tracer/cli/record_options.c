@@ -3,6 +3,7 @@
 #include "cli/groups.h"
 #include "cli/message.h"
 #include "cli/option_values.h"
+#include "values/recipe.h"
 
 enum {
 	KEY_LIB = FIRST_LONG_KEY,
@@ -11,6 +12,8 @@ enum {
 	KEY_NO_FOLLOW,
 	KEY_DURATION,
 	KEY_STREAM,
+	KEY_REPORT,
+	KEY_STRING_SIZE,
 	KEY_DISPLAY
 };
 
@@ -84,15 +87,49 @@ static const struct argp_option recording_options[] = {
 static const struct option_group recording_group = { "Recording:", recording_options,
 						     take_recording };
 
+static struct error *take_values(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	struct selection *selection = target;
+	uint64_t size;
+	if (key == 'a') {
+		selection->auto_args = true;
+	} else if (key == KEY_STRING_SIZE) {
+		TRY(parse_number("--string-size", value, 1, MAX_STRING_SIZE, &size));
+		selection->string_size = (uint32_t)size;
+	} else {
+		list_append(invocation,
+			    key == 'A' ? &selection->argument_specs : &selection->return_specs,
+			    value);
+	}
+	return NULL;
+}
+
+static const struct argp_option value_options[] = {
+	{ "auto-args", 'a', NULL, 0,
+	  "Record arguments and return values, with types from DWARF and for libc", 0 },
+	{ "argument", 'A', "FUNCTION[@SPECS]", 0, "Record these arguments, as in f@arg1/x,arg2/s",
+	  0 },
+	{ "retval", 'R', "FUNCTION[@SPEC]", 0, "Record this return value, as in f@retval/d", 0 },
+	{ "string-size", KEY_STRING_SIZE, "BYTES", 0, "Cut strings here (default: 96)", 0 },
+	{ 0 },
+};
+
+static const struct option_group values_group = { "Values:", value_options, take_values };
+
 static struct error *take_live(struct invocation *invocation, void *target, int key,
 			       const char *value)
 {
 	struct record_options *options = target;
-	options->stream = true;
-	return NULL;
+	options->stream |= key == KEY_STREAM;
+	options->view.report |= key == KEY_REPORT;
+	return options->stream && options->view.report
+		       ? error_new("--stream does not go with --report")
+		       : NULL;
 }
 
 static const struct argp_option live_options[] = {
+	{ "report", KEY_REPORT, NULL, 0, "Print a report at the end, in place of the replay", 0 },
 	{ "stream", KEY_STREAM, NULL, 0, "Print calls as they happen (the default with -p)", 0 },
 	{ 0 },
 };
@@ -137,6 +174,8 @@ static struct error *complete_config(const struct invocation *invocation,
 	selection->filter = filters->filter;
 	selection->with_syms = naming->with_syms;
 	selection->demangle = naming->demangle;
+	if (!selection->string_size)
+		selection->string_size = DEFAULT_STRING_SIZE;
 	config->no_event = filters->no_event;
 	config->raw_time = filters->raw_time;
 	config->min_duration = filters->min_duration;
@@ -151,6 +190,11 @@ static const char live_summary[] =
 	"\vOther commands, each with its own --help:\n"
 	"  record    Trace into a file\n"
 	"  replay    Calls in time order\n"
+	"  report    Time and calls of each function\n"
+	"  graph     The merged call tree\n"
+	"  profile   Exclusive, inclusive, thread, class and method profiles\n"
+	"  tui       Graph, report and replay in the terminal\n"
+	"  dump      Exports: Chrome, Perfetto, flame graphs, pprof and more\n"
 	"  info      What was recorded, how, and what was left out\n"
 	"  list      The functions that would be traced";
 
@@ -161,11 +205,19 @@ int run_live(struct invocation *invocation)
 	struct view_options *view = &options.view;
 	struct walk_options filters = { 0 };
 	const struct group_use groups[] = {
-		{ &target_group, &options.config }, { &recording_group, &options },
-		{ &choice_group, &filters },	    { &filter_group, &filters },
-		{ &naming_group, &view->naming },   { &trace_file_group, &options.path },
-		{ &live_group, &options },	    { &replay_group, &view->replay },
-		{ &output_group, &view->output },   { 0 },
+		{ &target_group, &options.config },
+		{ &recording_group, &options },
+		{ &choice_group, &filters },
+		{ &filter_group, &filters },
+		{ &values_group, &options.config.selection },
+		{ &source_group, &options.config.selection.source_lines },
+		{ &naming_group, &view->naming },
+		{ &trace_file_group, &options.path },
+		{ &live_group, &options },
+		{ &replay_group, &view->replay },
+		{ &value_style_group, &view->replay.style },
+		{ &output_group, &view->output },
+		{ 0 },
 	};
 	const struct syntax syntax = { PROGRAM_OPERANDS, live_summary, groups,
 				       .program = &options.config.program };
@@ -175,7 +227,8 @@ int run_live(struct invocation *invocation)
 	struct error *error = complete_config(invocation, &filters, &view->naming, &options.config);
 	if (error)
 		return message_fail(error, STATUS_USAGE);
-	options.stream |= options.config.pid != 0;
+	options.stream |= options.config.pid && !view->report;
+	view->replay.style.srcline = options.config.selection.source_lines;
 	view->walk.raw_time = filters.raw_time;
 	view->naming.with_syms = NULL;
 	return command_record(&options);
@@ -187,10 +240,16 @@ int run_record(struct invocation *invocation)
 	struct walk_options filters = { 0 };
 	struct naming_options naming = { 0 };
 	const struct group_use groups[] = {
-		{ &target_group, &options.config }, { &recording_group, &options },
-		{ &choice_group, &filters },	    { &filter_group, &filters },
-		{ &naming_group, &naming },	    { &trace_file_group, &options.path },
-		{ &display_group, &options },	    { 0 },
+		{ &target_group, &options.config },
+		{ &recording_group, &options },
+		{ &choice_group, &filters },
+		{ &filter_group, &filters },
+		{ &values_group, &options.config.selection },
+		{ &source_group, &options.config.selection.source_lines },
+		{ &naming_group, &naming },
+		{ &trace_file_group, &options.path },
+		{ &display_group, &options },
+		{ 0 },
 	};
 	const struct syntax syntax = { PROGRAM_OPERANDS,
 				       "Trace a program, or a running process, into a file.",

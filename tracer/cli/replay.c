@@ -9,20 +9,13 @@ struct replay_command {
 	struct view_options view;
 };
 
-static struct error *take_follow(struct invocation *invocation, void *target, int key,
-				 const char *value)
-{
-	*(bool *)target = true;
-	return NULL;
-}
-
 static const struct argp_option follow_options[] = {
 	{ "follow", FIRST_LONG_KEY, NULL, 0, "Keep reading a trace that is still being recorded",
 	  0 },
 	{ 0 },
 };
 
-static const struct option_group follow_group = { "Live traces:", follow_options, take_follow };
+static const struct option_group follow_group = { "Live traces:", follow_options, take_flag };
 
 static struct error *replay(const struct replay_command *command)
 {
@@ -47,6 +40,8 @@ int run_replay(struct invocation *invocation)
 	const struct group_use groups[] = {
 		{ &trace_file_group, &command.path },
 		{ &replay_group, &view->replay },
+		{ &value_style_group, &view->replay.style },
+		{ &source_group, &view->replay.style.srcline },
 		{ &follow_group, &command.follow },
 		VIEW_GROUPS(view),
 		{ 0 },

@@ -2,4 +2,4 @@
 #pragma once
 
 #define VERSION_LINE                                                                               \
-	"ptr-trace " PTR_TRACE_VERSION " ( " PTR_TRACE_MACHINE " dwarf debuginfod fast zstd )"
+	"ptr-trace " PTR_TRACE_VERSION " ( " PTR_TRACE_MACHINE " dwarf debuginfod fast tui zstd )"

@@ -1,7 +1,6 @@
 #include "cli/view.h"
 
-#include "cli/input.h"
-#include "cli/message.h"
+#include "cli/viewing.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,15 +14,24 @@
 struct error *view_show(int fd, const char *path, const struct view_options *options,
 			struct destination *destination)
 {
-	SCOPED(input) struct input *input = NULL;
-	TRY(input_open_fd(fd, path, &options->naming, 0, &input));
-	SCOPED(walker) struct walker *walker = NULL;
-	TRY(walker_new(input->reader, &options->walk, REPLAY_WALK, &walker));
-	walker_warn(walker, &message_warner);
+	SCOPED(viewing) struct viewing viewing = { 0 };
+	TRY(viewing_open(&viewing, fd, path, options, options->report ? TOTALS_WALK : REPLAY_WALK));
+	if (options->report) {
+		const struct report_options report = { .fields = DEFAULT_REPORT_FIELDS,
+						       .keys = { REPORT_TOTAL },
+						       .key_count = 1,
+						       .srcline = options->replay.style.srcline };
+		SCOPED(summary) struct summary summary;
+		viewing_summarize(&viewing, 0, &summary);
+		report_print(&summary, NULL, &report, destination_begin(destination, true));
+		return NULL;
+	}
+	if (!destination->path)
+		viewing_end_progress(&viewing);
 	SCOPED(replay)
 	struct replay *replay =
-		replay_new(input->reader, &options->replay, destination_begin(destination, true));
-	replay_print(replay, walker);
+		replay_new(viewing.reader, &options->replay, destination_begin(destination, true));
+	replay_print(replay, viewing.walker);
 	return NULL;
 }
 
@@ -77,7 +85,9 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 	struct reader *reader = input->reader;
 	SCOPED(walker) struct walker *walker = NULL;
 	TRY(walker_new(reader, &options->walk, REPLAY_WALK | WALK_FORGET, &walker));
-	SCOPED(replay) struct replay *replay = replay_new(reader, &options->replay, sink);
+	struct replay_options style = options->replay;
+	style.live = true;
+	SCOPED(replay) struct replay *replay = replay_new(reader, &style, sink);
 
 	for (uint64_t punched = HOLE_STEP;;) {
 		replay_print(replay, walker);

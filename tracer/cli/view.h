@@ -3,6 +3,7 @@
 
 #include "cli/destination.h"
 #include "output/replay.h"
+#include "output/report.h"
 #include "symbols/demangle.h"
 
 struct naming_options {
@@ -15,6 +16,7 @@ struct view_options {
 	struct naming_options naming;
 	struct walk_options walk;
 	struct replay_options replay;
+	bool report; ///< Show a report in place of the replay. A stream ignores this.
 };
 
 /// Shows the finished trace in `fd`, which stays the caller's and must be open for reading. Its

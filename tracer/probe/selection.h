@@ -14,4 +14,10 @@ struct selection {
 	bool nest_libcall;
 	enum demangle_style demangle; ///< The form of the names that patterns see.
 	struct filter_options filter; ///< Its `match` serves -P and -U too.
+
+	bool auto_args;			   ///< -a
+	const char *const *argument_specs; ///< -A, as given.
+	const char *const *return_specs;   ///< -R
+	bool source_lines;		   ///< --srcline
+	uint32_t string_size;		   ///< --string-size
 };

@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "trace/event.h"
 #include "trace/format.h"
+#include "trace/pattern.h"
 
 struct trace_fact {
 	char *key, *value;
@@ -111,6 +112,13 @@ const char *reader_program(const struct reader *reader);
 static inline const char *reader_function_name(const struct reader *reader, uint32_t function)
 {
 	return reader->names.items[reader->functions.items[function].name].text;
+}
+
+static inline struct function_name reader_pattern_name(const struct reader *reader, uint32_t id)
+{
+	const struct trace_function *function = &reader->functions.items[id];
+	return (struct function_name){ reader_function_name(reader, id), function->symbol,
+				       reader->modules.items[function->module].name };
 }
 
 const char *reader_thread_name_at(const struct trace_thread *thread, uint64_t time);

@@ -83,25 +83,18 @@ static void track_free(struct track *track)
 	free(track);
 }
 
-static struct function_name name_of(const struct reader *reader, size_t id)
-{
-	const struct trace_function *function = &reader->functions.items[id];
-	return (struct function_name){ reader_function_name(reader, (uint32_t)id), function->symbol,
-				       reader->modules.items[function->module].name };
-}
-
 static void mark_new_functions(struct walker *walker)
 {
 	const struct reader *reader = walker->reader;
 	struct lane_rules *rules = &walker->rules;
 	for (size_t id = rules->marks.count; id < reader->functions.count; id++) {
-		struct function_name name = name_of(reader, id);
+		struct function_name name = reader_pattern_name(reader, (uint32_t)id);
 		filter_learn(&rules->filter, &name);
 		pattern_set_learn(walker->only, &name);
 		pattern_set_learn(walker->except, &name);
 	}
 	for (size_t id = rules->marks.count; id < reader->functions.count; id++) {
-		struct function_name name = name_of(reader, id);
+		struct function_name name = reader_pattern_name(reader, (uint32_t)id);
 		unsigned marks = filter_marks(&rules->filter, &name);
 		if (!pattern_set_is_empty(walker->only) && !pattern_set_match(walker->only, &name))
 			marks |= MARK_ABSENT;

@@ -1,0 +1,47 @@
+#include "output/dump/dump.h"
+
+#include "output/call_tree.h"
+#include "output/number.h"
+#include "output/summary.h"
+
+#include <inttypes.h>
+
+const struct dump_format dump_formats[DUMP_FORMAT_COUNT] = {
+	{ "chrome", "Trace Event JSON, for chrome://tracing and Perfetto",
+	  WALK_BY_THREAD | WALK_JOIN_LEAVES, false, dump_chrome },
+	{ "perfetto", "Perfetto's protobuf track events", WALK_BY_TIME, true, dump_perfetto },
+	{ "flame-graph", "Folded stacks, for flamegraph.pl", TOTALS_WALK, false, dump_flame_graph },
+	{ "svg", "A flame graph that needs only a browser", TOTALS_WALK, false, dump_svg },
+	{ "graphviz", "The call graph, for dot", TOTALS_WALK, false, dump_graphviz },
+	{ "mermaid", "The call graph, as a Mermaid flowchart", TOTALS_WALK, false, dump_mermaid },
+	{ "pprof", "A profile for pprof", TOTALS_WALK, true, dump_pprof },
+	{ "json", "One call on each line, for scripts", WALK_BY_TIME, false, dump_json },
+	{ "dmtrace", "An Android method trace", TOTALS_WALK, true, dump_dmtrace },
+};
+
+void dump_collect_paths(const struct dump_job *job, struct call_tree *tree)
+{
+	tree->max_depth = DUMP_MAX_DEPTH;
+	call_tree_collect(tree, job->reader, job->walker);
+	if (tree->cut)
+		warner_say(
+			&job->warner,
+			"calls more than %d deep are counted as time of their ancestor at that depth",
+			DUMP_MAX_DEPTH);
+}
+
+const char *dump_process_name(const struct reader *reader, const struct trace_thread *thread)
+{
+	// A leader comes before the other threads of its process.
+	for (size_t i = thread->index + 1; i--;)
+		if (reader->threads.items[i]->tid == thread->pid)
+			return reader->threads.items[i]->name;
+	return reader_program(reader);
+}
+
+char *dump_note_name(const struct step *step)
+{
+	if (step->kind == STEP_SIGNAL)
+		return text_format("signal %s", signal_text(step->number).text);
+	return text_format("lost %" PRIu64 " event%s", step->number, step->number == 1 ? "" : "s");
+}

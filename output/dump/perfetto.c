@@ -1,0 +1,173 @@
+/// Perfetto's own format: track events on one sequence, with a track for each thread and each name
+/// sent once. The field numbers are those of perfetto_trace.proto.
+#include "output/call_values.h"
+#include "output/dump/dump.h"
+#include "output/dump/protobuf.h"
+#include "output/line.h"
+
+enum { TRACE_PACKET = 1 };
+enum {
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE_ID = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_INTERNED_DATA = 12,
+	PACKET_SEQUENCE_FLAGS = 13,
+	PACKET_TRACK_DESCRIPTOR = 60
+};
+enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
+enum { TRACK_UUID = 1, TRACK_PROCESS = 3, TRACK_THREAD = 4 };
+enum {
+	DESCRIPTOR_PID = 1,
+	DESCRIPTOR_TID = 2,
+	DESCRIPTOR_THREAD_NAME = 5,
+	DESCRIPTOR_PROCESS_NAME = 6
+};
+enum {
+	SLICE_ANNOTATIONS = 4,
+	SLICE_TYPE = 9,
+	SLICE_NAME_IID = 10,
+	SLICE_TRACK_UUID = 11,
+	SLICE_NAME = 23
+};
+enum { SLICE_BEGIN = 1, SLICE_END = 2, SLICE_INSTANT = 3 };
+enum { ANNOTATION_STRING = 6, ANNOTATION_NAME = 10 };
+enum { INTERNED_EVENT_NAMES = 2 };
+enum { INTERNED_IID = 1, INTERNED_NAME = 2 };
+
+#define SEQUENCE_ID 1
+
+/// Threads take the small numbers, since each event names its track.
+#define PROCESS_TRACKS (UINT64_C(1) << 33)
+
+struct perfetto {
+	const struct dump_job *job;
+	struct buffer *out;
+	bool *interned; ///< By name.
+	struct call_values values;
+	struct map named_processes;
+};
+
+static size_t begin_packet(struct buffer *out, unsigned flags)
+{
+	size_t packet = proto_begin(out, TRACE_PACKET);
+	proto_number(out, PACKET_SEQUENCE_ID, SEQUENCE_ID);
+	if (flags)
+		proto_number(out, PACKET_SEQUENCE_FLAGS, flags);
+	return packet;
+}
+
+static uint64_t track_of(const struct trace_thread *thread)
+{
+	return (uint64_t)thread->id + 1;
+}
+
+static void describe_track(struct perfetto *perfetto, const struct trace_thread *thread,
+			   bool process)
+{
+	struct buffer *out = perfetto->out;
+	size_t packet = begin_packet(out, 0), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
+	proto_number(out, TRACK_UUID,
+		     process ? PROCESS_TRACKS + (uint64_t)thread->pid : track_of(thread));
+	size_t descriptor = proto_begin(out, process ? TRACK_PROCESS : TRACK_THREAD);
+	proto_number(out, DESCRIPTOR_PID, (uint64_t)thread->pid);
+	if (process) {
+		proto_text(out, DESCRIPTOR_PROCESS_NAME,
+			   dump_process_name(perfetto->job->reader, thread));
+	} else {
+		proto_number(out, DESCRIPTOR_TID, (uint64_t)thread->tid);
+		proto_text(out, DESCRIPTOR_THREAD_NAME, thread->name);
+	}
+	proto_end(out, descriptor);
+	proto_end(out, track);
+	proto_end(out, packet);
+}
+
+static void begin_thread(struct perfetto *perfetto, const struct trace_thread *thread)
+{
+	if (!map_get(&perfetto->named_processes, (uint64_t)thread->pid))
+		describe_track(perfetto, thread, true);
+	map_put(&perfetto->named_processes, (uint64_t)thread->pid, 1);
+	describe_track(perfetto, thread, false);
+}
+
+static uint64_t intern_name(struct perfetto *perfetto, uint32_t function)
+{
+	const struct reader *reader = perfetto->job->reader;
+	uint32_t name = reader->functions.items[function].name;
+	uint64_t iid = (uint64_t)name + 1;
+	if (perfetto->interned[name])
+		return iid;
+	perfetto->interned[name] = true;
+	struct buffer *out = perfetto->out;
+	size_t data = proto_begin(out, PACKET_INTERNED_DATA),
+	       entry = proto_begin(out, INTERNED_EVENT_NAMES);
+	proto_number(out, INTERNED_IID, iid);
+	proto_text(out, INTERNED_NAME, reader->names.items[name].text);
+	proto_end(out, entry);
+	proto_end(out, data);
+	return iid;
+}
+
+static void annotate(struct buffer *out, const char *key, const char *text)
+{
+	if (!text)
+		return;
+	size_t annotation = proto_begin(out, SLICE_ANNOTATIONS);
+	proto_text(out, ANNOTATION_NAME, key);
+	proto_text(out, ANNOTATION_STRING, text);
+	proto_end(out, annotation);
+}
+
+static void add_event(struct perfetto *perfetto, const struct step *step)
+{
+	struct buffer *out = perfetto->out;
+	bool values = !perfetto->job->options.no_args;
+	size_t packet = begin_packet(out, NEEDS_STATE);
+	proto_number(out, PACKET_TIMESTAMP, step->time);
+	uint64_t iid = step->kind == STEP_ENTER ? intern_name(perfetto, step->frame->function) : 0;
+	size_t event = proto_begin(out, PACKET_TRACK_EVENT);
+	proto_number(out, SLICE_TRACK_UUID, track_of(step->thread));
+	if (step->kind == STEP_ENTER) {
+		proto_number(out, SLICE_TYPE, SLICE_BEGIN);
+		proto_number(out, SLICE_NAME_IID, iid);
+		if (values)
+			annotate(out, "arguments",
+				 call_values_arguments(&perfetto->values, step->frame->function,
+						       step->thread->pid, step->arguments));
+		annotate(out, "opened", opening_name(step->frame->opening));
+	} else if (step->kind == STEP_LEAVE) {
+		proto_number(out, SLICE_TYPE, SLICE_END);
+		if (values)
+			annotate(out, "retval",
+				 call_values_result(&perfetto->values, step->frame->function,
+						    step->thread->pid, step->result));
+		annotate(out, "closed", closing_name(step->closing));
+	} else {
+		SCOPED(heap) char *name = dump_note_name(step);
+		proto_number(out, SLICE_TYPE, SLICE_INSTANT);
+		proto_text(out, SLICE_NAME, name);
+	}
+	proto_end(out, event);
+	proto_end(out, packet);
+}
+
+struct error *dump_perfetto(const struct dump_job *job)
+{
+	SCOPED(heap) bool *interned = mem_zeroed(job->reader->names.count, sizeof(*interned));
+	struct perfetto perfetto = { .job = job,
+				     .out = &job->sink->buffer,
+				     .interned = interned,
+				     .values = { .reader = job->reader,
+						 .names = job->options.arg_names } };
+	proto_end(perfetto.out, begin_packet(perfetto.out, STATE_CLEARED));
+	for (const struct step *step; !job->sink->error && (step = walker_next(job->walker));) {
+		if (step->kind == STEP_THREAD_BEGIN)
+			begin_thread(&perfetto, step->thread);
+		else if (step->kind != STEP_THREAD_END)
+			add_event(&perfetto, step);
+		sink_flush_if_full(job->sink);
+	}
+	call_values_deinit(&perfetto.values);
+	map_deinit(&perfetto.named_processes);
+	return NULL;
+}

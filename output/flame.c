@@ -1,0 +1,113 @@
+#include "output/flame.h"
+
+#include "output/asset.h"
+#include "output/number.h"
+#include "output/quote.h"
+
+#include <inttypes.h>
+
+#define MOST_FRAMES 8000
+#define ROW_HEIGHT 19
+#define TOP_MARGIN 30
+
+/// A frame narrower than this, in percent, is less than a pixel until it is zoomed into.
+#define NARROWEST_SHOWN 0.04
+
+EMBED_TEXT(flame_script, "output/flame.js");
+
+static const char style[] =
+	".flame{font:12px system-ui,sans-serif}"
+	".flame text{fill:#1c1917}"
+	".flame .frame{cursor:pointer}"
+	".flame .frame rect{width:100%;height:100%;fill:hsl(var(--hue) 85% 68%);stroke:#fff;stroke-width:1}"
+	".flame .frame:hover rect{filter:brightness(1.12)}"
+	".flame .frame text{pointer-events:none}"
+	".flame .outer rect{opacity:.45}"
+	".flame .found rect{fill:#c4a2fc}"
+	".flame .hidden,.flame .narrow text{display:none}"
+	".flame .button{fill:#1d4ed8;cursor:pointer}";
+
+unsigned flame_hue(const char *name)
+{
+	return 4 + (unsigned)(hash_bytes(name, strlen(name)) % 47);
+}
+
+static int compare_descending(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
+}
+
+/// The least total time of a frame that is drawn.
+static uint64_t choose_threshold(const struct call_tree *tree)
+{
+	VEC(uint64_t) totals = { 0 };
+	for (uint32_t id = 0, depth = 0;
+	     (id = call_tree_next(tree, 0, id, depth >= FLAME_MAX_DEPTH, &depth));)
+		VEC_PUSH(&totals, tree->nodes.items[id].total);
+	VEC_SORT(&totals, compare_descending);
+	uint64_t threshold = totals.count > MOST_FRAMES ? totals.items[MOST_FRAMES] + 1 : 1;
+	VEC_FREE(&totals);
+	return threshold;
+}
+
+static uint32_t next_drawn(const struct call_tree *tree, uint32_t id, uint64_t threshold,
+			   uint32_t *depth)
+{
+	id = call_tree_next(tree, 0, id, *depth >= FLAME_MAX_DEPTH, depth);
+	while (id && tree->nodes.items[id].total < threshold)
+		id = call_tree_next(tree, 0, id, true, depth);
+	return id;
+}
+
+/// Each frame is an <svg> of its own, which clips its label at any width with no measuring.
+static void print_frame(const char *name, const struct call_node *node, uint64_t start,
+			uint32_t depth, uint64_t whole, struct sink *sink)
+{
+	double width = whole ? percent_of(node->total, whole) : 100;
+	sink_printf(sink,
+		    "<svg class=\"frame%s\" x=\"%.7f%%\" width=\"%.7f%%\" y=\"%" PRIu32
+		    "\" height=\"%d\" style=\"--hue:%u\"><title>",
+		    width < NARROWEST_SHOWN ? " hidden" : "", percent_of(start, whole), width,
+		    TOP_MARGIN + depth * ROW_HEIGHT, ROW_HEIGHT, flame_hue(name));
+	quote_xml(sink, name);
+	sink_printf(sink, " (%s, %.2f%%", duration_text(node->total).text, width);
+	if (depth)
+		sink_printf(sink, ", self %s, %" PRIu64 " call%s", duration_text(node->self).text,
+			    node->calls, node->calls == 1 ? "" : "s");
+	sink_text(sink, ")</title><rect/><text x=\"4\" y=\"14\">");
+	quote_xml(sink, name);
+	sink_text(sink, "</text></svg>\n");
+}
+
+void flame_print(const struct reader *reader, struct call_tree *tree, struct sink *sink)
+{
+	call_tree_sort(tree, ORDER_LONGEST);
+	uint64_t threshold = choose_threshold(tree), whole = tree->nodes.items[0].total;
+	uint32_t deepest = 0;
+	for (uint32_t id = 0, depth = 0; (id = next_drawn(tree, id, threshold, &depth));)
+		deepest = MAX(deepest, depth);
+
+	sink_printf(
+		sink,
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame\" width=\"100%%\" height=\"%" PRIu32
+		"\">\n<style>%s</style>\n",
+		TOP_MARGIN + (deepest + 1) * ROW_HEIGHT + 4, style);
+	sink_text(
+		sink,
+		"<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n"
+		"<svg width=\"80%\"><text class=\"status\" x=\"4\" y=\"19\">Click a frame to zoom in</text></svg>\n"
+		"<text class=\"button reset hidden\" x=\"100%\" dx=\"-70\" y=\"19\" text-anchor=\"end\">Reset zoom</text>\n"
+		"<text class=\"button search\" x=\"100%\" dx=\"-6\" y=\"19\" text-anchor=\"end\">Search</text>\n");
+
+	// Where the next frame starts, for each depth.
+	uint64_t starts[FLAME_MAX_DEPTH + 2] = { 0 };
+	uint32_t id = 0, depth = 0;
+	do {
+		const struct call_node *node = &tree->nodes.items[id];
+		print_frame(id ? reader->names.items[node->name].text : reader_program(reader),
+			    node, starts[depth], depth, whole, sink);
+		starts[depth + 1] = starts[depth];
+		starts[depth] += node->total;
+	} while ((id = next_drawn(tree, id, threshold, &depth)));
+	sink_printf(sink, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_script);
+}

@@ -1,0 +1,17 @@
+/// Pairs the functions of two traces by name, for comparing them.
+#pragma once
+
+#include "output/summary.h"
+
+#define UNPAIRED UINT32_MAX
+
+/// Indexes among each reader's names, or UNPAIRED.
+struct name_pair {
+	uint32_t base, other;
+	const char *text;
+};
+
+typedef VEC(struct name_pair) name_pairs;
+
+/// Every name that either summary has seen. `other` may be NULL. The caller frees the vector.
+name_pairs pair_names(const struct summary *base, const struct summary *other);

@@ -1,0 +1,129 @@
+#include "output/summary.h"
+
+#include <string.h>
+
+#define SCHEDULER_EVENT "linux:schedule"
+
+void summary_init(struct summary *summary, const struct reader *reader, unsigned detail)
+{
+	*summary = (struct summary){ .reader = reader, .detail = detail };
+	summary->functions = mem_zeroed(reader->names.count, sizeof(*summary->functions));
+	if (detail & (SUMMARY_SPREAD | SUMMARY_QUANTILES))
+		summary->spreads = mem_zeroed(reader->names.count, sizeof(*summary->spreads));
+	for (uint32_t name = 0; name < reader->names.count; name++)
+		if (!strncmp(reader->names.items[name].text, SCHEDULER_EVENT,
+			     strlen(SCHEDULER_EVENT)))
+			VEC_PUSH(&summary->waits, name);
+}
+
+void summary_deinit(struct summary *summary)
+{
+	for (size_t i = 0; summary->spreads && i < summary->reader->names.count; i++) {
+		spread_deinit(&summary->spreads[i].total);
+		spread_deinit(&summary->spreads[i].self);
+	}
+	free(summary->functions);
+	free(summary->spreads);
+	VEC_FREE(&summary->threads);
+	VEC_FREE(&summary->edges);
+	VEC_FREE(&summary->waits);
+	map_deinit(&summary->edge_places);
+}
+
+static uint32_t name_of(const struct summary *summary, const struct walk_frame *frame)
+{
+	return summary->reader->functions.items[frame->function].name;
+}
+
+static void add_edge(struct summary *summary, const struct step *step, uint32_t callee)
+{
+	struct call_edge edge = { .caller = NO_CALLER,
+				  .callee = callee,
+				  .callee_recursive = summary->functions[callee].open > 0 };
+	if (step->depth) {
+		edge.caller = name_of(summary, &step->frame[-1]);
+		edge.caller_recursive = summary->functions[edge.caller].open > 1;
+	}
+	uint64_t key = (uint64_t)edge.caller << 32 | (uint64_t)callee << 2 |
+		       (uint64_t)edge.caller_recursive << 1 | edge.callee_recursive;
+	uint64_t place = map_get(&summary->edge_places, key);
+	if (!place) {
+		VEC_PUSH(&summary->edges, edge);
+		place = summary->edges.count;
+		map_put(&summary->edge_places, key, place);
+	}
+	summary->edges.items[place - 1].total += step->total;
+	summary->edges.items[place - 1].calls += step->frame->opening == OPEN_CALL;
+}
+
+static void add_detail(struct summary *summary, const struct step *step, uint32_t name)
+{
+	if (summary->detail & SUMMARY_EDGES)
+		add_edge(summary, step, name);
+	if (summary->spreads && step->frame->opening == OPEN_CALL) {
+		spread_add(&summary->spreads[name].total, step->total,
+			   summary->detail & SUMMARY_QUANTILES);
+		spread_add(&summary->spreads[name].self, step->self,
+			   summary->detail & SUMMARY_QUANTILES);
+	}
+}
+
+static inline void close_frame(struct summary *summary, const struct step *step)
+{
+	uint32_t name = name_of(summary, step->frame);
+	struct function_totals *function = &summary->functions[name];
+	struct thread_summary *thread = &VEC_LAST(&summary->threads);
+	bool is_call = step->frame->opening == OPEN_CALL;
+	function->open -= step->kind == STEP_LEAVE;
+	function->seen = true;
+	function->self += step->self;
+	function->calls += is_call;
+	function->total += function->open ? 0 : step->total;
+	function->recursive_calls += is_call && function->open;
+	thread->calls += is_call;
+	if (!step->depth)
+		thread->total += step->total;
+	if (UNLIKELY(summary->detail))
+		add_detail(summary, step, name);
+}
+
+static void add_other_step(struct summary *summary, const struct step *step)
+{
+	if (step->kind == STEP_THREAD_BEGIN) {
+		VEC_PUSH(&summary->threads, (struct thread_summary){ .thread = step->thread,
+								     .first_time = step->time });
+		summary->first_clock = step->clock;
+	} else if (step->kind == STEP_THREAD_END) {
+		struct thread_summary *thread = &VEC_LAST(&summary->threads);
+		uint64_t waited = 0;
+		VEC_EACH(name, &summary->waits)
+			waited += summary->functions[*name].self;
+		thread->waited = waited - summary->waited;
+		summary->waited = waited;
+		thread->elapsed = step->clock - summary->first_clock;
+		thread->last_time = step->time;
+	} else if (step->kind == STEP_LOST) {
+		summary->lost += step->number;
+	}
+}
+
+static inline void add_step(struct summary *summary, const struct step *step)
+{
+	if (step->kind == STEP_ENTER)
+		summary->functions[name_of(summary, step->frame)].open++;
+	else if (LIKELY(step->kind <= STEP_LEAF))
+		close_frame(summary, step);
+	else
+		add_other_step(summary, step);
+}
+
+void summary_add(struct summary *summary, const struct step *step)
+{
+	add_step(summary, step);
+}
+
+void summary_collect(struct summary *summary, struct walker *walker)
+{
+	for (const struct step *step; (step = walker_next(walker));)
+		add_step(summary, step);
+}

@@ -1,0 +1,71 @@
+/// Times and counts for each function and each thread. Memory follows the number of functions.
+#pragma once
+
+#include "output/spread.h"
+#include "trace/walker.h"
+
+/// The mode that the walker must be made with, for this and the other totals.
+#define TOTALS_WALK (WALK_BY_THREAD | WALK_JOIN_LEAVES)
+
+enum summary_detail {
+	SUMMARY_SPREAD = 1,    ///< Fills in `spreads`, without their quantiles.
+	SUMMARY_QUANTILES = 2, ///< The same, with them.
+	SUMMARY_EDGES = 4,
+};
+
+struct function_totals {
+	uint64_t total; ///< Of its outermost frames only.
+	uint64_t self;
+	uint64_t calls;		  ///< Frames that were running or resumed add time, but no call.
+	uint64_t recursive_calls; ///< Those of `calls` made inside another.
+	uint32_t open;		  ///< How many of its frames are on the stack being walked.
+	bool seen;
+};
+
+/// How the durations of a function's calls vary.
+struct function_spread {
+	struct spread total, self;
+};
+
+struct thread_summary {
+	const struct trace_thread *thread;
+	uint64_t total;	  ///< Of its outermost frames.
+	uint64_t waited;  ///< The part of that in scheduler events.
+	uint64_t elapsed; ///< From its first event to its last.
+	uint64_t calls;
+	uint64_t first_time, last_time; ///< On the wall clock.
+};
+
+/// The caller of outermost frames.
+#define NO_CALLER UINT32_MAX
+
+/// Calls from one name to another, kept apart by whether each end ran inside itself.
+struct call_edge {
+	uint32_t caller, callee;
+	bool caller_recursive, callee_recursive;
+	uint64_t total, calls;
+};
+
+struct summary {
+	const struct reader *reader;
+	unsigned detail;
+	struct function_totals *functions; ///< By name.
+	struct function_spread *spreads;   ///< By name.
+	VEC(struct thread_summary) threads;
+	VEC(struct call_edge) edges;
+	uint64_t lost;
+
+	struct map edge_places;
+	VEC(uint32_t) waits; ///< The names of scheduler events.
+	uint64_t first_clock, waited;
+};
+
+/// `detail` is made of enum summary_detail. The reader must not be following its file.
+void summary_init(struct summary *summary, const struct reader *reader, unsigned detail);
+void summary_deinit(struct summary *summary);
+#define summary_cleanup summary_deinit
+
+void summary_add(struct summary *summary, const struct step *step);
+
+/// Adds every step.
+void summary_collect(struct summary *summary, struct walker *walker);

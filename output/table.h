@@ -1,0 +1,41 @@
+/// Rows of numbers with a name at the end, as text in uftrace's layout, as CSV or as JSON.
+#pragma once
+
+#include "output/sink.h"
+
+enum table_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
+
+enum cell_type {
+	CELL_COUNT,
+	CELL_TIME,
+	CELL_COUNT_CHANGE,
+	CELL_TIME_CHANGE,
+	CELL_PERCENT_CHANGE, ///< In hundredths of a percent, or NO_PERCENT.
+};
+
+#define NO_PERCENT INT64_MIN
+#define TABLE_MAX_COLUMNS 64
+
+struct table_column {
+	char title[32]; ///< For text.
+	char key[32];	///< For CSV and JSON.
+	enum cell_type type;
+	int width;
+};
+
+struct table {
+	struct sink *sink;
+	enum table_format format;
+	struct table_column columns[TABLE_MAX_COLUMNS];
+	size_t column_count;
+	const char *name_title, *name_key;
+	bool has_notes;
+	size_t row_count;
+};
+
+void table_begin(struct table *table);
+
+/// `note` follows the name in text, and is the column `source` elsewhere. It must be NULL for all
+/// rows or for none, as `has_notes` says.
+void table_row(struct table *table, const int64_t *cells, const char *name, const char *note);
+void table_end(struct table *table);

@@ -1,0 +1,322 @@
+#include "output/tui/content.h"
+
+#include "output/info.h"
+#include "output/number.h"
+
+#include <inttypes.h>
+
+/// Names for the two headings in a function's pane. No trace has this many.
+#define CALLERS_HEADING (TRACE_MAX_IDS + 0u)
+#define CALLEES_HEADING (TRACE_MAX_IDS + 1u)
+
+/// Paths to a function are followed back this far, since each may be a long one of its own.
+#define MOST_CALLER_LEVELS 64
+
+enum report_order { BY_TOTAL, BY_SELF, BY_CALLS, BY_NAME, REPORT_ORDER_COUNT };
+
+static const struct branch_glyphs unicode_glyphs = { " ├─", " └─", " │ ", "   " };
+static const struct branch_glyphs ascii_glyphs = { " +-", " `-", " | ", "   " };
+
+void row_text_cleanup(struct row_text *text)
+{
+	sink_deinit(&text->figures);
+	sink_deinit(&text->branches);
+	sink_deinit(&text->label);
+}
+
+void content_init(struct content *content, struct walker *walker, struct call_list calls,
+		  const struct line_style *style, bool unicode)
+{
+	*content = (struct content){ .reader = calls.reader, .calls = calls, .unicode = unicode };
+	struct line_style bare = *style;
+	bare.fields = 0;
+	content->printer = line_printer_new(content->reader, &bare);
+	for (unsigned kind = 0; kind < PANE_COUNT; kind++)
+		pane_init(&content->panes[kind], kind);
+	summary_init(&content->summary, content->reader, 0);
+
+	struct pane *graph = &content->panes[PANE_GRAPH];
+	for (const struct step *step; (step = walker_next(walker));) {
+		summary_add(&content->summary, step);
+		call_tree_add(&graph->tree, content->reader, step);
+	}
+	pane_tree_changed(graph);
+	pane_show(graph, 0);
+}
+
+void content_deinit(struct content *content)
+{
+	for (unsigned kind = 0; kind < PANE_COUNT; kind++)
+		pane_deinit(&content->panes[kind]);
+	summary_deinit(&content->summary);
+	call_list_deinit(&content->calls);
+	line_printer_free(content->printer);
+	buffer_deinit(&content->info);
+}
+
+static struct pane *empty_pane(struct content *content, enum pane_kind kind)
+{
+	struct pane *pane = &content->panes[kind];
+	unsigned order = pane->order;
+	pane_deinit(pane);
+	pane_init(pane, kind);
+	pane->order = order;
+	return pane;
+}
+
+/// Each caller gets the time that the function spent on its behalf.
+static void add_callers(struct call_tree *tree, uint32_t place, const struct call_tree *graph,
+			uint32_t node)
+{
+	const struct call_node *called = &graph->nodes.items[node];
+	for (size_t level = 0;; level++) {
+		tree->nodes.items[place].calls += called->calls;
+		tree->nodes.items[place].total += called->total;
+		tree->nodes.items[place].self += called->self;
+		node = graph->nodes.items[node].parent;
+		if (!node || level == MOST_CALLER_LEVELS)
+			return;
+		place = call_tree_child(tree, place, graph->nodes.items[node].name);
+	}
+}
+
+void content_open_function(struct content *content, uint32_t name)
+{
+	const struct call_tree *graph = &content->panes[PANE_GRAPH].tree;
+	struct pane *pane = empty_pane(content, PANE_FUNCTION);
+	struct call_tree *tree = &pane->tree;
+	uint32_t callers = call_tree_append(tree, 0, CALLERS_HEADING);
+	uint32_t callees = call_tree_append(tree, 0, CALLEES_HEADING);
+	node_list found = call_tree_find(graph, name);
+	VEC_EACH(node, &found) {
+		add_callers(tree, callers, graph, *node);
+		call_tree_merge(tree, callees, graph, *node);
+	}
+	VEC_FREE(&found);
+	struct call_node *nodes = tree->nodes.items;
+	nodes[0].name = name;
+	nodes[0].calls = nodes[callees].calls;
+	nodes[0].total = nodes[callees].total;
+	nodes[0].self = nodes[callees].self;
+
+	pane->order = ORDER_LONGEST;
+	call_tree_sort(tree, ORDER_LONGEST);
+	pane_tree_changed(pane);
+	for (uint32_t caller = nodes[callers].first_child; caller;
+	     caller = nodes[caller].next_sibling)
+		pane_set_folded(pane, caller, true);
+	pane_show(pane, 0);
+}
+
+struct report_entry {
+	uint64_t key;
+	const char *text;
+	uint32_t name;
+};
+
+static int compare_entries(const void *first, const void *second)
+{
+	const struct report_entry *a = first, *b = second;
+	return a->key != b->key ? COMPARE(b->key, a->key) : strcmp(a->text, b->text);
+}
+
+void content_open_report(struct content *content)
+{
+	struct pane *pane = empty_pane(content, PANE_REPORT);
+	const struct function_totals *functions = content->summary.functions;
+	VEC(struct report_entry) entries = { 0 };
+	for (uint32_t name = 0; name < content->reader->names.count; name++) {
+		const uint64_t keys[] = { functions[name].total, functions[name].self,
+					  functions[name].calls, 0 };
+		if (functions[name].seen)
+			VEC_PUSH(&entries, (struct report_entry){
+						   keys[pane->order],
+						   content->reader->names.items[name].text, name });
+	}
+	VEC_SORT(&entries, compare_entries);
+	VEC_EACH(entry, &entries) {
+		call_tree_append(&pane->tree, 0, entry->name);
+		struct call_node *node = &VEC_LAST(&pane->tree.nodes);
+		node->total = functions[entry->name].total;
+		node->self = functions[entry->name].self;
+		node->calls = functions[entry->name].calls;
+	}
+	VEC_FREE(&entries);
+	pane_tree_changed(pane);
+	pane_show(pane, 0);
+}
+
+void content_open_replay(struct content *content)
+{
+	struct pane *pane = &content->panes[PANE_REPLAY];
+	call_list_start(&content->calls, pane, &content->summary);
+	pane_show(pane, 0);
+}
+
+void content_open_info(struct content *content)
+{
+	struct pane *pane = &content->panes[PANE_INFO];
+	struct sink sink = { .fd = -1 };
+	info_print(content->reader, &sink);
+	content->info = sink.buffer;
+	for (size_t start = 0, at = 0; at < content->info.size; at++) {
+		if (content->info.bytes[at] != '\n')
+			continue;
+		content->info.bytes[at] = 0;
+		call_tree_append(&pane->tree, 0, (uint32_t)start);
+		start = at + 1;
+	}
+	pane_tree_changed(pane);
+	pane_show(pane, 0);
+}
+
+const char *content_sort(struct content *content, struct pane *pane)
+{
+	static const char *const report_orders[] = { "total time", "self time", "calls", "name" };
+	if (pane->kind == PANE_REPORT) {
+		pane->order = (pane->order + 1) % REPORT_ORDER_COUNT;
+		content_open_report(content);
+		return report_orders[pane->order];
+	}
+	if (!pane_is_graph(pane))
+		return NULL;
+	pane->order = pane->order == ORDER_LONGEST ? ORDER_FIRST_CALL : ORDER_LONGEST;
+	call_tree_sort(&pane->tree, pane->order);
+	pane_show(pane, pane_node(pane));
+	return pane->order == ORDER_LONGEST ? "total time" : "first call";
+}
+
+uint32_t content_name(const struct content *content, const struct pane *pane, uint32_t node)
+{
+	if (pane->kind == PANE_INFO || (!node && pane->kind != PANE_FUNCTION))
+		return NO_NAME;
+	if (pane->kind == PANE_REPLAY) {
+		const struct call_item *item = &content->calls.items.items[node];
+		bool is_call = item->role == ROLE_LINE && item->line.kind <= STEP_LEAF;
+		return is_call ? content->reader->functions.items[item->line.function].name
+			       : NO_NAME;
+	}
+	uint32_t name = pane->tree.nodes.items[node].name;
+	return name < CALLERS_HEADING ? name : NO_NAME;
+}
+
+double content_share(const struct content *content, const struct pane *pane, uint32_t node)
+{
+	return percent_of(pane->tree.nodes.items[node].total,
+			  content->panes[PANE_GRAPH].tree.nodes.items[0].total);
+}
+
+size_t content_level(const struct content *content, const struct pane *pane, uint32_t node)
+{
+	if (pane_is_graph(pane))
+		return branches_level(&pane->branches, node, SIZE_MAX);
+	return pane->kind == PANE_REPLAY ? content->calls.items.items[node].level : 0;
+}
+
+void content_header(const struct pane *pane, struct sink *out)
+{
+	static const char *const columns[] = { "TOTAL TIME", "SELF TIME", "CALLS", "FUNCTION" };
+	if (pane->kind == PANE_INFO) {
+		sink_text(out, "  ABOUT THE TRACE");
+	} else if (pane->kind != PANE_REPORT) {
+		sink_printf(out, "  %10s  %10s : FUNCTION",
+			    pane->kind == PANE_REPLAY ? "DURATION" : columns[BY_TOTAL],
+			    columns[BY_SELF]);
+	} else {
+		for (unsigned i = 0; i < COUNT(columns); i++)
+			sink_printf(out, "%*s%s", i == BY_NAME ? 2 : 12 - (int)strlen(columns[i]),
+				    i == pane->order ? "*" : "", columns[i]);
+	}
+}
+
+static void put_replay_label(struct content *content, uint32_t node, struct sink *out)
+{
+	const struct call_item *item = &content->calls.items.items[node];
+	if (item->role == ROLE_THREAD) {
+		sink_printf(out, "[%d] ", item->line.thread->tid);
+		sink_escaped(out, item->line.thread->name);
+	} else if (item->role == ROLE_UNREAD) {
+		sink_text(out, "... (Enter reads more)");
+	} else {
+		line_print(content->printer, &item->line, out);
+		out->buffer.size -= strlen("\n");
+		if (item->line.opening != OPEN_CALL)
+			sink_printf(out, " /* %s */", opening_name(item->line.opening));
+	}
+}
+
+void content_label(struct content *content, const struct pane *pane, uint32_t node,
+		   struct sink *out)
+{
+	const struct call_node *item = &pane->tree.nodes.items[node];
+	uint32_t name = content_name(content, pane, node);
+	if (pane->kind == PANE_INFO)
+		sink_text(out, (const char *)content->info.bytes + item->name);
+	else if (pane->kind == PANE_REPLAY)
+		put_replay_label(content, node, out);
+	else if (name != NO_NAME)
+		sink_escaped(out, content->reader->names.items[name].text);
+	else if (node)
+		sink_text(out, item->name == CALLERS_HEADING ? "== Callers ==" : "== Callees ==");
+	else
+		sink_escaped(out, reader_program(content->reader));
+}
+
+static void put_time(struct sink *out, uint64_t ns, bool shown)
+{
+	char *at = put_spaces(sink_reserve(out, 2 + NUMBER_SIZE), 2);
+	sink_commit(out, shown ? put_duration(at, ns, false) : put_spaces(at, DURATION_WIDTH));
+}
+
+static const char *fold_marker(const struct content *content, const struct pane *pane,
+			       uint32_t node)
+{
+	if (pane->folded.items[node])
+		return content->unicode ? "▶" : ">";
+	if (pane->tree.nodes.items[node].first_child)
+		return content->unicode ? "▼" : "v";
+	return " ";
+}
+
+static void put_branches(const struct content *content, const struct pane *pane,
+			 struct pane_row row, size_t levels, struct buffer *out)
+{
+	branches_append(&pane->branches, &pane->tree, row.node, row.gap, levels,
+			content->unicode ? &unicode_glyphs : &ascii_glyphs, out);
+	if (row.gap || !pane->folded.items[row.node])
+		return;
+	// The marker takes the place of the last character, as in `├▶`.
+	while (out->size && (out->bytes[--out->size] & 0xc0) == 0x80)
+		continue;
+	buffer_append_text(out, fold_marker(content, pane, row.node));
+}
+
+struct row_text content_row(struct content *content, const struct pane *pane, struct pane_row row,
+			    size_t hidden_levels)
+{
+	struct row_text text = { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } };
+	const struct call_node *node = &pane->tree.nodes.items[row.node];
+	bool is_function = !row.gap && content_name(content, pane, row.node) != NO_NAME;
+	bool is_whole = !row.gap && (pane->kind == PANE_REPLAY ? !node->parent : !row.node);
+	size_t level = content_level(content, pane, row.node);
+	level -= MIN(level, hidden_levels);
+	if (pane->kind != PANE_INFO) {
+		put_time(&text.figures, node->total, is_function || is_whole);
+		put_time(&text.figures, node->self, is_function);
+	}
+	if (pane->kind == PANE_REPORT)
+		sink_printf(&text.figures, "  %10" PRIu64 "  ", node->calls);
+	else if (pane->kind != PANE_INFO)
+		sink_text(&text.figures, " : ");
+
+	if (pane->kind == PANE_REPLAY)
+		sink_printf(&text.branches, "%*s%s ", 2 * (int)MIN(level, MOST_BRANCH_LEVELS), "",
+			    fold_marker(content, pane, row.node));
+	if (pane_is_graph(pane))
+		put_branches(content, pane, row, level, &text.branches.buffer);
+	if (pane_is_graph(pane) && (is_function || is_whole))
+		sink_printf(&text.branches, "(%" PRIu64 ") ", node->calls);
+	if (!row.gap)
+		content_label(content, pane, row.node, &text.label);
+	return text;
+}

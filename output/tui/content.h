@@ -1,0 +1,59 @@
+/// What the tui's panes hold, and the text of their rows. It knows no terminal.
+#pragma once
+
+#include "output/tui/calls.h"
+
+#define NO_NAME UINT32_MAX
+
+struct content {
+	struct reader *reader;
+	struct summary summary;
+	struct pane panes[PANE_COUNT]; ///< Those never opened have no rows.
+	struct call_list calls;
+	struct line_printer *printer;
+	struct buffer info; ///< Lines that end in NUL. A node's name is its offset.
+	bool unicode;
+};
+
+/// The pieces of one row. All are valid UTF-8 with no control characters.
+struct row_text {
+	struct sink figures; ///< The fixed columns at the left.
+	struct sink branches;
+	struct sink label;
+};
+
+void row_text_cleanup(struct row_text *text);
+
+/// Walks the trace. `calls` has all but its items set.
+void content_init(struct content *content, struct walker *walker, struct call_list calls,
+		  const struct line_style *style, bool unicode);
+void content_deinit(struct content *content);
+
+/// These fill their pane anew.
+void content_open_function(struct content *content, uint32_t name);
+void content_open_report(struct content *content);
+
+/// These may be called once.
+void content_open_replay(struct content *content);
+void content_open_info(struct content *content);
+
+/// Goes on to the pane's next sort order, and says which that is. NULL if it has none.
+const char *content_sort(struct content *content, struct pane *pane);
+
+/// The function that a node stands for, among the reader's names, or NO_NAME.
+uint32_t content_name(const struct content *content, const struct pane *pane, uint32_t node);
+
+/// The node's total time, in percent of all threads'.
+double content_share(const struct content *content, const struct pane *pane, uint32_t node);
+
+/// How many steps the node is indented by, and how wide a step is at most.
+size_t content_level(const struct content *content, const struct pane *pane, uint32_t node);
+#define LEVEL_WIDTH 3
+
+void content_header(const struct pane *pane, struct sink *out);
+void content_label(struct content *content, const struct pane *pane, uint32_t node,
+		   struct sink *out);
+
+/// The outermost `hidden_levels` of indentation are left out. The caller releases the result.
+struct row_text content_row(struct content *content, const struct pane *pane, struct pane_row row,
+			    size_t hidden_levels);

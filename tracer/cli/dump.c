@@ -1,0 +1,97 @@
+#include "output/dump/dump.h"
+
+#include "cli/commands.h"
+#include "cli/groups.h"
+#include "cli/message.h"
+#include "cli/option_values.h"
+#include "cli/viewing.h"
+
+/// Each format's key is KEY_FIRST_FORMAT plus its place in dump_formats.
+enum { KEY_FORMAT = FIRST_LONG_KEY, KEY_SAMPLE_TIME, KEY_FIRST_FORMAT };
+
+struct dump_command {
+	const char *path;
+	const struct dump_format *format;
+	uint64_t sample_time;
+	struct view_options view;
+};
+
+static struct error *take_dump(struct invocation *invocation, void *target, int key,
+			       const char *value)
+{
+	struct dump_command *command = target;
+	if (key == KEY_SAMPLE_TIME) {
+		TRY(parse_time("--sample-time", value, 1, &command->sample_time));
+		return command->sample_time ? NULL : error_new("--sample-time must be more than 0");
+	}
+	unsigned index = (unsigned)(key - KEY_FIRST_FORMAT);
+	if (key == KEY_FORMAT) {
+		const char *names[DUMP_FORMAT_COUNT + 1] = { 0 };
+		for (size_t i = 0; i < DUMP_FORMAT_COUNT; i++)
+			names[i] = dump_formats[i].name;
+		TRY(parse_choice("--format", value, names, &index));
+	}
+	if (command->format && command->format != &dump_formats[index])
+		return error_new("dump writes one format at a time, not both --%s and --%s",
+				 command->format->name, dump_formats[index].name);
+	command->format = &dump_formats[index];
+	return NULL;
+}
+
+static struct error *dump(const struct dump_command *command)
+{
+	const struct view_options *view = &command->view;
+	SCOPED(viewing) struct viewing viewing = { 0 };
+	TRY(viewing_open(&viewing, -1, command->path, view, command->format->walk_mode));
+	SCOPED(destination) struct destination *destination = NULL;
+	TRY(destination_open(&view->output, &destination));
+	if (destination->terminal && command->format->binary)
+		return error_new("--%s is binary; send it to a file with -o",
+				 command->format->name);
+	if (!destination->path)
+		viewing_end_progress(&viewing);
+	const struct dump_job job = {
+		.reader = viewing.reader,
+		.walk = &view->walk,
+		.walker = viewing.walker,
+		.options = { command->sample_time, view->replay.style.no_args,
+			     view->replay.style.arg_names },
+		.sink = destination_begin(destination, true),
+		.warner = message_warner,
+	};
+	TRY(command->format->run(&job));
+	return destination_close(TAKE(destination));
+}
+
+int run_dump(struct invocation *invocation)
+{
+	struct argp_option options[DUMP_FORMAT_COUNT + 3] = {
+		{ "format", KEY_FORMAT, "FORMAT", 0, "The same as --FORMAT", 1 },
+		{ "sample-time", KEY_SAMPLE_TIME, "TIME", 0,
+		  "What one count of --flame-graph stands for (default: 1ns)", 1 },
+	};
+	for (int i = 0; i < DUMP_FORMAT_COUNT; i++)
+		options[2 + i] = (struct argp_option){ .name = dump_formats[i].name,
+						       .key = KEY_FIRST_FORMAT + i,
+						       .doc = dump_formats[i].summary,
+						       .group = 1 };
+	struct dump_command command = { .path = DEFAULT_TRACE_PATH };
+	const struct group_use groups[] = {
+		{ &trace_file_group, &command.path },
+		{ &(struct option_group){ "Format:", options, take_dump }, &command },
+		{ &value_style_group, &command.view.replay.style },
+		VIEW_GROUPS(&command.view),
+		{ 0 },
+	};
+	const struct syntax syntax = { .summary = "Export a trace for another tool.",
+				       .groups = groups };
+	int status;
+	if (!parse_view_command(invocation, &syntax, &command.view, &status))
+		return status;
+	if (!command.format)
+		return message_fail(
+			error_new(
+				"dump needs a format, such as --chrome or --svg; `ptr-trace dump --help` lists them"),
+			STATUS_USAGE);
+	return message_fail(dump(&command), STATUS_FAILED);
+}

@@ -1,0 +1,127 @@
+#include "output/graph.h"
+
+#include "cli/commands.h"
+#include "cli/groups.h"
+#include "cli/message.h"
+#include "cli/option_values.h"
+#include "cli/viewing.h"
+
+enum { KEY_TASK = FIRST_LONG_KEY, KEY_SRCLINE };
+
+struct graph_command {
+	const char *path;
+	const char *function; ///< A pattern, or NULL.
+	bool tasks;
+	struct graph_options graph;
+	struct view_options view;
+};
+
+static struct error *take_graph(struct invocation *invocation, void *target, int key,
+				const char *value)
+{
+	struct graph_command *command = target;
+	command->tasks |= key == KEY_TASK;
+	command->graph.srcline |= key == KEY_SRCLINE;
+	return key == 'f' ? parse_fields("-f", value, graph_field_names, &command->graph.fields)
+			  : NULL;
+}
+
+static const struct argp_option graph_options[] = {
+	{ "output-fields", 'f', "[+]FIELDS", 0, "Columns: total, self, addr, or none", 0 },
+	{ "task", KEY_TASK, NULL, 0, "The tree of threads and processes", 0 },
+	{ "srcline", KEY_SRCLINE, NULL, 0,
+	  "Add each function's file and line, if they were recorded", 0 },
+	{ 0 },
+};
+
+static const struct option_group graph_group = { "Graph:", graph_options, take_graph };
+
+static void keep_warning(void *context, const char *message)
+{
+	*(struct error **)context = error_new("%s", message);
+}
+
+/// Sets `chosen`, by name. It is an error if that leaves none.
+static struct error *choose_names(const struct reader *reader, struct pattern_set *pattern,
+				  bool *chosen)
+{
+	for (uint32_t id = 1; id < reader->functions.count; id++) {
+		struct function_name name = reader_pattern_name(reader, id);
+		pattern_set_learn(pattern, &name);
+	}
+	for (uint32_t id = 1; id < reader->functions.count; id++) {
+		struct function_name name = reader_pattern_name(reader, id);
+		chosen[reader->functions.items[id].name] |= pattern_set_match(pattern, &name);
+	}
+	struct error *error = NULL;
+	pattern_set_warn(pattern, NULL, NULL, &(struct warner){ keep_warning, &error });
+	return error;
+}
+
+static struct error *print_calls(const struct graph_command *command, struct pattern_set *pattern,
+				 struct viewing *viewing, struct destination *destination)
+{
+	const struct reader *reader = viewing->reader;
+	SCOPED(heap) bool *chosen = mem_zeroed(reader->names.count, sizeof(*chosen));
+	TRY(choose_names(reader, pattern, chosen));
+	SCOPED(call_tree) struct call_tree tree;
+	call_tree_init(&tree);
+	call_tree_collect(&tree, reader, viewing->walker);
+	viewing_end_progress(viewing);
+
+	struct sink *sink = destination_begin(destination, true);
+	if (!command->function) {
+		graph_print(reader, &tree, &command->graph, sink);
+		return NULL;
+	}
+	bool any = false;
+	for (uint32_t name = 0; name < reader->names.count && !sink->error; name++)
+		any |= chosen[name] &&
+		       graph_print_function(reader, &tree, name, &command->graph, sink);
+	return any || sink->error
+		       ? NULL
+		       : error_new("no call of %s is shown with these filters", command->function);
+}
+
+static struct error *graph(const struct graph_command *command, struct pattern_set *pattern)
+{
+	SCOPED(viewing) struct viewing viewing = { 0 };
+	TRY(viewing_open(&viewing, -1, command->path, &command->view, TOTALS_WALK));
+	SCOPED(destination) struct destination *destination = NULL;
+	TRY(destination_open(&command->view.output, &destination));
+	if (command->tasks) {
+		SCOPED(summary) struct summary summary;
+		viewing_summarize(&viewing, 0, &summary);
+		graph_print_tasks(&summary, destination_begin(destination, true));
+	} else {
+		TRY(print_calls(command, pattern, &viewing, destination));
+	}
+	return destination_close(TAKE(destination));
+}
+
+int run_graph(struct invocation *invocation)
+{
+	struct graph_command command = { .path = DEFAULT_TRACE_PATH, .graph.fields = GRAPH_TOTAL };
+	const struct group_use groups[] = {
+		{ &trace_file_group, &command.path },
+		{ &graph_group, &command },
+		VIEW_GROUPS(&command.view),
+		{ 0 },
+	};
+	const struct syntax syntax = {
+		"[FUNCTION]",
+		"Print the merged call tree; for one function, the paths that lead to it too.",
+		groups, .operand = &command.function
+	};
+	int status;
+	if (!parse_view_command(invocation, &syntax, &command.view, &status))
+		return status;
+	if (command.tasks && command.function)
+		return message_fail(error_new("graph --task takes no function"), STATUS_USAGE);
+	SCOPED(pattern_set) struct pattern_set *pattern = NULL;
+	struct error *error =
+		pattern_set_new("graph", (const char *const[]){ command.function, NULL },
+				command.view.walk.filter.match, &pattern);
+	return error ? message_fail(error, STATUS_USAGE)
+		     : message_fail(graph(&command, pattern), STATUS_FAILED);
+}

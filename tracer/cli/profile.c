@@ -1,0 +1,86 @@
+#include "output/profile/profile.h"
+
+#include "cli/commands.h"
+#include "cli/groups.h"
+#include "cli/message.h"
+#include "cli/viewing.h"
+
+enum { KEY_HTML = FIRST_LONG_KEY, KEY_DIFF };
+
+struct profile_command {
+	const char *path, *other_path;
+	bool html;
+	struct view_options view;
+};
+
+static struct error *take_profile(struct invocation *invocation, void *target, int key,
+				  const char *value)
+{
+	struct profile_command *command = target;
+	if (key == KEY_HTML)
+		command->html = true;
+	else
+		command->other_path = value;
+	return command->html && command->other_path ? error_new("--html does not go with --diff")
+						    : NULL;
+}
+
+static const struct argp_option profile_options[] = {
+	{ "html", KEY_HTML, NULL, 0, "One web page, with a flame graph and a timeline too", 0 },
+	{ "diff", KEY_DIFF, "OTHER", 0, "That trace minus this one, so that slower is plus", 0 },
+	{ 0 },
+};
+
+static const struct option_group profile_group = { "Profile:", profile_options, take_profile };
+
+static void print_tables(struct viewing *base, struct viewing *other,
+			 struct destination *destination)
+{
+	SCOPED(summary) struct summary base_summary = { 0 }, other_summary = { 0 };
+	viewing_summarize(base, other->reader ? 0 : PROFILE_DETAIL, &base_summary);
+	if (other->reader) {
+		viewing_summarize(other, 0, &other_summary);
+		profile_print_diff(&base_summary, &other_summary,
+				   destination_begin(destination, true));
+		return;
+	}
+	SCOPED(profile) struct profile profile;
+	profile_init(&profile, &base_summary);
+	profile_print(&profile, destination_begin(destination, true));
+}
+
+static struct error *profile(const struct profile_command *command)
+{
+	SCOPED(viewing) struct viewing base = { 0 }, other = { 0 };
+	TRY(viewing_open(&base, -1, command->path, &command->view, TOTALS_WALK));
+	if (command->other_path)
+		TRY(viewing_open(&other, -1, command->other_path, &command->view, TOTALS_WALK));
+	SCOPED(destination) struct destination *destination = NULL;
+	TRY(destination_open(&command->view.output, &destination));
+	if (command->html)
+		TRY(profile_print_html(base.reader, base.walker, &command->view.walk,
+				       destination_begin(destination, false)));
+	else
+		print_tables(&base, &other, destination);
+	return destination_close(TAKE(destination));
+}
+
+int run_profile(struct invocation *invocation)
+{
+	struct profile_command command = { .path = DEFAULT_TRACE_PATH };
+	const struct group_use groups[] = {
+		{ &trace_file_group, &command.path },
+		{ &profile_group, &command },
+		VIEW_GROUPS(&command.view),
+		{ 0 },
+	};
+	const struct syntax syntax = {
+		.summary =
+			"Print exclusive, inclusive, thread, class/method and method/class profiles.",
+		.groups = groups
+	};
+	int status;
+	if (!parse_view_command(invocation, &syntax, &command.view, &status))
+		return status;
+	return message_fail(profile(&command), STATUS_FAILED);
+}

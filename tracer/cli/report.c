@@ -1,0 +1,196 @@
+#include "cli/commands.h"
+#include "cli/groups.h"
+#include "cli/message.h"
+#include "cli/option_values.h"
+#include "cli/viewing.h"
+
+enum {
+	KEY_AVG_TOTAL = FIRST_LONG_KEY,
+	KEY_AVG_SELF,
+	KEY_TASK,
+	KEY_DIFF,
+	KEY_DIFF_POLICY,
+	KEY_FORMAT,
+	KEY_SRCLINE
+};
+
+struct report_command {
+	const char *path, *other_path;
+	struct view_options view;
+	struct report_options report;
+
+	// What these mean depends on options that may come later.
+	const char *fields, *keys;
+	bool averages;
+	unsigned time; ///< REPORT_TOTAL or REPORT_SELF: the one that `avg` and the like stand for.
+};
+
+static struct error *take_diff_policy(struct report_options *report, const char *text)
+{
+	static const char *const names[] = { "abs",	"no-abs", "no-percent", "percent",
+					     "compact", "full",	  NULL };
+	bool *const settings[] = { &report->signed_sort, &report->percent, &report->full };
+	SCOPED(heap) char *copy = text_copy(text);
+	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+		unsigned choice;
+		TRY(parse_choice("--diff-policy", name, names, &choice));
+		*settings[choice / 2] = choice % 2;
+	}
+	return NULL;
+}
+
+static struct error *take_report(struct invocation *invocation, void *target, int key,
+				 const char *value)
+{
+	static const char *const formats[] = {
+		[FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", NULL
+	};
+	struct report_command *command = target;
+	unsigned format;
+	switch (key) {
+	case 'f':
+		command->fields = value;
+		break;
+	case 's':
+		command->keys = value;
+		break;
+	case KEY_AVG_TOTAL:
+	case KEY_AVG_SELF:
+		command->averages = true;
+		command->time = key == KEY_AVG_SELF ? REPORT_SELF : REPORT_TOTAL;
+		break;
+	case KEY_TASK:
+		command->report.tasks = true;
+		break;
+	case KEY_DIFF:
+		command->other_path = value;
+		break;
+	case KEY_DIFF_POLICY:
+		return take_diff_policy(&command->report, value);
+	case KEY_SRCLINE:
+		command->report.srcline = true;
+		break;
+	default:
+		TRY(parse_choice("--format", value, formats, &format));
+		command->report.format = format;
+	}
+	return NULL;
+}
+
+static const struct argp_option report_options[] = {
+	{ "output-fields", 'f', "[+]FIELDS", 0,
+	  "Columns: total, self, call, size, all; and total-X or self-X, where X is avg, min, max, median, p99 or stdv",
+	  0 },
+	{ "sort", 's', "KEYS", 0, "Sort by these fields, or by func", 0 },
+	{ "avg-total", KEY_AVG_TOTAL, NULL, 0, "Average, least and greatest total time of a call",
+	  0 },
+	{ "avg-self", KEY_AVG_SELF, NULL, 0, "The same for self time", 0 },
+	{ "task", KEY_TASK, NULL, 0, "One row for each thread; fields: total, self, tid, func", 0 },
+	{ "diff", KEY_DIFF, "OTHER", 0, "That trace minus this one, so that slower is plus", 0 },
+	{ "diff-policy", KEY_DIFF_POLICY, "POLICIES", 0,
+	  "full, percent, no-abs; or the defaults compact, no-percent, abs", 0 },
+	{ "format", KEY_FORMAT, "text|csv|json", 0, "The form of the table", 0 },
+	{ "srcline", KEY_SRCLINE, NULL, 0,
+	  "Add each function's file and line, if they were recorded", 0 },
+	{ 0 },
+};
+
+static const struct option_group report_group = { "Report:", report_options, take_report };
+
+/// Spells out the short names in a list: `p99` becomes `total-p99`, and `calls` becomes `call`.
+static char *spell_out(const struct report_command *command, const char *text)
+{
+	static const char *const statistics[] = { "avg", "min", "max", "median", "p99", "stdv" };
+	struct buffer result = { 0 };
+	if (*text == '+')
+		buffer_append(&result, text++, 1);
+	SCOPED(heap) char *copy = text_copy(text);
+	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+		for (size_t i = 0; i < COUNT(statistics); i++)
+			if (!strcmp(name, statistics[i]))
+				buffer_printf(&result, "%s-", report_field_names[command->time]);
+		buffer_append_text(&result, strcmp(name, "calls") != 0 ? name
+					    : command->report.tasks    ? "func"
+								       : "call");
+		buffer_append_text(&result, rest ? "," : "");
+	}
+	return buffer_take_text(&result);
+}
+
+static struct error *resolve_keys(struct report_command *command, const char *const *names)
+{
+	struct report_options *report = &command->report;
+	SCOPED(heap) char *keys = spell_out(command, command->keys);
+	report->key_count = 0;
+	for (char *rest = keys, *name; (name = strsep(&rest, ","));) {
+		unsigned key = REPORT_NAME;
+		if (report->key_count == REPORT_MAX_KEYS)
+			return error_new("-s takes at most %d keys", REPORT_MAX_KEYS);
+		if (strcmp(name, "name") != 0 && (report->tasks || strcmp(name, "func") != 0))
+			TRY(parse_choice("-s", name, names, &key));
+		report->keys[report->key_count++] = key;
+		// An order by a column that is not there would look like none.
+		if (key != REPORT_NAME && !command->fields)
+			report->fields |= 1u << key;
+	}
+	return NULL;
+}
+
+static struct error *resolve_columns(struct report_command *command)
+{
+	struct report_options *report = &command->report;
+	const char *const *names = report->tasks ? task_field_names : report_field_names;
+	if (report->tasks && (command->averages || command->other_path))
+		return error_new("--task does not go with --avg-total, --avg-self or --diff");
+	report->fields = report->tasks ? DEFAULT_TASK_FIELDS : DEFAULT_REPORT_FIELDS;
+	report->key_count = 1;
+	if (command->averages) {
+		report->fields = (1u << STAT_AVG | 1u << STAT_MIN | 1u << STAT_MAX)
+				 << command->time;
+		report->keys[0] = command->time + STAT_AVG;
+	}
+	if (command->fields) {
+		SCOPED(heap) char *fields = spell_out(command, command->fields);
+		TRY(parse_fields("-f", fields, names, &report->fields));
+	}
+	return command->keys ? resolve_keys(command, names) : NULL;
+}
+
+static struct error *report(const struct report_command *command)
+{
+	SCOPED(viewing) struct viewing base = { 0 }, other = { 0 };
+	TRY(viewing_open(&base, -1, command->path, &command->view, TOTALS_WALK));
+	if (command->other_path)
+		TRY(viewing_open(&other, -1, command->other_path, &command->view, TOTALS_WALK));
+	struct destination *destination;
+	TRY(destination_open(&command->view.output, &destination));
+
+	SCOPED(summary) struct summary base_summary = { 0 }, other_summary = { 0 };
+	viewing_summarize(&base, report_detail(&command->report), &base_summary);
+	if (command->other_path)
+		viewing_summarize(&other, report_detail(&command->report), &other_summary);
+	report_print(&base_summary, command->other_path ? &other_summary : NULL, &command->report,
+		     destination_begin(destination, true));
+	return destination_close(destination);
+}
+
+int run_report(struct invocation *invocation)
+{
+	struct report_command command = { .path = DEFAULT_TRACE_PATH };
+	const struct group_use groups[] = {
+		{ &trace_file_group, &command.path },
+		{ &report_group, &command },
+		VIEW_GROUPS(&command.view),
+		{ 0 },
+	};
+	const struct syntax syntax = {
+		.summary = "Print the time and the calls of each function in a trace.",
+		.groups = groups
+	};
+	int status;
+	if (!parse_view_command(invocation, &syntax, &command.view, &status))
+		return status;
+	struct error *error = resolve_columns(&command);
+	return error ? message_fail(error, STATUS_USAGE)
+		     : message_fail(report(&command), STATUS_FAILED);
+}

@@ -1,0 +1,64 @@
+#include "cli/viewing.h"
+
+#include "cli/message.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define FIRST_PROGRESS (500 * NS_PER_MS)
+#define PROGRESS_PERIOD (200 * NS_PER_MS)
+
+static bool show_progress(void *context, double share)
+{
+	struct viewing *viewing = context;
+	if (now_ns() >= viewing->next_progress) {
+		// The cursor goes back to the start, so that a warning overwrites this.
+		fprintf(stderr, "ptr-trace: reading, %d%%\r", (int)(share * 100));
+		viewing->next_progress = now_ns() + PROGRESS_PERIOD;
+		viewing->progress_shown = true;
+	}
+	return true;
+}
+
+struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
+			   const struct view_options *options, unsigned mode)
+{
+	if (fd < 0)
+		TRY(input_open(path, &options->naming, 0, &viewing->input));
+	else
+		TRY(input_open_fd(fd, path, &options->naming, 0, &viewing->input));
+	viewing->reader = viewing->input->reader;
+	TRY(walker_new(viewing->reader, &options->walk, mode, &viewing->walker));
+	walker_warn(viewing->walker, &message_warner);
+	viewing->next_progress = now_ns() + FIRST_PROGRESS;
+	if (isatty(STDERR_FILENO))
+		walker_on_progress(viewing->walker, show_progress, viewing);
+	return NULL;
+}
+
+void viewing_end_progress(struct viewing *viewing)
+{
+	if (viewing->walker)
+		walker_on_progress(viewing->walker, NULL, NULL);
+	if (viewing->progress_shown)
+		fprintf(stderr, "%24s\r", "");
+	viewing->progress_shown = false;
+}
+
+void viewing_close(struct viewing *viewing)
+{
+	viewing_end_progress(viewing);
+	walker_free(viewing->walker);
+	input_close(viewing->input);
+}
+
+void viewing_summarize(struct viewing *viewing, unsigned detail, struct summary *summary)
+{
+	summary_init(summary, viewing->reader, detail);
+	summary_collect(summary, viewing->walker);
+	viewing_end_progress(viewing);
+	if (summary->lost)
+		message_say("%s lacks %" PRIu64 " lost event%s, so its figures are too low",
+			    viewing->reader->path, summary->lost, summary->lost == 1 ? "" : "s");
+}

@@ -1,0 +1,26 @@
+/// A trace that is open for one walk, with a progress line on a terminal while that is slow.
+#pragma once
+
+#include "cli/input.h"
+
+/// A zeroed one is closed.
+struct viewing {
+	struct input *input;
+	struct reader *reader;
+	struct walker *walker;
+	uint64_t next_progress;
+	bool progress_shown;
+};
+
+/// Warns of patterns that match nothing. `*viewing` must not move, and must be closed even after
+/// an error. With a negative `fd`, opens `path`.
+MUST_USE struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
+				    const struct view_options *options, unsigned mode);
+void viewing_close(struct viewing *viewing);
+#define viewing_cleanup viewing_close
+
+/// Removes the progress line for good. Must come before anything is printed to a terminal.
+void viewing_end_progress(struct viewing *viewing);
+
+/// Walks the whole trace into `*summary`, which the caller must release.
+void viewing_summarize(struct viewing *viewing, unsigned detail, struct summary *summary);
