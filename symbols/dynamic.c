@@ -159,6 +159,31 @@ bool image_is_static(struct image *image)
 	return image->header.entry && !read_dynamic(image)->needs_libraries;
 }
 
+/// The string of occurrence number `index` of `tag`, or NULL.
+static const char *dynamic_string(struct image *image, int64_t tag, size_t index)
+{
+	const struct elf_symbols *symbols = image_dynamic_symbols(image);
+	const GElf_Phdr *segment = &image->dynamic_segment;
+	Elf_Data *entries = table_at(image, segment->p_vaddr, segment->p_filesz, ELF_T_DYN);
+	GElf_Dyn entry;
+	for (int i = 0; entries && gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		if (entry.d_tag == tag && entry.d_un.d_val < symbols->strings_size && !index--)
+			return symbols->strings + entry.d_un.d_val;
+	}
+	return NULL;
+}
+
+const char *image_needed(struct image *image, size_t index)
+{
+	return dynamic_string(image, DT_NEEDED, index);
+}
+
+const char *image_run_path(struct image *image)
+{
+	const char *path = dynamic_string(image, DT_RUNPATH, 0);
+	return path ? path : dynamic_string(image, DT_RPATH, 0);
+}
+
 static uint32_t gnu_hash_of(const char *name)
 {
 	uint32_t hash = 5381;

@@ -117,6 +117,12 @@ struct import {
 /// Sorted by slot.
 const struct import *image_imports(struct image *image, size_t *count);
 
+/// The name of library number `index` that the file needs, or NULL past the last.
+const char *image_needed(struct image *image, size_t index);
+
+/// The file's own list of folders in which to find them, or NULL.
+const char *image_run_path(struct image *image);
+
 /// The sections that hold PLT stubs. There are none without section headers.
 const struct range *image_plt_ranges(struct image *image, size_t *count);
 

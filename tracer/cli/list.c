@@ -1,7 +1,72 @@
+/// The list command.
 #include "cli/commands.h"
 #include "cli/message.h"
+#include "probe/survey.h"
+
+#include <inttypes.h>
+
+struct rows {
+	VEC(const struct function *) functions;
+};
+
+static uint64_t probe_address(const struct function *function)
+{
+	return function->stub ? function->stub : function->address;
+}
+
+static void collect(void *context, struct function *function)
+{
+	if (function->selected)
+		VEC_PUSH(&((struct rows *)context)->functions, function);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	return COMPARE(probe_address(*(const struct function *const *)a),
+		       probe_address(*(const struct function *const *)b));
+}
+
+static void print_unit(const struct inventory *inventory, const struct unit *unit, struct sink *sink)
+{
+	struct rows rows = { 0 };
+	inventory_each_candidate(unit, collect, &rows);
+	VEC_SORT(&rows.functions, compare_rows);
+	SCOPED(sink) struct sink module = { .fd = -1 };
+	sink_escaped(&module, unit->name);
+	VEC_EACH(row, &rows.functions) {
+		const struct function *function = *row;
+		const char *source = !function->is_import ? symbol_source_name(function->source)
+				     : function->stub	  ? "plt"
+							  : "got";
+		SCOPED(heap) char *name = inventory_shown_name(inventory, function);
+		sink_printf(sink, "%16" PRIx64 " %7" PRIu64 "  %-20s %-13s ", probe_address(function), function->size,
+			    buffer_text(&module.buffer), source);
+		sink_escaped(sink, name);
+		sink_text(sink, "\n");
+	}
+	VEC_FREE(&rows.functions);
+	if (unit->traced && unit->sparse)
+		message_say("%s has no table of all its functions; the rest are found as they are called", unit->name);
+}
+
+static struct error *list(const struct list_options *options)
+{
+	const struct record_config *config = &options->config;
+	SCOPED(inventory) struct inventory inventory = { 0 };
+	TRY(inventory_init(&inventory, &config->selection, message_warner));
+	TRY(config->program ? survey_program(&inventory, config->program[0]) : survey_process(&inventory, config->pid));
+	inventory_warn_unmatched(&inventory);
+
+	struct destination *destination;
+	TRY(destination_open(&options->output, &destination));
+	struct sink *sink = destination_begin(destination, true);
+	sink_printf(sink, "# %14s %7s  %-20s %-13s %s\n", "ADDRESS", "SIZE", "MODULE", "SOURCE", "FUNCTION");
+	VEC_EACH(unit, &inventory.units)
+		print_unit(&inventory, *unit, sink);
+	return destination_close(destination);
+}
 
 int command_list(const struct list_options *options)
 {
-	return message_fail(error_new("this build cannot list functions yet"), STATUS_FAILED);
+	return message_fail(list(options), STATUS_FAILED);
 }

@@ -4,6 +4,7 @@
 #include "engine/context.h"
 #include "engine/fast.h"
 #include "probe/modules.h"
+#include "probe/survey.h"
 #include "target/procfs.h"
 
 #include <errno.h>
@@ -147,19 +148,6 @@ static void seize_memory_sharers(struct seizure *seizure, const struct space *sp
 					  seizure);
 }
 
-/// Reads the symbols while the process still runs, so that it is stopped only briefly.
-static void read_ahead(struct session *session)
-{
-	struct memory memory;
-	if (memory_open(&memory, procfs_live_thread(session->root)))
-		return;
-	struct probes probes;
-	probes_init(&probes, &session->engine.inventory, session->engine.journal, memory);
-	modules_scan(&probes);
-	modules_read_ahead(&probes);
-	probes_deinit(&probes);
-}
-
 /// Whether an exec has already put the process in a new space, with its probes.
 static bool has_started(const struct session *session)
 {
@@ -187,7 +175,8 @@ static struct error *check_program(struct session *session)
 struct error *session_attach(struct session *session)
 {
 	TRY(check_program(session));
-	read_ahead(session);
+	// The symbols are read while the process still runs, so that it is stopped only briefly.
+	error_free(survey_process(&session->engine.inventory, session->root));
 	// Threads that are not yet ours can start others, so this goes on until a look finds none.
 	while (!has_started(session)) {
 		struct seizure seizure = { .session = session };

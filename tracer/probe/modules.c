@@ -279,7 +279,7 @@ static void gather_hooks(struct arming *arming)
 		unwinder->argument = 1;
 	arming->probes->has_leak_checker |= lookup(unit, "__lsan_do_leak_check") != 0;
 
-	bool is_static = unit->is_program && !image_header(unit->image)->interpreter;
+	bool is_static = unit->is_program && image_is_static(unit->image);
 	if (!is_static && !lookup(unit, "__libc_start_main"))
 		return;
 	// In glibc every form of setjmp ends in the first of these.
@@ -315,16 +315,6 @@ static void arm_module(struct probes *probes, struct module *module)
 	arena_near(probes, module);
 	sites_arm_new(probes, arming.ids.items, arming.ids.count);
 	VEC_FREE(&arming.ids);
-}
-
-void modules_read_ahead(struct probes *probes)
-{
-	VEC_EACH(module, &probes->modules) {
-		struct unwind_table table;
-		image_unwind_table(module->unit->image, &table);
-		if (lookup(module->unit, "__libc_start_main"))
-			unit_load_functions(module->unit);
-	}
 }
 
 void modules_arm(struct probes *probes)

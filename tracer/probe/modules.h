@@ -7,9 +7,6 @@
 /// probes yet. This is the slow part, and needs no thread to be stopped.
 void modules_scan(struct probes *probes);
 
-/// Reads the tables that planting probes and unwinding will need.
-void modules_read_ahead(struct probes *probes);
-
 /// Plants the probes of the modules that have none yet, and reserves memory for them while the
 /// program cannot yet have confined itself.
 void modules_arm(struct probes *probes);

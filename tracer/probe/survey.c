@@ -1,0 +1,102 @@
+#include "probe/survey.h"
+
+#include "probe/modules.h"
+#include "target/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct error *add_file(struct inventory *inventory, const char *path, bool is_program)
+{
+	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	SCOPED(heap) char *real = fd < 0 ? NULL : realpath(path, NULL);
+	if (!real)
+		return error_os(errno, "cannot open %s", path);
+	struct unit *unit;
+	return inventory_open(inventory, &(struct unit_source){ fd, real, NULL, is_program }, &unit);
+}
+
+static char *folder_of(const char *path)
+{
+	return text_copy_n(path, (size_t)(path_name(path) - path));
+}
+
+/// The first file called `name` in a list of folders, or NULL. The caller frees it.
+static char *search(const char *folders, const char *name, const char *origin, int access_mode)
+{
+	static const char *const origin_names[] = { "$ORIGIN", "${ORIGIN}" };
+	SCOPED(heap) char *list = text_copy(folders ? folders : "");
+	char *rest = list, *folder;
+	while (*list && (folder = strsep(&rest, ":"))) {
+		const char *prefix = "";
+		for (size_t i = 0; i < COUNT(origin_names) && origin; i++) {
+			if (!strncmp(folder, origin_names[i], strlen(origin_names[i]))) {
+				folder += strlen(origin_names[i]);
+				prefix = origin;
+			}
+		}
+		SCOPED(heap) char *path = text_format("%s%s/%s", prefix, *folder || *prefix ? folder : ".", name);
+		if (!access(path, access_mode))
+			return TAKE(path);
+	}
+	return NULL;
+}
+
+/// Looks where the loader would, short of its cache: the system's libraries lie beside the loader.
+static char *find_library(const struct inventory *inventory, struct image *user, const char *name)
+{
+	if (strchr(name, '/'))
+		return text_copy(name);
+	const char *interpreter = image_header(inventory->units.items[0]->image)->interpreter;
+	SCOPED(heap) char *loader = interpreter ? realpath(interpreter, NULL) : NULL;
+	SCOPED(heap) char *beside_loader = folder_of(loader ? loader : "/lib/");
+	SCOPED(heap) char *origin = folder_of(image_header(user)->path);
+	const char *lists[] = { getenv("LD_LIBRARY_PATH"), image_run_path(user), "/usr/local/lib", beside_loader,
+				"/usr/lib64:/usr/lib:/lib" };
+	char *path = NULL;
+	for (size_t i = 0; i < COUNT(lists) && !path; i++)
+		path = search(lists[i], name, origin, R_OK);
+	return path;
+}
+
+struct error *survey_program(struct inventory *inventory, const char *name)
+{
+	SCOPED(heap) char *found = strchr(name, '/') ? NULL : search(getenv("PATH"), name, NULL, X_OK);
+	TRY(add_file(inventory, found ? found : name, true));
+	for (size_t i = 0; i < inventory->units.count; i++) {
+		struct image *image = inventory->units.items[i]->image;
+		const char *needed;
+		for (size_t j = 0; (needed = image_needed(image, j)); j++) {
+			SCOPED(heap) char *path = find_library(inventory, image, needed);
+			SCOPED(error) struct error *error = path ? add_file(inventory, path, false)
+								 : error_new("cannot find %s", needed);
+			if (error)
+				warner_say(&inventory->warner, "%s; its functions are not listed", error->message);
+		}
+	}
+	return NULL;
+}
+
+struct error *survey_process(struct inventory *inventory, int pid)
+{
+	SCOPED(journal) struct journal *journal = NULL;
+	TRY(journal_open(&journal));
+	struct memory memory;
+	int code = memory_open(&memory, procfs_live_thread(pid));
+	if (code)
+		return procfs_explain_refusal(pid, code);
+	struct probes probes;
+	probes_init(&probes, inventory, journal, memory);
+	modules_scan(&probes);
+	VEC_EACH(module, &probes.modules) {
+		// What unwinding and the hooks will need, should an attach follow.
+		struct unwind_table table;
+		image_unwind_table(module->unit->image, &table);
+		if (image_lookup_export(module->unit->image, "__libc_start_main"))
+			unit_load_functions(module->unit);
+	}
+	probes_deinit(&probes);
+	return NULL;
+}

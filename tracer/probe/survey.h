@@ -1,0 +1,10 @@
+/// Fills an inventory without running or stopping anything: for `list`, and ahead of an attach.
+#pragma once
+
+#include "probe/inventory.h"
+
+/// Adds the program, found as a shell would find it, and the libraries that it names.
+MUST_USE struct error *survey_program(struct inventory *inventory, const char *name);
+
+/// Adds the files that a process has mapped.
+MUST_USE struct error *survey_process(struct inventory *inventory, int pid);
