@@ -3,6 +3,7 @@
 #pragma once
 
 #include "output/line.h"
+#include "output/summary.h"
 
 /// Takes over the terminal on standard input and output until the user quits. `walker` must have
 /// been made from `options` with TOTALS_WALK. Nothing else may print meanwhile.

@@ -34,6 +34,15 @@ struct error *destination_open(const struct output_options *options, struct dest
 	return NULL;
 }
 
+struct error *destination_check_apart(const struct output_options *options, int fd)
+{
+	struct stat input, output;
+	if (options->path && !fstat(fd, &input) && !stat(options->path, &output) &&
+	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+		return error_new("-o %s is the trace itself", options->path);
+	return NULL;
+}
+
 /// With no pager to be had, output simply goes to the terminal.
 static void start_pager(struct destination *destination)
 {

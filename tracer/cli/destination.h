@@ -30,6 +30,9 @@ struct destination {
 MUST_USE struct error *destination_open(const struct output_options *options,
 					struct destination **out);
 
+/// Refuses a destination that is the file being read through `fd`.
+MUST_USE struct error *destination_check_apart(const struct output_options *options, int fd);
+
 /// Returns the sink to print to. Until the destination is closed SIGPIPE is ignored, and with
 /// `paged` a terminal gets a pager.
 struct sink *destination_begin(struct destination *destination, bool paged);

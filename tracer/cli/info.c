@@ -15,6 +15,7 @@ static struct error *info(const struct info_command *command)
 	SCOPED(input) struct input *input = NULL;
 	TRY(input_open(command->path, &(struct naming_options){ .demangle = DEMANGLE_NO },
 		       INPUT_QUIET, &input));
+	TRY(destination_check_apart(&command->output, input->fd));
 	struct destination *destination;
 	TRY(destination_open(&command->output, &destination));
 	info_print(input->reader, destination_begin(destination, true));

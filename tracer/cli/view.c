@@ -69,8 +69,9 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 			  const struct stream_options *stream, struct destination *destination,
 			  enum stream_result *result)
 {
-	struct sink *sink = destination_begin(destination, false);
 	*result = STREAM_ENDED;
+	TRY(destination_check_apart(&options->output, fd));
+	struct sink *sink = destination_begin(destination, false);
 	while (!has_header(fd)) {
 		if (has_ended(stream) && !has_header(fd))
 			return NULL;

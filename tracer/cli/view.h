@@ -3,7 +3,6 @@
 
 #include "cli/destination.h"
 #include "output/replay.h"
-#include "output/report.h"
 #include "symbols/demangle.h"
 
 struct naming_options {

@@ -28,6 +28,7 @@ struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
 		TRY(input_open(path, &options->naming, 0, &viewing->input));
 	else
 		TRY(input_open_fd(fd, path, &options->naming, 0, &viewing->input));
+	TRY(destination_check_apart(&options->output, fd < 0 ? viewing->input->fd : fd));
 	viewing->reader = viewing->input->reader;
 	TRY(walker_new(viewing->reader, &options->walk, mode, &viewing->walker));
 	walker_warn(viewing->walker, &message_warner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/input.h"
+#include "output/report.h"
 
 /// A zeroed one is closed.
 struct viewing {
