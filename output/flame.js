@@ -9,6 +9,7 @@
   const open = [];
   let idleText = status.textContent;
   let zoomed;
+  let bottom = 0; // It never moves up, since the page would jump.
 
   for (const element of graph.querySelectorAll(".frame")) {
     const number = (name) => parseFloat(element.getAttribute(name));
@@ -28,7 +29,6 @@
     const pixelsPerPercent = (graph.getBoundingClientRect().width || 1200) / 100;
     const outer = new Set();
     for (let frame = target.parent; frame; frame = frame.parent) outer.add(frame);
-    let bottom = 0;
     for (const frame of frames) {
       frame.inside = frame === target || Boolean(frame.parent && frame.parent.inside);
       const width = frame.inside ? frame.width / target.width * 100 : outer.has(frame) ? 100 : 0;

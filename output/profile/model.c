@@ -1,5 +1,7 @@
 #include "output/profile/profile.h"
 
+#include "trace/dmtrace.h"
+
 static int compare_names(const struct profile_method *a, const struct profile_method *b)
 {
 	int order = strcmp(a->scope.class_name, b->scope.class_name);
@@ -37,9 +39,12 @@ static void add_methods(struct profile *profile, const struct summary *summary)
 	}
 	profile->total = top.inclusive;
 	VEC_PUSH(&profile->methods, top);
+
+	// dmtracedump numbers the methods that never ran too.
+	bool imported = reader_fact(reader, DMTRACE_FACT);
 	for (uint32_t name = 0; name < reader->names.count; name++) {
 		const struct function_totals *totals = &summary->functions[name];
-		if (totals->seen)
+		if (totals->seen || (imported && name))
 			VEC_PUSH(&profile->methods,
 				 (struct profile_method){ reader->names.items[name].text, name,
 							  scoped_name_of(reader, name),
@@ -107,8 +112,10 @@ static void add_links(struct profile *profile, const struct summary *summary, bo
 static int compare_groups(const void *first, const void *second)
 {
 	const struct profile_group *a = first, *b = second;
-	return a->exclusive != b->exclusive ? COMPARE(b->exclusive, a->exclusive)
-					    : strcmp(a->name, b->name);
+	if (a->exclusive != b->exclusive)
+		return COMPARE(b->exclusive, a->exclusive);
+	int order = strcmp(a->leader->scope.class_name, b->leader->scope.class_name);
+	return order ? order : COMPARE(a->leader->name, b->leader->name);
 }
 
 static void add_groups(struct profile *profile, bool by_class)
@@ -126,7 +133,7 @@ static void add_groups(struct profile *profile, bool by_class)
 		       strcmp(groups->items[place - 1].name, name) != 0)
 			key++;
 		if (!place) {
-			VEC_PUSH(groups, (struct profile_group){ .name = name });
+			VEC_PUSH(groups, (struct profile_group){ .name = name, .leader = method });
 			place = groups->count;
 			map_put(&places, key, place);
 		}
@@ -134,6 +141,8 @@ static void add_groups(struct profile *profile, bool by_class)
 		group->exclusive += method->exclusive;
 		group->calls += method->calls;
 		group->recursive_calls += method->recursive_calls;
+		if (compare_names(method, group->leader) < 0)
+			group->leader = method;
 		VEC_PUSH(&group->methods, index);
 	}
 	VEC_SORT(groups, compare_groups);

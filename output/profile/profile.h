@@ -33,6 +33,7 @@ typedef VEC(struct profile_link) profile_links;
 /// The methods of one class, or those of one name, most exclusive time first.
 struct profile_group {
 	const char *name;
+	const struct profile_method *leader; ///< The first of them by name, which settles ties.
 	uint64_t exclusive, calls, recursive_calls;
 	VEC(uint32_t) methods;
 };

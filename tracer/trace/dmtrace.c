@@ -37,7 +37,7 @@ struct importer {
 	int pid;
 	bool dual_clock;
 	size_t id_size, record_size;
-	uint32_t unknown; ///< The function for methods that are not listed, once there is one.
+	uint32_t unknown; ///< The function for methods that are not listed.
 	uint64_t end_time;
 };
 
@@ -244,12 +244,8 @@ static void take_record(struct importer *importer, struct cursor in)
 	unsigned action = method & DMTRACE_ACTION_MASK;
 	method -= action;
 	uint32_t function = (uint32_t)map_get(&importer->functions, method);
-	if (!function) {
-		function = importer->unknown
-				   ? importer->unknown
-				   : add_function(importer, method, "(unknown)", "(unknown)");
-		importer->unknown = function;
-	}
+	if (!function)
+		function = importer->unknown;
 	if (action != DMTRACE_ENTER) {
 		leave_method(thread, function,
 			     action == DMTRACE_EXIT ? CLOSE_RETURN : CLOSE_UNWOUND);
@@ -289,6 +285,7 @@ struct error *dmtrace_import(int fd, const char *path, int out_fd, const struct 
 	TRY(writer_open(out_fd, &(struct writer_options){ .start_time = START_TIME },
 			&importer.writer));
 	writer_fact(importer.writer, "program", path);
+	importer.unknown = add_function(&importer, UINT64_MAX, "(unknown)", "(unknown)");
 	TRY(read_text_section(&importer));
 	TRY(read_data_header(&importer));
 	read_records(&importer, warner);
