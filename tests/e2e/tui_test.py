@@ -1,0 +1,156 @@
+"""The tui, typed at in tmux."""
+
+import re
+import shlex
+from pathlib import Path
+
+from harness.expect import expect_equal, expect_refusal
+from harness.marks import once
+from harness.process import output_of, wait_until
+from harness.stored import SAMPLE, store, store_hostile
+
+
+class Tui:
+    def __init__(self, tracer, options="", locale="C.UTF-8"):
+        command = f"LC_ALL={locale} {shlex.join(map(str, tracer.command))} tui {options}"
+        self.tmux("new-session", "-d", "-x", "90", "-y", "30", f"{command}; echo $? > status")
+        self.wait_for("ptr-trace graph")
+
+    def tmux(self, *words):
+        return output_of("tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket", *words)
+
+    def lines(self):
+        return self.tmux("capture-pane", "-p").splitlines()
+
+    def wait_for(self, text, line=None):
+        """Returns the screen once it has `text`, and has stopped changing."""
+        def settled():
+            lines = self.lines()
+            found = text in ("\n".join(lines) if line is None else lines[line])
+            return found and lines == self.lines() and lines
+        try:
+            return wait_until(settled, f"the screen shows {text!r}")
+        except AssertionError as error:
+            raise AssertionError("\n".join([str(error), *self.lines()])) from None
+
+    def press(self, keys, status):
+        """Presses the keys, and returns the rows once the status line has `status`."""
+        self.tmux("send-keys", *keys.split())
+        return [line for line in self.wait_for(status, -1)[1:-1] if line]
+
+    def quit(self):
+        self.tmux("send-keys", "q")
+        wait_until(lambda: Path("status").exists() and Path("status").read_text(), "it ends")
+        expect_equal(Path("status").read_text(), "0\n")
+
+
+def trees(rows):
+    return [row.partition(" : ")[2] for row in rows if re.search(r" : .*\w", row)]
+
+
+@once
+def test_graph_folds_and_moves(tracer):
+    store(SAMPLE)
+    tui = Tui(tracer)
+    expect_equal(tui.lines()[:5], [
+        "  TOTAL TIME   SELF TIME : FUNCTION",
+        "  195.000 us             : (1) prog",
+        "  145.000 us   75.000 us :  ├─(1) main",
+        "   47.000 us   11.000 us :  │  ├─(1) app::parse",
+        "   28.000 us    6.000 us :  │  │  ├─(1) rec"])
+    tui.press("l l l", "14.36% in rec")
+    tui.press("n", "4.10% in app::fail")
+    tui.press("p u", "24.10% in app::parse")
+    expect_equal(trees(tui.press("u Enter Down", "25.64% in work")),
+                 ["(1) prog", " ├▶(1) main", " └─(1) work", "    ├─(1) leaf",
+                  "    └─(1) util::leaf"])
+    expect_equal(trees(tui.press("Home c", "graph: prog")),
+                 ["(1) prog", " ├▶(1) main", " └▶(1) work"])
+    expect_equal(len(trees(tui.press("e End", "in util::leaf"))), 13)
+    expect_equal(trees(tui.press("Home C l", "74.36% in main"))[1:3],
+                 [" ├▶(1) main", " └▶(1) work"])
+    assert " │  │  └─(1) app::fail" in trees(tui.press("/ fail Enter", "in app::fail"))
+    tui.press("/ leaf Enter", "10.77% in leaf")
+    tui.press("N", "4.62% in leaf")
+    tui.press("P P", "5.64% in leaf")
+    tui.press("/ absent Enter", "nothing matches 'absent'")
+    expect_equal(trees(tui.press("Home E s", "sorted by total time"))[-1], "    └─(1) leaf")
+    tui.quit()
+
+
+@once
+def test_report_function_info_and_help(tracer):
+    store(SAMPLE)
+    tui = Tui(tracer)
+    rows = tui.press("l l r", "report: 24.10% in app::parse")
+    expect_equal(rows, tracer.view("report", status=0).out.splitlines()[2:])
+    expect_equal(tui.press("s s", "sorted by calls")[0].split()[-2:], ["5", "leaf"])
+    assert "*CALLS" in tui.lines()[0]
+    expect_equal(trees(tui.press("Down g", "function: 14.36% in rec")), [
+        "(1) rec", " ├─== Callers ==", " │▶(1) app::parse", " └─== Callees ==",
+        "    ├─(1) rec", "    │ (1) leaf", "    └─(1) leaf"])
+    tui.press("BSpace", "report: 14.36% in rec")
+    assert "# calls               : 13" in tui.press("I", "ptr-trace info")
+    tui.tmux("send-keys", "?")
+    tui.wait_for("Down to the longest child")
+    tui.press("x G", "graph: 24.10% in app::parse")
+    tui.quit()
+
+
+@once
+def test_replay_unfolds_threads_and_reads_long_runs_in_parts(tracer):
+    store(["#1", "main>{", "run>{", *(f"f{i}:{i % 2}" for i in range(1500)), "}", "sig2",
+           "last{", "+9", "}!", "}", "#2/1", "work:4"])
+    tui = Tui(tracer)
+    expect_equal(trees(tui.press("t", "ptr-trace replay")), ["▶ [1] prog", "▶ [2] worker"])
+    expect_equal(trees(tui.press("l l l", "in f1"))[:5], [
+        "▼ [1] prog", "  ▼ main(); /* running */", "    ▼ run(); /* running */",
+        "        f0();", "        f1();"])
+    expect_equal(trees(tui.press("End Up", "in last"))[-5:], [
+        "        f199();", "        ... (Enter reads more)", "      /* signal SIGINT */",
+        "      last(); /* unwound */", "▶ [2] worker"])
+    tui.press("Up Up Enter", "in f200")
+    tui.press("/ more Enter Enter", "in f1200")
+    expect_equal(trees(tui.press("End Up", "in last"))[-5:-3],
+                 ["        f1498();", "        f1499();"])
+    tui.quit()
+
+
+@once
+def test_resizing_and_a_terminal_with_no_utf8(tracer):
+    store(["main{", "größe:1", *(f"f{i}:1" for i in range(40)), "}"])
+    tui = Tui(tracer, locale="C")
+    expect_equal(trees(tui.lines()[1:])[2:4], [" +-(1) gr??e", " +-(1) f0"])
+    tui.press("End", "in f39")
+    for width, height in [(3, 2), (50, 8), (120, 50)]:
+        tui.tmux("resize-window", "-x", str(width), "-y", str(height))
+        if height > 2:
+            lines = tui.wait_for("? help 100%", height - 1)
+            expect_equal((len(lines[-1]), trees(lines)[-1]), (width - 1, " `-(1) f39"))
+    tui.quit()
+
+
+@once
+def test_hostile_names_stay_text(tracer):
+    store_hostile()
+    tui = Tui(tracer)
+    screen = "\n".join(tui.lines())
+    assert r"(1) \x1b[31mred\x1b]0;title\x07" in screen and "größe" in screen, screen
+    assert r"\n\x1b[2J" in tui.press("t", "ptr-trace replay")[0]
+    tui.quit()
+
+
+@once
+def test_every_key_is_safe_on_an_empty_trace(tracer):
+    store("")
+    tui = Tui(tracer)
+    for keys, status in [("Enter l u n p c e s r", "report"), ("Enter Down s l t", "replay")]:
+        expect_equal(tui.press(keys, f"ptr-trace {status}"), [])
+    tui.press("Enter l e End / x Enter g", "this row is no function")
+    tui.quit()
+
+
+@once
+def test_tui_needs_a_terminal(tracer):
+    store(SAMPLE)
+    expect_refusal(tracer.view("tui"), 1, "needs a terminal")
