@@ -58,8 +58,12 @@ static inline uint32_t script_function(struct script *script, const char *name)
 	uint64_t key = hash_bytes(name, strlen(name));
 	if (!map_get(&script->functions, key)) {
 		bool library = name[0] == '@';
-		struct function_record record = { 1, 0x1000 + 0x10 * script->functions.count, 0x10,
-						  name + library, library ? "libc.so.6" : NULL };
+		struct function_record record = { .module = 1,
+						  .address =
+							  0x1000 + 0x10 * script->functions.count,
+						  .size = 0x10,
+						  .name = name + library,
+						  .library = library ? "libc.so.6" : NULL };
 		map_put(&script->functions, key, writer_add_function(script->writer, &record));
 	}
 	return (uint32_t)map_get(&script->functions, key);

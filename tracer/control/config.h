@@ -10,8 +10,14 @@ struct record_config {
 	bool fast;
 	bool no_follow;
 	bool no_event;
+	bool no_sched; ///< --no-sched, or --no-event.
+	bool syscalls;
 	bool raw_time;
 	uint64_t min_duration;	  ///< -t, in nanoseconds.
 	uint64_t duration;	  ///< --duration, in nanoseconds, or 0.
+	uint64_t last;		  ///< --last, in bytes, or 0.
+	uint64_t limit_calls;	  ///< --limit-calls, or 0.
+	double max_overhead;	  ///< --max-overhead as a share, such as 0.05, or 0 for none.
+	bool overhead_by_default; ///< The user did not ask for `max_overhead`, so announce it.
 	const char *command_line; ///< ptr-trace's own, for `info`.
 };

@@ -10,6 +10,7 @@ struct selection {
 	const char *const *only;      ///< -P
 	const char *const *except;    ///< -U
 	const char *const *with_syms; ///< --with-syms
+	const char *const *probes;    ///< -E: PROVIDER:NAME patterns.
 	bool no_libcall;
 	bool nest_libcall;
 	enum demangle_style demangle; ///< The form of the names that patterns see.

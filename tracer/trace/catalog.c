@@ -154,7 +154,10 @@ static uint32_t intern_name(struct reader *reader, const struct trace_function *
 			    uint32_t id)
 {
 	const struct trace_module *module = &reader->modules.items[function->module];
-	SCOPED(heap) char *text = shown_name(reader, function->symbol, module, function->address);
+	SCOPED(heap)
+	char *text = function->kind && function->symbol
+			     ? text_copy(function->symbol)
+			     : shown_name(reader, function->symbol, module, function->address);
 	uint64_t key = 0;
 	if (!text) {
 		// The same address in two files is two functions.
@@ -181,6 +184,10 @@ static bool add_function(struct reader *reader, struct cursor *in)
 	uint64_t flags = cursor_uleb(in);
 	const char *symbol = read_text(in);
 	const char *library = read_text(in);
+	uint64_t kind = cursor_uleb(in), tint = cursor_uleb(in);
+	function.kind = (uint8_t)MIN(kind, KIND_PROBE);
+	function.style = (struct function_style){ tint > TINT_GRAY ? TINT_NONE : (uint8_t)tint,
+						  cursor_uleb(in) };
 	if (in->failed || !accept_id(reader, id, reader->functions.count))
 		return false;
 	function.module = module < reader->modules.count ? (uint32_t)module : 0;
@@ -299,7 +306,8 @@ static void note_parent(struct reader *reader, const struct trace_thread *leader
 {
 	for (size_t i = reader->threads.count; i--;) {
 		const struct trace_thread *parent = reader->threads.items[i];
-		if (parent->tid == leader->parent_tid && parent->pid != leader->pid) {
+		if (parent->tid == leader->parent_tid && parent->pid != leader->pid &&
+		    !parent->is_goroutine) {
 			process_of(reader, leader->pid)->parent_pid = parent->pid;
 			return;
 		}
@@ -314,14 +322,16 @@ static bool add_thread(struct reader *reader, struct cursor *in)
 	int parent_tid = (int)(cursor_uleb(in) & INT32_MAX);
 	uint64_t time = cursor_uleb(in);
 	const char *name = read_text(in);
+	bool is_goroutine = cursor_uleb(in);
 	if (in->failed)
 		return false;
 	struct trace_thread *thread = catalog_thread(reader, id, time);
+	thread->is_goroutine = is_goroutine;
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->parent_tid = parent_tid;
 	name_thread(thread, name, time);
-	if (pid == tid && parent_tid)
+	if (pid == tid && parent_tid && !is_goroutine)
 		note_parent(reader, thread);
 	return true;
 }

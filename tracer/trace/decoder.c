@@ -201,7 +201,9 @@ static void decode_events(struct decoder *decoder, struct event_queue *out)
 		uint8_t kind = op ? EVENT_ENTER : EVENT_LEAVE, how = 0;
 		if (UNLIKELY((elapsed | next_time) >= LATEST_TIME))
 			break;
-		*event = (struct trace_event){ { next_time, stopped }, 0, values_at, 0, kind, 0 };
+		*event = (struct trace_event){
+			{ next_time, stopped }, 0, values_at, 0, kind, 0, false
+		};
 		if (UNLIKELY(op - 1 < OP_CALL - 1)) {
 			event->kind = kind = op & OP_KIND_MASK;
 			event->how = how = op >> OP_HOW_SHIFT & OP_HOW_MASK;

@@ -25,6 +25,37 @@ enum closing {
 	CLOSE_UNFINISHED, ///< The program or the recording ended first.
 };
 
+/// What a frame stands for. An event is an ordinary frame, of a function that no program has.
+/// These numbers are stored in traces.
+enum function_kind {
+	KIND_FUNCTION,
+	KIND_SCHEDULE, ///< Time off the CPU. Always a leaf.
+	KIND_SYSCALL,  ///< Such as `sys_read`. It has a result, and may hold time off the CPU.
+	KIND_PROBE, ///< A USDT probe, `PROVIDER:NAME`: a leaf with arguments, which takes no time.
+};
+
+#define SCHEDULE_NAME "linux:schedule"
+#define PREEMPTED_NAME "linux:schedule (pre-empted)"
+
+/// -T color=. These numbers are stored in traces.
+enum tint {
+	TINT_NONE,
+	TINT_RED,
+	TINT_GREEN,
+	TINT_YELLOW,
+	TINT_BLUE,
+	TINT_MAGENTA,
+	TINT_CYAN,
+	TINT_BOLD,
+	TINT_GRAY,
+};
+
+/// How -T asks for a function's calls to be presented.
+struct function_style {
+	uint8_t tint; ///< enum tint
+	bool backtrace;
+};
+
 /// Captured arguments or a return value, laid out as the function's signature says.
 struct values {
 	const uint8_t *bytes;

@@ -12,8 +12,9 @@
 struct lane_rules {
 	const struct walk_options *options;
 	struct filter filter;
-	VEC(uint8_t) marks; ///< By function.
-	bool filtering;	    ///< The filter or the marks may hide something.
+	VEC(uint8_t) marks;		   ///< By function.
+	VEC(struct function_style) styles; ///< The same.
+	bool filtering;			   ///< The filter or the marks may hide something.
 	uint64_t from, to;
 	struct event_queue scratch[2];
 };

@@ -14,6 +14,7 @@ struct trace_event {
 	uint32_t values_at, values_size; ///< In the queue that holds the event.
 	uint8_t kind;			 ///< enum event_kind
 	uint8_t how;			 ///< enum closing, enum opening or enum note_kind
+	bool uncounted;			 ///< For the writer: this entry is an event's, and no call.
 };
 
 /// A zeroed one is empty.

@@ -81,7 +81,7 @@ bool reader_load(struct reader *reader, const struct chunk *chunk, struct cursor
 		return true;
 	const char *contents = chunk->type == CHUNK_EVENTS    ? "events"
 			       : chunk->type == CHUNK_RECORDS ? "names"
-							      : "index entries";
+							      : "bookkeeping";
 	reader_note_damage(reader, chunk->offset,
 			   "the chunk of %s at byte %" PRIu64 " is damaged and is left out",
 			   contents, chunk->offset);
@@ -116,7 +116,9 @@ static void take_chunk(struct reader *reader, const struct chunk *chunk)
 		break;
 	}
 	case CHUNK_SYNC:
-		reader->horizon = MAX(reader->horizon, MIN(chunk->last_time, UINT64_MAX - 1));
+		if (reader_load(reader, chunk, &payload))
+			reader->horizon =
+				MAX(reader->horizon, MIN(chunk->last_time, UINT64_MAX - 1));
 		break;
 	case CHUNK_INDEX:
 		// A scan has no use for it, except to say why the index was not used.
@@ -299,10 +301,13 @@ static struct error *check_file_header(struct reader *reader)
 	if (has_magic && size < sizeof(found))
 		return error_new("%s is cut short inside its header", reader->path);
 	bool has_chunk = read_header(reader, TRACE_HEADER_SIZE, &first);
-	if (has_magic && !has_chunk && version > TRACE_VERSION)
-		return error_new("%s has a damaged header, or a format version (%" PRIu32
-				 ") newer than this ptr-trace reads (%d)",
-				 reader->path, version, TRACE_VERSION);
+	// A later version may lay out the rest of its header differently, so its checksum is no
+	// guide.
+	if (has_magic && version != TRACE_VERSION)
+		return error_new(
+			"%s has format version %" PRIu32
+			" where this ptr-trace reads %d: it is newer, or its header is damaged",
+			reader->path, version, TRACE_VERSION);
 	if (!has_magic && !has_chunk)
 		return error_new("%s is not a ptr-trace recording", reader->path);
 	reader_note_damage(reader, 0, "the file's header is damaged");

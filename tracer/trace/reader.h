@@ -26,7 +26,9 @@ struct trace_function {
 	char *library; ///< For a library call, the file that defines it or ""; else NULL.
 	char *file;    ///< Its source, or NULL.
 	uint32_t line;
-	uint8_t *signature; ///< NULL if it has none.
+	uint8_t kind;		     ///< enum function_kind
+	struct function_style style; ///< As recorded. Views take `styles` from each step.
+	uint8_t *signature;	     ///< NULL if it has none.
 	size_t signature_size;
 };
 
@@ -49,6 +51,7 @@ struct trace_thread {
 	VEC(struct thread_name) names;
 	uint64_t start_time, end_time;
 	bool ended;
+	bool is_goroutine;    ///< `tid` and `parent_tid` are goroutine ids.
 	uint64_t event_count; ///< Known once it has ended.
 	VEC(struct chunk) chunks;
 };

@@ -102,7 +102,9 @@ static void mark_new_functions(struct walker *walker)
 		    (walker->options.no_libcall && reader->functions.items[id].library))
 			marks |= MARK_ABSENT;
 		VEC_PUSH(&rules->marks, (uint8_t)marks);
+		VEC_PUSH(&rules->styles, reader->functions.items[id].style);
 	}
+	walker->step.styles = rules->styles.items;
 }
 
 static bool is_chosen(const struct walker *walker, const struct trace_thread *thread)
@@ -179,6 +181,7 @@ void walker_free(struct walker *walker)
 	VEC_FREE(&walker->starved);
 	filter_deinit(&walker->rules.filter);
 	VEC_FREE(&walker->rules.marks);
+	VEC_FREE(&walker->rules.styles);
 	for (size_t i = 0; i < COUNT(walker->rules.scratch); i++)
 		event_queue_deinit(&walker->rules.scratch[i]);
 	pattern_set_free(walker->only);
@@ -299,6 +302,7 @@ static const struct step *thread_step(struct walker *walker, struct track *track
 	walker->step = (struct step){ .kind = kind,
 				      .thread = track->thread,
 				      .thread_data = &track->data,
+				      .styles = walker->rules.styles.items,
 				      .time = track->time,
 				      .clock = track->clock };
 	return &walker->step;

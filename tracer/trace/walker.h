@@ -61,6 +61,13 @@ struct step {
 	struct walk_frame *frame;
 	struct values arguments; ///< For an entry or a leaf.
 
+	/// By function: -T color= and backtrace, as given when viewing or else when recording.
+	const struct function_style *styles;
+	/// For an entry or a leaf whose style has `backtrace`: its callers, outermost first, with
+	/// those that the filter hides.
+	const uint32_t *callers;
+	uint32_t caller_count;
+
 	// For a leave or a leaf:
 	enum closing closing;
 	uint64_t end_time;

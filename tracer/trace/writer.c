@@ -173,8 +173,9 @@ void writer_sync(struct writer *writer, uint64_t time)
 		return;
 	writer->promised = time;
 	begin_chunk(writer);
-	write_chunk(writer,
-		    &(struct chunk){ .type = CHUNK_SYNC, .first_time = time, .last_time = time });
+	writer_end_chunk(
+		writer,
+		(struct chunk){ .type = CHUNK_SYNC, .first_time = time, .last_time = time });
 }
 
 void writer_fact(struct writer *writer, const char *key, const char *value)
@@ -204,6 +205,9 @@ uint32_t writer_add_function(struct writer *writer, const struct function_record
 					   (function->library ? FUNCTION_IS_LIBRARY_CALL : 0));
 	format_put_text(record, function->name);
 	format_put_text(record, function->library);
+	encode_append_uleb(record, function->kind);
+	encode_append_uleb(record, function->style.tint);
+	encode_append_uleb(record, function->style.backtrace);
 	writer_end_record(writer, RECORD_FUNCTION);
 	return writer->function_count;
 }

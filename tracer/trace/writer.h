@@ -48,6 +48,8 @@ struct function_record {
 	uint64_t size;
 	const char *name;    ///< Mangled. NULL stands for sub_HEX.
 	const char *library; ///< For a library call, the file that defines it or ""; else NULL.
+	enum function_kind kind;
+	struct function_style style;
 };
 
 /// These return ids, counted from 1.
@@ -76,6 +78,9 @@ struct thread_record {
 /// The result is valid until writer_thread_end(), which closes open frames as unfinished.
 struct writer_thread *writer_thread_begin(struct writer *writer, const struct thread_record *thread,
 					  uint64_t time);
+/// The same for a goroutine, whose `tid` and `parent_tid` are goroutine ids.
+struct writer_thread *writer_goroutine_begin(struct writer *writer,
+					     const struct thread_record *thread, uint64_t time);
 void writer_thread_rename(struct writer_thread *thread, const char *name);
 void writer_thread_end(struct writer_thread *thread, struct moment moment);
 
@@ -84,6 +89,10 @@ void writer_enter(struct writer_thread *thread, uint32_t function, enum opening 
 		  struct moment moment, const struct values *values);
 void writer_leave(struct writer_thread *thread, enum closing closing, struct moment moment,
 		  const struct values *values);
+
+/// Opens the frame of an event, which does not count as a call. writer_leave() closes it.
+void writer_enter_event(struct writer_thread *thread, uint32_t function, struct moment moment,
+			const struct values *values);
 
 void writer_signal(struct writer_thread *thread, int number, struct moment moment);
 

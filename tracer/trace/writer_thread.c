@@ -40,8 +40,8 @@ struct writer_thread {
 	uint64_t excess_events;
 };
 
-struct writer_thread *writer_thread_begin(struct writer *writer, const struct thread_record *record,
-					  uint64_t time)
+static struct writer_thread *begin(struct writer *writer, const struct thread_record *record,
+				   uint64_t time, bool is_goroutine)
 {
 	struct writer_thread *thread = NEW(struct writer_thread);
 	thread->writer = writer;
@@ -58,8 +58,21 @@ struct writer_thread *writer_thread_begin(struct writer *writer, const struct th
 	encode_append_uleb(&writer->record, (uint32_t)record->parent_tid);
 	encode_append_uleb(&writer->record, time);
 	format_put_text(&writer->record, record->name);
+	encode_append_uleb(&writer->record, is_goroutine);
 	writer_end_record(writer, RECORD_THREAD);
 	return thread;
+}
+
+struct writer_thread *writer_thread_begin(struct writer *writer, const struct thread_record *record,
+					  uint64_t time)
+{
+	return begin(writer, record, time, false);
+}
+
+struct writer_thread *writer_goroutine_begin(struct writer *writer,
+					     const struct thread_record *record, uint64_t time)
+{
+	return begin(writer, record, time, true);
 }
 
 void writer_thread_rename(struct writer_thread *thread, const char *name)
@@ -186,7 +199,7 @@ static void encode_event(struct writer_thread *thread, const struct trace_event 
 	if (event->kind == EVENT_ENTER) {
 		VEC_PUSH(&thread->stack,
 			 (struct open_frame){ event->moment, (uint32_t)event->number, event->how });
-		thread->header.calls += event->how == OPEN_CALL;
+		thread->header.calls += event->how == OPEN_CALL && !event->uncounted;
 	} else if (event->kind == EVENT_LEAVE) {
 		thread->stack.count--;
 	} else if (event_is_loss(event)) {
@@ -254,10 +267,9 @@ static bool apply_depth_limit(struct writer_thread *thread, struct trace_event *
 	return true;
 }
 
-static void add_event(struct writer_thread *thread, enum event_kind kind, unsigned how,
-		      uint64_t number, struct moment moment, const struct values *given)
+static void add(struct writer_thread *thread, struct trace_event event, struct moment moment,
+		const struct values *given)
 {
-	struct trace_event event = { .kind = (uint8_t)kind, .how = (uint8_t)how, .number = number };
 	thread->quick_left = 0;
 	if (!apply_depth_limit(thread, &event))
 		return;
@@ -274,6 +286,13 @@ static void add_event(struct writer_thread *thread, enum event_kind kind, unsign
 	encode_event(thread, &event, values);
 	if (!values.size)
 		allow_quick_run(thread);
+}
+
+static void add_event(struct writer_thread *thread, enum event_kind kind, unsigned how,
+		      uint64_t number, struct moment moment, const struct values *values)
+{
+	struct trace_event event = { .kind = (uint8_t)kind, .how = (uint8_t)how, .number = number };
+	add(thread, event, moment, values);
 }
 
 static inline bool is_quick(const struct writer_thread *thread, struct moment moment,
@@ -318,6 +337,13 @@ void writer_leave(struct writer_thread *thread, enum closing closing, struct mom
 	}
 	thread->stack.count--;
 	encode_quickly(thread, EVENT_LEAVE, moment.time);
+}
+
+void writer_enter_event(struct writer_thread *thread, uint32_t function, struct moment moment,
+			const struct values *values)
+{
+	struct trace_event event = { .kind = EVENT_ENTER, .number = function, .uncounted = true };
+	add(thread, event, moment, values);
 }
 
 void writer_signal(struct writer_thread *thread, int number, struct moment moment)
