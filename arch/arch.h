@@ -1,6 +1,7 @@
 /// Everything that depends on the processor, as one table of pure functions over bytes and
 /// registers. Addresses are 64-bit integers whatever the target's word size. Where a processor
-/// has two instruction sets, a code address carries the choice in bit 0, as its own calls do.
+/// has two instruction sets, a code address carries the choice in bit 0, as its own calls do: the
+/// pc, sites, functions, branch targets and generated code alike. Only memory accesses drop it.
 #pragma once
 
 #include "arch/code.h"
@@ -27,6 +28,11 @@ enum insn_kind {
 
 #define INSN_MAX_SIZE 15
 
+/// Between the two, a stop or a store makes the sequence fail, and so repeat for ever.
+enum insn_exclusive { EXCLUSIVE_NONE, EXCLUSIVE_LOAD, EXCLUSIVE_STORE };
+
+/// A back end may decode a pair that makes up one pc-relative branch, such as auipc and jalr, as
+/// one instruction.
 struct insn {
 	uint64_t address;
 	/// A direct branch's destination, the address of a pc-relative operand, or the table of an
@@ -40,6 +46,14 @@ struct insn {
 	bool pc_relative; ///< It has a memory operand at `target`.
 	bool unmovable;
 	bool unlikely; ///< Compilers do not emit it, so these bytes are probably data.
+	/// It may do nothing, so execution runs on whatever its kind. Not for INSN_BRANCH.
+	bool conditional;
+	bool landing_mark; ///< An indirect branch may land only on this, or on a trap.
+	uint8_t exclusive; ///< enum insn_exclusive
+	/// The state of the IT block that it lies in, and that it leaves for the next. Else 0.
+	uint8_t guard, next_guard;
+	/// How far a return or an indirect jump raises the stack pointer, besides `call_push`.
+	uint16_t pops;
 };
 
 static inline uint64_t insn_end(const struct insn *insn)
@@ -54,7 +68,7 @@ static inline bool insn_is_call(const struct insn *insn)
 
 static inline bool insn_stops_flow(const struct insn *insn)
 {
-	return insn->kind >= INSN_JUMP;
+	return insn->kind >= INSN_JUMP && !insn->conditional;
 }
 
 struct decoder;
@@ -67,23 +81,53 @@ struct text_view {
 	/// The pointer stored at `address`, or 0.
 	uint64_t (*pointer)(void *context, uint64_t address);
 	void *context;
+	uint64_t got; ///< DT_PLTGOT, or 0.
+};
+
+/// One thing that an instruction does to general registers, which go by DWARF number.
+struct effect {
+	enum {
+		EFFECT_SET,	 ///< reg = base + offset
+		EFFECT_LOAD,	 ///< reg = the word at base + offset
+		EFFECT_STORE,	 ///< The word at base + offset = reg
+		EFFECT_CONSTANT, ///< reg = offset
+		EFFECT_ADD,	 ///< reg = base + register number `offset`
+		EFFECT_SUBTRACT, ///< reg = base - register number `offset`
+		EFFECT_CLOBBER,	 ///< reg = something else
+	} kind;
+	uint8_t reg, base;
+	int64_t offset;
+};
+
+#define INSN_MAX_EFFECTS 20
+
+/// As an effect's `reg`: where a return or an indirect jump goes.
+#define EFFECT_PC 32
+
+/// The state of a stopped thread that struct regs does not hold.
+struct thread_port {
+	int tid;
+	/// PTRACE_GETREGSET. A shorter set leaves the rest of `out` as it was.
+	bool (*read_set)(int tid, unsigned type, void *out, size_t size);
+	/// Any other request. Returns whether it succeeded.
+	bool (*request)(int tid, int kind, uintptr_t address, void *data);
 };
 
 /// A system call, as registers show it.
 struct syscall {
 	long number; ///< -1 if the thread is not in one.
 	uint64_t arguments[6];
-	int64_t result;
+	int64_t result; ///< A 32-bit one is sign-extended only if it is an error.
 };
 
 /// The system calls that the tracer makes or looks for. Their numbers differ between targets.
 enum syscall_name {
 	SYSCALL_OTHER,
-	SYSCALL_MMAP,
+	SYSCALL_MMAP, ///< Or mmap2: the offset is always 0.
 	SYSCALL_MUNMAP,
 	SYSCALL_MEMFD_CREATE,
 	SYSCALL_CLOSE,
-	SYSCALL_SIGACTION,
+	SYSCALL_SIGACTION, ///< rt_sigaction
 	SYSCALL_PRCTL,
 	SYSCALL_FORK,
 	SYSCALL_VFORK,
@@ -144,19 +188,39 @@ struct arch {
 	uint64_t (*pc)(const struct regs *regs);
 	void (*set_pc)(struct regs *regs, uint64_t pc);
 	uint64_t (*sp)(const struct regs *regs);
-	uint64_t (*thread_pointer)(const struct regs *regs);
-	/// An integer argument in a register, at a function's entry.
+	/// A general register by its DWARF number, which is below 32. 0 if there is none such.
+	uint64_t (*general)(const struct regs *regs, unsigned number);
+	uint8_t sp_number, link_number; ///< DWARF numbers. The latter needs `link_register`.
+	uint32_t preserved;		///< A bit for each register that a call keeps.
+	uint64_t (*thread_pointer)(const struct regs *regs, const struct thread_port *port);
+	/// An integer argument in a register, at a function's entry. Those from number
+	/// `register_arguments` on are on the stack.
 	uint64_t (*argument)(const struct regs *regs, unsigned index);
-	/// The return address at a function's entry, or NULL if a call pushes it on the stack.
+	uint8_t register_arguments;
+	/// The return address at a function's entry, unsigned. NULL if a call pushes it.
 	uint64_t (*link_register)(const struct regs *regs);
+	uint64_t signature_bits; ///< Those of a return address that may hold a signature.
+	uint8_t mode_bit;	 ///< 1 if bit 0 of a code address picks the instruction set.
 	/// How far a call lowers the stack pointer.
 	uint8_t call_push;
 	/// The bytes below the stack pointer that belong to the running function.
 	uint8_t red_zone;
+	/// The most that a callee pops of its arguments.
+	uint8_t callee_pops;
 
 	// System calls.
 	const uint8_t *syscall_insn;
 	uint8_t syscall_size;
+	/// The same for code with `mode_bit` set, in which it is two bytes long.
+	const uint8_t *mode_syscall_insn;
+	uint8_t insn_alignment;
+	bool no_restorer; ///< The kernel's struct sigaction has no sa_restorer.
+	/// The kernel prepares to restart a call before it stops a thread, and not after. Registers
+	/// then do not say whether the thread is in a call: read_syscall() takes it that it is.
+	bool restarts_early;
+	/// With `restarts_early`, repeats the call that has just failed. NULL if its first argument
+	/// is lost by then.
+	void (*repeat_syscall)(struct regs *regs);
 	long (*syscall_number)(enum syscall_name name);
 	enum syscall_name (*syscall_name)(long number);
 	struct syscall (*read_syscall)(const struct regs *regs);
@@ -164,24 +228,34 @@ struct arch {
 	/// Sets up `call` for a thread that is about to run a system call instruction.
 	void (*prepare_syscall)(struct regs *regs, const struct syscall *call);
 
-	// Breakpoints.
+	// Breakpoints. A trap is no longer than the shortest instruction.
 	const uint8_t *trap_insn;
 	const uint8_t *nop_insn; ///< Of the same size.
 	uint8_t trap_size;
-	uint8_t trap_advance; ///< How far the pc is past a breakpoint that has fired.
-	int trap_code;	      ///< The si_code of its SIGTRAP.
+	uint8_t trap_advance;	       ///< How far the pc is past a breakpoint that has fired.
+	int trap_code;		       ///< The si_code of its SIGTRAP.
+	const uint8_t *mode_trap_insn; ///< For code with `mode_bit` set. Two bytes long.
+	bool can_step;		       ///< The kernel has PTRACE_SINGLESTEP.
 
 	// Decoding.
 	struct decoder *(*decoder_new)(void);
 	void (*decoder_free)(struct decoder *decoder);
 	bool (*decode)(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
 		       struct insn *out);
+	/// Puts a decoded instruction under the `next_guard` of the one before. May be NULL.
+	void (*apply_guard)(struct insn *insn, uint8_t guard);
+	/// Whether a conditional instruction would do nothing. May be NULL.
+	bool (*is_skipped)(const struct insn *insn, const struct regs *regs);
 	/// Whether the `size` bytes before `end` finish with a call, which goes to `*out`.
 	bool (*call_before)(struct decoder *decoder, const uint8_t *end, size_t size,
 			    uint64_t address, struct insn *out);
 	/// Where an indirect branch or a return goes, or if `*in_memory`, where that is stored.
 	uint64_t (*branch_operand)(const struct insn *insn, const struct regs *regs,
 				   bool *in_memory);
+	/// What an instruction does, in order, to the stack pointer, the link register and
+	/// `preserved`, for unwinding without tables. It is not asked of calls. May be NULL.
+	size_t (*effects)(const struct text_view *text, const struct insn *insn,
+			  struct effect out[static INSN_MAX_EFFECTS]);
 
 	// Idioms of linkers and C libraries.
 	/// The GOT slot through which the PLT stub at `address` jumps, or 0.
@@ -196,15 +270,40 @@ struct arch {
 	/// Entry `index` of what may be a switch table that `user` refers to, or 0.
 	uint64_t (*switch_target)(const struct text_view *text, const struct insn *user,
 				  size_t index);
+	// The rest of the idioms may be NULL.
+	/// Entry `index` of the table that the indirect jump `user` is certain to go through, or 0
+	/// past its end. Unlike switch_target()'s guesses, these are followed.
+	uint64_t (*sure_switch_target)(const struct text_view *text, const struct insn *user,
+				       size_t index);
+	/// The GOT slot that an indirect call or jump with no pc-relative operand goes through, as
+	/// the instructions before it show, or 0.
+	uint64_t (*branch_slot)(const struct text_view *text, const struct insn *insn);
+	/// Whether some instruction nearby reads the bytes at `address` as data.
+	bool (*is_literal)(const struct text_view *text, uint64_t address);
+	/// Whether the function at `address` is a compiler's thunk, which must get no probe.
+	bool (*is_glue)(const struct text_view *text, uint64_t address);
+	bool has_landing_marks;
 
 	// Generated code. A failure sets `code->failed`.
 	uint64_t reach; ///< How far moved code may lie from what it refers to.
 	/// Emits code with the effect of `insn`. A direct branch or call goes to `target`.
 	void (*emit_moved)(struct code *code, const struct insn *insn, uint64_t target);
 	void (*emit_jump)(struct code *code, uint64_t target);
+	/// Around a stub for a conditional instruction: skips it when that would do nothing. The
+	/// first returns a token for the second. May be NULL.
+	size_t (*emit_skip)(struct code *code, const struct insn *insn);
+	void (*end_skip)(struct code *code, size_t token);
 	/// Undoes what generated code has done to `regs` by a point in `state`. `block` is a copy
 	/// of the thread's struct helper_block, or zeros if it has none.
 	void (*rewind)(struct regs *regs, unsigned state, const uint8_t *block);
+
+	// Where `fast` offers no `distances`, a patch is one direct jump to a landing nearby, in
+	// the same instruction set, which holds a second such jump to the copy.
+	uint8_t near_jump_size;
+	uint64_t near_jump_reach; ///< No more than `reach`.
+	/// Fails if `to` is out of reach, or if `must_trap` and a thread that arrived at the jump's
+	/// second half would not get SIGILL or SIGTRAP.
+	bool (*write_near_jump)(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap);
 
 	const struct arch_fast *fast; ///< NULL if this build has no helper for the target.
 };
@@ -216,10 +315,41 @@ const struct arch *arch_host(void);
 /// The counter that the helper reads, as this process sees it.
 uint64_t arch_read_cycles(void);
 
+/// Where in memory the instruction at `address` starts.
+static inline uint64_t arch_bytes_at(const struct arch *arch, uint64_t address)
+{
+	return address & ~(uint64_t)arch->mode_bit;
+}
+
+struct machine_code {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/// The breakpoint for the code at `address`.
+static inline struct machine_code arch_trap(const struct arch *arch, uint64_t address)
+{
+	return address & arch->mode_bit ? (struct machine_code){ arch->mode_trap_insn, 2 }
+					: (struct machine_code){ arch->trap_insn, arch->trap_size };
+}
+
+static inline struct machine_code arch_syscall_insn(const struct arch *arch, uint64_t address)
+{
+	return address & arch->mode_bit
+		       ? (struct machine_code){ arch->mode_syscall_insn, 2 }
+		       : (struct machine_code){ arch->syscall_insn, arch->syscall_size };
+}
+
+/// Cuts `value` to the target's word.
+static inline uint64_t arch_word(const struct arch *arch, uint64_t value)
+{
+	return arch->word_size == 4 ? (uint32_t)value : value;
+}
+
 static inline bool text_decode(const struct arch *arch, const struct text_view *text,
 			       uint64_t address, struct insn *out)
 {
 	size_t size;
-	const uint8_t *bytes = text->bytes(text->context, address, &size);
+	const uint8_t *bytes = text->bytes(text->context, arch_bytes_at(arch, address), &size);
 	return bytes && arch->decode(text->decoder, bytes, size, address, out);
 }

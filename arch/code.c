@@ -17,7 +17,7 @@ void code_mark(struct code *code, unsigned state)
 	code->points[code->point_count++] = (struct code_point){
 		.at = code_here(code),
 		.original = code->original,
-		.state = (uint8_t)state,
+		.state = (uint16_t)state,
 		.probed = code->probed,
 	};
 }

@@ -6,15 +6,15 @@
 /// A thread at `at` is, once `state` is undone, a thread at `original`.
 struct code_point {
 	uint64_t at, original;
-	uint8_t state; ///< For the back end's rewind().
-	bool probed;   ///< The probe at `original` has fired for this pass.
+	uint16_t state; ///< For the back end's rewind().
+	bool probed;	///< The probe at `original` has fired for this pass.
 };
 
 #define CODE_MAX_SIZE 1024
 #define CODE_MAX_POINTS 160
 
 struct code {
-	uint64_t address;
+	uint64_t address; ///< With the mode bit of the code that it stands for.
 	size_t size, point_count;
 	uint64_t original; ///< What the next instruction stands for.
 	bool probed;

@@ -18,9 +18,17 @@ static uint64_t sp(const struct regs *regs)
 	return regs->words[X86_RSP];
 }
 
-static uint64_t thread_pointer(const struct regs *regs)
+static uint64_t thread_pointer(const struct regs *regs, const struct thread_port *port)
 {
 	return regs->words[X86_FS_BASE];
+}
+
+static uint64_t general(const struct regs *regs, unsigned number)
+{
+	static const uint8_t slots[] = { X86_RAX, X86_RDX, X86_RCX, X86_RBX, X86_RSI, X86_RDI,
+					 X86_RBP, X86_RSP, X86_R8,  X86_R9,  X86_R10, X86_R11,
+					 X86_R12, X86_R13, X86_R14, X86_R15 };
+	return number < COUNT(slots) ? regs->words[slots[number]] : 0;
 }
 
 static uint64_t argument(const struct regs *regs, unsigned index)
@@ -145,13 +153,18 @@ const struct arch arch_x86_64 = {
 	.pc = pc,
 	.set_pc = set_pc,
 	.sp = sp,
+	.general = general,
+	.sp_number = 7,
+	.preserved = 0xf048, // rbx, rbp and r12 to r15
 	.thread_pointer = thread_pointer,
 	.argument = argument,
+	.register_arguments = 6,
 	.call_push = 8,
 	.red_zone = 128,
 
 	.syscall_insn = (const uint8_t[]){ X86_ESCAPE, 0x05 },
 	.syscall_size = 2,
+	.insn_alignment = 1,
 	.syscall_number = syscall_number,
 	.syscall_name = syscall_name,
 	.read_syscall = read_syscall,
@@ -163,6 +176,7 @@ const struct arch arch_x86_64 = {
 	.trap_size = 1,
 	.trap_advance = 1,
 	.trap_code = 0x80, // SI_KERNEL
+	.can_step = true,
 
 	.decoder_new = x86_decoder_new,
 	.decoder_free = x86_decoder_free,

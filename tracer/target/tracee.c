@@ -62,6 +62,22 @@ bool tracee_store_regs(struct tracee *tracee)
 	return !request(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&where);
 }
 
+static bool read_set(int tid, unsigned type, void *out, size_t size)
+{
+	struct iovec where = { out, size };
+	return !request(PTRACE_GETREGSET, tid, type, (uintptr_t)&where);
+}
+
+static bool other_request(int tid, int kind, uintptr_t address, void *data)
+{
+	return !request(kind, tid, address, (uintptr_t)data);
+}
+
+struct thread_port tracee_port(const struct tracee *tracee)
+{
+	return (struct thread_port){ tracee->tid, read_set, other_request };
+}
+
 static void leave_stop(struct tracee *tracee, int kind, int signal)
 {
 	if (tracee->overtaken)

@@ -32,6 +32,9 @@ void tracee_interrupt(int tid);
 bool tracee_load_regs(struct tracee *tracee);
 bool tracee_store_regs(struct tracee *tracee);
 
+/// For the back end's functions that need more than `regs`.
+struct thread_port tracee_port(const struct tracee *tracee);
+
 static inline uint64_t tracee_pc(const struct tracee *tracee)
 {
 	return tracee->arch->pc(&tracee->regs);
