@@ -1,0 +1,1 @@
+"""Builds for other architectures, and runs the tests under their kernels."""

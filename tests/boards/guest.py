@@ -1,0 +1,64 @@
+"""A board's kernel, its first files, and the programs that the tests need beside them."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import sysroot
+from .archive import Archive, make_once, output_of, unpack
+
+HERE = Path(__file__).resolve().parent
+PROGRAMS = "python3 dash coreutils util-linux mount ncurses-base".split()
+# In the order of loading. A kernel may have some of them built in.
+MODULES = "virtio virtio_ring virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p".split()
+RELAYED = ["gcc", "g++", "clang", "clang++", "musl-gcc", *sysroot.BINUTILS]
+USERS = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
+
+
+def fetch_kernel(board):
+    archive = Archive(board.folder / "apt", board.name, board.suite)
+    dependencies = archive.run("apt-cache", "depends", board.kernel)
+    image = re.search(r"Depends: (linux-image\S+)", dependencies)
+    unpacked, kept = board.folder / "kernel-package", board.folder / "kernel"
+    for folder in unpacked, kept:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+    for package in archive.fetch(without_dependencies=[image[1]]):
+        unpack(package, unpacked, "--wildcards", "./boot", "*/kernel/fs/*", "*/kernel/net/9p/*",
+               "*/kernel/drivers/virtio/*")
+    shutil.copy(next(unpacked.glob("boot/vmlinu*")), kept / "image")
+    (kept / "modules").mkdir()
+    for order, name in enumerate(MODULES):
+        for module in unpacked.rglob(f"{name}.ko*"):
+            subprocess.run(["xz", "-dcf", module], check=True,
+                           stdout=open(kept / "modules" / f"{order}-{name}.ko", "wb"))
+    shutil.rmtree(unpacked)
+
+
+def pack_first_files(board):
+    tree = board.folder / "initrd-files"
+    shutil.rmtree(tree, ignore_errors=True)
+    shutil.copytree(board.folder / "kernel" / "modules", tree / "boot" / "modules")
+    shutil.copy(board.root / "bin" / "busybox", tree / "boot")
+    shutil.copy(HERE / "init", tree)
+    (tree / "boot" / "relayed").mkdir()
+    for name in RELAYED:
+        shutil.copy(HERE / "relay", tree / "boot" / "relayed" / name)
+    (tree / "etc").mkdir()
+    (tree / "etc" / "passwd").write_text(USERS)
+    names = "".join(f"{path.relative_to(tree)}\n" for path in sorted(tree.rglob("*")))
+    output_of("cpio", "--quiet", "-o", "-H", "newc", "-R", "0:0", "-O", board.folder / "initrd",
+              input=names, cwd=tree)
+    shutil.rmtree(tree)
+
+
+def set_up(board):
+    sysroot.set_up(board)
+    make_once(board.folder, "programs", (board.suite, PROGRAMS),
+              lambda: sysroot.install(board, PROGRAMS))
+    kernel = (board.suite, board.kernel, MODULES)
+    make_once(board.folder, "kernel", kernel, lambda: fetch_kernel(board))
+    scripts = [(HERE / name).read_text() for name in ("init", "relay")]
+    make_once(board.folder, "initrd", (kernel, RELAYED, USERS, scripts),
+              lambda: pack_first_files(board))
