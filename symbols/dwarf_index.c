@@ -57,6 +57,7 @@ static void add_subprogram(void *context, Dwarf_Die *subprogram, struct range en
 bool image_find_subprogram(struct image *image, uint64_t address, Dwarf_Die *out)
 {
 	struct dwarf_index *index = &image->dwarf_index;
+	address = image_code_address(image, address);
 	Dwarf_Die *unit = find_unit(image, address);
 	if (unit && !map_get(&index->walked_units, (uintptr_t)unit->addr)) {
 		map_put(&index->walked_units, (uintptr_t)unit->addr, true);
@@ -147,6 +148,7 @@ static bool line_table_at(Dwarf_Die *unit, uint64_t address, struct source_line 
 bool image_source_line(struct image *image, uint64_t address, struct source_line *out)
 {
 	Dwarf_Die function;
+	address = image_code_address(image, address);
 	bool found =
 		(image_find_subprogram(image, address, &function) && declared_at(&function, out)) ||
 		line_table_at(find_unit(image, address), address, out);

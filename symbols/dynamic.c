@@ -138,6 +138,7 @@ static struct dynamic *read_dynamic(struct image *image)
 	struct dynamic_tags tags = { 0 };
 	read_tags(image, &tags);
 	dynamic->gnu_hash = tags.gnu_hash;
+	dynamic->plt_got = tags.standard[DT_PLTGOT];
 	dynamic->needs_libraries = tags.standard[DT_NEEDED];
 	read_symbols(image, &tags);
 
@@ -152,6 +153,11 @@ static struct dynamic *read_dynamic(struct image *image)
 const struct elf_symbols *image_dynamic_symbols(struct image *image)
 {
 	return &read_dynamic(image)->symbols;
+}
+
+uint64_t image_plt_got(struct image *image)
+{
+	return read_dynamic(image)->plt_got;
 }
 
 bool image_is_static(struct image *image)
@@ -212,7 +218,7 @@ uint64_t image_lookup_export(struct image *image, const char *name)
 		unsigned type = GELF_ST_TYPE(symbol.st_info);
 		bool is_function =
 			(type == STT_FUNC || type == STT_NOTYPE) && image_code_at(image, address);
-		found = is_function ? address : 0;
+		found = is_function ? symbol.st_value : 0;
 		if (!elf_symbols_is_old_version(symbols, i))
 			break;
 	}
@@ -289,9 +295,17 @@ static void add_import(struct image *image, const GElf_Rela *relocation)
 static void read_imports(struct image *image)
 {
 	struct dynamic *dynamic = read_dynamic(image);
+	// On RISC-V the program's own pointers to functions have the same relocation as GOT slots.
+	struct range got = { 0, UINT64_MAX };
+	struct elf_section section;
+	if (image->header.machine == EM_RISCV &&
+	    elf_file_section_named(image->file, ".got", &section))
+		got = (struct range){ section.header.sh_addr,
+				      section.header.sh_addr + section.header.sh_size };
 	for (struct relocation_walk walk = { 0 }; next_relocation(dynamic, &walk);) {
 		uint64_t type = GELF_R_TYPE(walk.entry.r_info);
-		if (type == image->machine->jump_slot || type == image->machine->glob_dat)
+		if (type == image->machine->jump_slot ||
+		    (type == image->machine->glob_dat && range_has(got, walk.entry.r_offset)))
 			add_import(image, &walk.entry);
 	}
 

@@ -99,6 +99,11 @@ static bool read_augmentation(const struct eh_bytes *frames, const char *letters
 	return !data.failed;
 }
 
+static uint32_t cie_id(const struct eh_bytes *frames)
+{
+	return frames->is_debug_frame ? UINT32_MAX : 0;
+}
+
 static bool read_cie(const struct eh_bytes *frames, size_t offset, struct fde *fde,
 		     struct fde_layout *layout)
 {
@@ -106,7 +111,7 @@ static bool read_cie(const struct eh_bytes *frames, size_t offset, struct fde *f
 	struct cursor cie = read_record(&all);
 	uint64_t id = cursor_unsigned(&cie, 4);
 	uint64_t version = cursor_unsigned(&cie, 1);
-	if (id != 0 || (version != 1 && version != 3 && version != 4))
+	if (id != cie_id(frames) || (version != 1 && version != 3 && version != 4))
 		return false;
 
 	const char *letters = cursor_text(&cie);
@@ -140,8 +145,10 @@ enum eh_record eh_frame_read(const struct eh_bytes *frames, size_t *offset, stru
 
 	size_t here = (size_t)(record.at - frames->bytes);
 	uint64_t distance = cursor_unsigned(&record, 4);
-	if (!distance)
+	if (record.failed || distance == cie_id(frames))
 		return record.failed ? EH_DAMAGED : EH_OTHER;
+	if (frames->is_debug_frame)
+		distance = here - distance;
 
 	*out = (struct fde){ 0 };
 	struct fde_layout layout;

@@ -11,6 +11,7 @@ struct eh_bytes {
 	size_t size;
 	uint64_t address;
 	uint8_t word_size;
+	bool is_debug_frame; ///< .debug_frame marks CIEs, and points to them, in its own way.
 };
 
 /// A frame description entry, with what it takes from its CIE.

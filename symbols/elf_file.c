@@ -184,6 +184,16 @@ bool elf_file_section_of_type(const struct elf_file *file, uint32_t type, struct
 	return false;
 }
 
+Elf_Data *elf_file_contents(const struct elf_file *file, const char *name)
+{
+	struct elf_section section;
+	if (!elf_file_section_named(file, name, &section) ||
+	    (section.header.sh_flags & SHF_COMPRESSED && elf_compress(section.handle, 0, 0) < 0))
+		return NULL;
+	Elf_Data *data = elf_getdata(section.handle, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
 const uint8_t *elf_file_range(const struct elf_file *file, uint64_t offset, uint64_t *size)
 {
 	*size = offset < file->size ? MIN(*size, file->size - offset) : 0;

@@ -41,6 +41,9 @@ bool elf_file_next_section(const struct elf_file *file, struct elf_section *sect
 bool elf_file_section_named(const struct elf_file *file, const char *name, struct elf_section *out);
 bool elf_file_section_of_type(const struct elf_file *file, uint32_t type, struct elf_section *out);
 
+/// The named section's bytes, inflated if they are compressed. NULL if there are none.
+Elf_Data *elf_file_contents(const struct elf_file *file, const char *name);
+
 /// The part of `*size` bytes at `offset` that the file holds, or NULL. Shortens `*size` to it.
 const uint8_t *elf_file_range(const struct elf_file *file, uint64_t offset, uint64_t *size);
 

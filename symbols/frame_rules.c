@@ -1,39 +1,45 @@
-/// Runs call frame instructions, keeping just enough to tell a function's entry from other code.
-#include "symbols/eh_frame.h"
+#include "symbols/frame_rules.h"
 
 #include <dwarf.h>
 
-enum { OPERAND_MASK = 0x3f, MAX_REMEMBERED = 16 };
-
-enum rule { RULE_UNCHANGED, RULE_ON_STACK, RULE_OTHER };
-
-struct row {
-	uint64_t cfa_register, cfa_offset; ///< The register is UINT64_MAX for an expression.
-	enum rule return_rule;
-	uint64_t return_offset;
-};
+enum { OPERAND_MASK = 0x3f, MAX_REMEMBERED = 8 };
 
 struct interpreter {
 	const struct fde *fde;
 	uint64_t location;
-	struct row row, initial, remembered[MAX_REMEMBERED];
+	struct frame_row *row;
+	struct frame_row initial, remembered[MAX_REMEMBERED];
 	size_t depth;
 };
 
-static void set_rule(struct interpreter *run, uint64_t number, enum rule rule, uint64_t factored)
+static void set_rule(struct interpreter *run, uint64_t number, struct frame_rule rule)
 {
-	if (number != run->fde->return_register)
-		return;
-	run->row.return_rule = rule;
-	run->row.return_offset = factored * (uint64_t)run->fde->data_alignment;
+	if (number == run->fde->return_register)
+		run->row->return_address = rule;
+	if (number < FRAME_REGISTERS)
+		run->row->general[number] = rule;
+}
+
+static void set_offset(struct interpreter *run, uint64_t number, enum rule_kind kind,
+		       uint64_t factored)
+{
+	uint64_t offset = factored * (uint64_t)run->fde->data_alignment;
+	set_rule(run, number, (struct frame_rule){ kind, .operand = offset });
 }
 
 static void restore_rule(struct interpreter *run, uint64_t number)
 {
-	if (number != run->fde->return_register)
-		return;
-	run->row.return_rule = run->initial.return_rule;
-	run->row.return_offset = run->initial.return_offset;
+	if (number == run->fde->return_register)
+		set_rule(run, number, run->initial.return_address);
+	else if (number < FRAME_REGISTERS)
+		set_rule(run, number, run->initial.general[number]);
+}
+
+static struct frame_rule read_expression(struct cursor *code, enum rule_kind kind)
+{
+	uint64_t size = cursor_uleb(code);
+	const uint8_t *bytes = cursor_bytes(code, size);
+	return (struct frame_rule){ kind, bytes ? (uint32_t)size : 0, .expression = bytes };
 }
 
 static bool step_register_rule(struct interpreter *run, uint8_t opcode, struct cursor *code)
@@ -41,32 +47,38 @@ static bool step_register_rule(struct interpreter *run, uint8_t opcode, struct c
 	uint64_t number = cursor_uleb(code);
 	switch (opcode) {
 	case DW_CFA_offset_extended:
-		set_rule(run, number, RULE_ON_STACK, cursor_uleb(code));
+		set_offset(run, number, RULE_AT_OFFSET, cursor_uleb(code));
 		return true;
 	case DW_CFA_offset_extended_sf:
-		set_rule(run, number, RULE_ON_STACK, (uint64_t)cursor_sleb(code));
+		set_offset(run, number, RULE_AT_OFFSET, (uint64_t)cursor_sleb(code));
 		return true;
 	case DW_CFA_GNU_negative_offset_extended:
-		set_rule(run, number, RULE_ON_STACK, -cursor_uleb(code));
+		set_offset(run, number, RULE_AT_OFFSET, -cursor_uleb(code));
+		return true;
+	case DW_CFA_val_offset:
+		set_offset(run, number, RULE_IS_OFFSET, cursor_uleb(code));
+		return true;
+	case DW_CFA_val_offset_sf:
+		set_offset(run, number, RULE_IS_OFFSET, (uint64_t)cursor_sleb(code));
 		return true;
 	case DW_CFA_restore_extended:
 		restore_rule(run, number);
 		return true;
 	case DW_CFA_same_value:
-		set_rule(run, number, RULE_UNCHANGED, 0);
+		set_rule(run, number, (struct frame_rule){ .kind = RULE_UNCHANGED });
 		return true;
 	case DW_CFA_undefined:
-		set_rule(run, number, RULE_OTHER, 0);
+		set_rule(run, number, (struct frame_rule){ .kind = RULE_UNDEFINED });
 		return true;
 	case DW_CFA_register:
-	case DW_CFA_val_offset:
-	case DW_CFA_val_offset_sf:
-		set_rule(run, number, RULE_OTHER, cursor_uleb(code));
+		set_rule(run, number,
+			 (struct frame_rule){ RULE_IN_REGISTER, .operand = cursor_uleb(code) });
 		return true;
 	case DW_CFA_expression:
+		set_rule(run, number, read_expression(code, RULE_AT_EXPRESSION));
+		return true;
 	case DW_CFA_val_expression:
-		cursor_bytes(code, cursor_uleb(code));
-		set_rule(run, number, RULE_OTHER, 0);
+		set_rule(run, number, read_expression(code, RULE_IS_EXPRESSION));
 		return true;
 	default:
 		return false;
@@ -75,11 +87,11 @@ static bool step_register_rule(struct interpreter *run, uint8_t opcode, struct c
 
 static bool step_extended(struct interpreter *run, uint8_t opcode, struct cursor *code)
 {
-	struct row *row = &run->row;
+	struct frame_row *row = run->row;
 	uint64_t data_alignment = (uint64_t)run->fde->data_alignment;
 	switch (opcode) {
 	case DW_CFA_nop:
-	case DW_CFA_AARCH64_negate_ra_state:
+	case DW_CFA_AARCH64_negate_ra_state: // Signatures are taken off every return address.
 		return true;
 	case DW_CFA_GNU_args_size:
 		cursor_uleb(code);
@@ -108,7 +120,7 @@ static bool step_extended(struct interpreter *run, uint8_t opcode, struct cursor
 		row->cfa_offset = (uint64_t)cursor_sleb(code) * data_alignment;
 		return true;
 	case DW_CFA_def_cfa_expression:
-		cursor_bytes(code, cursor_uleb(code));
+		row->cfa_expression = read_expression(code, RULE_IS_EXPRESSION);
 		row->cfa_register = UINT64_MAX;
 		return true;
 	case DW_CFA_remember_state:
@@ -135,7 +147,7 @@ static bool run_until(struct interpreter *run, struct cursor code, uint64_t addr
 		if (opcode - operand == DW_CFA_advance_loc)
 			run->location += operand * run->fde->code_alignment;
 		else if (opcode - operand == DW_CFA_offset)
-			set_rule(run, operand, RULE_ON_STACK, cursor_uleb(&code));
+			set_offset(run, operand, RULE_AT_OFFSET, cursor_uleb(&code));
 		else if (opcode - operand == DW_CFA_restore)
 			restore_rule(run, operand);
 		else if (!step_extended(run, opcode, &code))
@@ -144,28 +156,32 @@ static bool run_until(struct interpreter *run, struct cursor code, uint64_t addr
 	return !code.failed;
 }
 
-bool fde_is_call_entry(const struct fde *fde, const struct machine *machine, uint64_t address)
+bool fde_row_at(const struct fde *fde, uint64_t address, struct frame_row *out)
 {
-	if (fde->signal_frame)
-		return false;
-
 	struct interpreter run;
 	run.fde = fde;
 	run.location = fde->code.start;
 	run.depth = 0;
-	run.row = run.initial = (struct row){ .cfa_register = UINT64_MAX };
+	run.row = out;
+	*out = run.initial = (struct frame_row){ .cfa_register = UINT64_MAX };
 	if (!run_until(&run, fde->initial_rules, address))
 		return false;
-	run.initial = run.row;
-	if (!run_until(&run, fde->rules, address))
+	run.initial = *out;
+	return run_until(&run, fde->rules, address);
+}
+
+bool fde_is_call_entry(const struct fde *fde, const struct machine *machine, uint64_t address)
+{
+	struct frame_row row;
+	if (fde->signal_frame || !fde_row_at(fde, address, &row))
 		return false;
 
 	// The CIE alone is no measure: assemblers move a fragment's first rules into a CIE of its
 	// own.
 	uint64_t pushed = machine->pushed_by_call;
-	if (run.row.cfa_register != machine->stack_pointer || run.row.cfa_offset != pushed)
+	if (row.cfa_register != machine->stack_pointer || row.cfa_offset != pushed)
 		return false;
 	if (!pushed)
-		return run.row.return_rule == RULE_UNCHANGED;
-	return run.row.return_rule == RULE_ON_STACK && run.row.return_offset == -pushed;
+		return row.return_address.kind == RULE_UNCHANGED;
+	return row.return_address.kind == RULE_AT_OFFSET && row.return_address.operand == -pushed;
 }

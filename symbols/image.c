@@ -102,6 +102,8 @@ static void read_segments(struct image *image)
 			image->dynamic_segment = segment;
 		else if (segment.p_type == PT_GNU_EH_FRAME)
 			image->eh_frame_segment = segment;
+		else if (segment.p_type == PT_ARM_EXIDX)
+			image->exidx_segment = segment;
 	}
 	if (count < image->file->header.e_phnum)
 		image_note_damage(image, DAMAGE_SEGMENTS);
@@ -214,12 +216,15 @@ static struct error *image_from_file(struct elf_file *file, const char *path,
 
 	copy_options(image, options);
 	image->machine = machine_find(file->header.e_machine);
+	uint32_t hard_float = image->machine ? image->machine->hard_float_flags : 0;
 	image->header = (struct image_header){
 		.path = image_keep(image, text_copy(path)),
 		.build_id = file->build_id,
 		.machine = file->header.e_machine,
 		.word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
 		.big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB,
+		.soft_float = hard_float && !(file->header.e_flags & hard_float),
+		.flags = file->header.e_flags,
 		.entry = file->header.e_entry,
 	};
 	read_segments(image);
@@ -255,6 +260,8 @@ void image_close(struct image *image)
 	VEC_FREE(&image->pointees.all);
 	dwarf_index_deinit(&image->dwarf_index);
 	debug_data_deinit(&image->debug);
+	VEC_FREE(&image->marks.all);
+	VEC_FREE(&image->debug_frames.entries);
 	VEC_FREE(&image->unwind.entries);
 	free(image->unwind.built_table);
 	VEC_FREE(&image->dynamic.imports);

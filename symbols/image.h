@@ -1,6 +1,9 @@
 /// An ELF file: its code, functions, imports and unwind tables. All addresses are the file's own;
 /// nothing here knows a process. Tables are read when first asked for, and live as long as the
 /// image. Damaged input gives a warning and whatever part is sound.
+///
+/// On ARM, an address of code that is asked about may have bit 0 set for Thumb. One that is
+/// returned has, as a function pointer would, except in `struct symbol`.
 #pragma once
 
 #include "base/error.h"
@@ -37,6 +40,8 @@ struct image_header {
 	uint16_t machine;	 ///< EM_X86_64 and so on.
 	uint8_t word_size;
 	bool big_endian;
+	bool soft_float; ///< Floating-point arguments travel in general registers.
+	uint32_t flags;	 ///< e_flags
 	uint64_t entry;
 	const struct image_segment *segments; ///< The loadable ones, by address.
 	size_t segment_count;
@@ -61,6 +66,8 @@ enum symbol_source {
 	SOURCE_EH_FRAME,
 	SOURCE_ENTRY_CODE, ///< Not given by this folder: `main`, read from the start-up code.
 	SOURCE_CALL,	   ///< Not given by this folder: found when something called it.
+	SOURCE_EXIDX,
+	SOURCE_PCLNTAB,
 };
 
 const char *symbol_source_name(enum symbol_source source);
@@ -79,6 +86,7 @@ struct symbol {
 	const char *name; ///< As in the file, mangled and without a version. NULL if it has none.
 	uint8_t source;	  ///< enum symbol_source
 	uint8_t kind;	  ///< enum symbol_kind
+	uint8_t mode;	  ///< 1 for Thumb code, else 0. Known for all but labels and fragments.
 	bool is_local;	  ///< No symbol table gives it a global or weak name.
 };
 
@@ -126,7 +134,17 @@ const char *image_run_path(struct image *image);
 /// The sections that hold PLT stubs. There are none without section headers.
 const struct range *image_plt_ranges(struct image *image, size_t *count);
 
-/// Where an exception lands that passes the call which returns to `return_address`, or 0.
+/// DT_PLTGOT, or 0. Position-independent stubs on i386 find their slots from it, in %ebx.
+uint64_t image_plt_got(struct image *image);
+
+enum code_kind { CODE_UNMARKED, CODE_PLAIN, CODE_THUMB, CODE_DATA };
+
+/// What the assembler's mapping symbols say lies at `address`. Stripped files and x86 have none.
+/// Unless it is unmarked or `extent` is NULL, `*extent` is set to the stretch that is alike.
+enum code_kind image_code_kind(struct image *image, uint64_t address, struct range *extent);
+
+/// Where an exception lands that passes the call which returns to `return_address`, or 0. It has
+/// the Thumb bit of `return_address`.
 uint64_t image_landing_pad(struct image *image, uint64_t return_address);
 
 /// Whether the function that holds `address` has an exception table.

@@ -26,8 +26,8 @@ enum damage {
 struct dynamic {
 	bool read, imports_read, needs_libraries;
 	struct elf_symbols symbols;
-	uint64_t gnu_hash;	  ///< Its address, or 0.
-	Elf_Data *relocations[3]; ///< DT_RELA, DT_REL and DT_JMPREL. Each may be NULL.
+	uint64_t gnu_hash, plt_got; ///< Their addresses, or 0.
+	Elf_Data *relocations[3];   ///< DT_RELA, DT_REL and DT_JMPREL. Each may be NULL.
 	VEC(struct import) imports;
 };
 
@@ -58,10 +58,11 @@ struct debug_data {
 /// One of the names of an address.
 struct alias {
 	uint64_t address, size;
-	const char *name;
-	uint8_t source;	 ///< enum symbol_source
-	uint8_t type;	 ///< STT_FUNC and so on.
-	uint8_t binding; ///< STB_GLOBAL and so on.
+	const char *name;  ///< "" if its source has no names.
+	uint8_t source;	   ///< enum symbol_source
+	uint8_t type;	   ///< STT_FUNC and so on.
+	uint8_t binding;   ///< STB_GLOBAL and so on.
+	uint8_t code_kind; ///< enum code_kind, where its own source says.
 	bool old_version;
 	bool from_dwarf; ///< Such a name lacks a clone's suffix, so symbol tables come first.
 };
@@ -72,7 +73,7 @@ int alias_compare_names(const struct alias *a, const struct alias *b);
 /// See symbol_table.c.
 struct function_index {
 	bool own_tables_read, complete;
-	bool has_symtab, has_locals;
+	bool has_symtab, has_locals, has_local_glue;
 	VEC(struct alias) aliases;
 	VEC(struct symbol) symbols;
 	struct symbol_table table;
@@ -101,6 +102,17 @@ struct pointee_index {
 	VEC(struct alias) all; ///< By address.
 };
 
+struct code_mark {
+	uint64_t address;
+	enum code_kind kind;
+};
+
+/// See mapping_symbols.c.
+struct mark_index {
+	const struct elf_file *read_from;
+	VEC(struct code_mark) all; ///< By address.
+};
+
 struct image {
 	struct elf_file *file;
 	struct image_header header;
@@ -111,12 +123,13 @@ struct image {
 	unsigned damaged, reported; ///< A bit for each enum damage.
 
 	VEC(struct image_segment) segments;
-	VEC(struct range) code, plts;		     ///< By address.
-	GElf_Phdr dynamic_segment, eh_frame_segment; ///< Zero if there is none.
+	VEC(struct range) code, plts;				    ///< By address.
+	GElf_Phdr dynamic_segment, eh_frame_segment, exidx_segment; ///< Zero if there is none.
 	VEC(char *) texts;
 
 	struct dynamic dynamic;
-	struct unwind_index unwind;
+	struct unwind_index unwind, debug_frames;
+	struct mark_index marks;
 	struct debug_data debug;
 	struct function_index functions;
 	struct dwarf_index dwarf_index;
@@ -143,6 +156,19 @@ const struct elf_symbols *image_dynamic_symbols(struct image *image);
 
 const struct unwind_index *image_unwind_index(struct image *image);
 bool image_read_fde(const struct image *image, const struct fde_entry *entry, struct fde *out);
+
+/// These find the FDE for `address`: in .eh_frame, or in the .debug_frame of the file or of a debug
+/// file that has been read already.
+bool image_find_fde(struct image *image, uint64_t address, struct fde *out);
+bool image_find_debug_fde(struct image *image, uint64_t address, struct fde *out);
+
+/// The LSDA that .ARM.exidx gives for `address`, or 0. `*function` is where its offsets start.
+uint64_t exidx_exception_table(const struct image *image, uint64_t address, uint64_t *function);
+
+bool exidx_is_signal_frame(const struct image *image, uint64_t address);
+
+/// Adds a nameless alias for each entry of .ARM.exidx that is sure to start a function.
+void exidx_add_functions(struct image *image);
 
 /// The unstripped copy or separate debug file, or NULL. Looks for it on the first call.
 struct elf_file *image_debug_file(struct image *image);

@@ -21,7 +21,10 @@ static const char *const glue[] = {
 	"__x86.get_pc_thunk.*", "__i686.get_pc_thunk.*", "__x86_indirect_thunk*",
 	"__x86_return_thunk", "__llvm_retpoline_*", "__llvm_external_retpoline_*",
 	"__rust_probestack", "__morestack", "__riscv_save_*", "__riscv_restore_*", "_dl_tlsdesc_*",
-	NULL
+	"__gnu_thumb1_case_*", "__aeabi_read_tp", "OUTLINED_FUNCTION_*",
+	// Linkers' bridges to code that is far away, or in the other instruction set.
+	"__AArch64AbsLongThunk_*", "__AArch64ADRPThunk_*", "__ARMv*", "__ARMV*", "__Thumbv*",
+	"__ThumbV*", NULL
 };
 
 static const char *const fragments[] = { "_start",
@@ -39,6 +42,9 @@ static const char *const fragments[] = { "_start",
 					 "__push___start_context",
 					 "_dl_runtime_resolve*",
 					 "_dl_runtime_profile*",
+					 "__CortexA53843419_*",
+					 "__CortexA8657417_*",
+					 "__erratum_*",
 					 "__cp_begin",
 					 "__cp_end",
 					 "__cp_cancel",
@@ -70,6 +76,7 @@ static const char *const never_returning[] = { "exit",
 					       "__libc_start_main",
 					       "__pthread_unwind_next",
 					       "_Unwind_Resume",
+					       "__cxa_end_cleanup",
 					       "__cxa_throw",
 					       "__cxa_rethrow",
 					       "__cxa_bad_cast",
@@ -104,9 +111,19 @@ static bool is_mangled(const char *name)
 	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
+/// GNU ld's names for the same bridges: `__f_veneer`, `__f_from_thumb` and `__f_from_arm`.
+static bool is_veneer(const char *name)
+{
+	const char *end = !strncmp(name, "__", 2) ? strrchr(name, '_') : NULL;
+	if (!end || !strcmp(end, "_veneer"))
+		return end;
+	const char *from = strstr(name, "_from_");
+	return from && (!strcmp(from, "_from_thumb") || !strcmp(from, "_from_arm"));
+}
+
 bool name_is_glue(const char *name)
 {
-	return !is_mangled(name) && is_listed(glue, name);
+	return !is_mangled(name) && (is_listed(glue, name) || is_veneer(name));
 }
 
 bool name_is_fragment(const char *name)
@@ -116,6 +133,9 @@ bool name_is_fragment(const char *name)
 		if ((!strncmp(dot, ".cold", 5) && (!dot[5] || dot[5] == '.')) ||
 		    !strncmp(dot, ".__part.", 8) || !strcmp(dot, ".eh"))
 			return true;
+	// GNU ld moves an instruction there, to avoid an erratum of the Cortex-A53.
+	if (!strcmp(name, "e843419"))
+		return true;
 	return name[0] == '_' && !is_mangled(name) && is_listed(fragments, name);
 }
 

@@ -13,6 +13,7 @@ const char *symbol_source_name(enum symbol_source source)
 		[SOURCE_DEBUGINFOD] = "debuginfod", [SOURCE_MINI_DEBUG_INFO] = "minidebuginfo",
 		[SOURCE_WITH_SYMS] = "with-syms",   [SOURCE_EH_FRAME] = "eh_frame",
 		[SOURCE_ENTRY_CODE] = "entry-code", [SOURCE_CALL] = "call",
+		[SOURCE_EXIDX] = "exidx",	    [SOURCE_PCLNTAB] = "pclntab",
 	};
 	return (size_t)source < COUNT(names) ? names[source] : "unknown";
 }
@@ -45,10 +46,15 @@ static void add_alias(struct image *image, const GElf_Sym *symbol, const char *n
 			 .source = (uint8_t)source,
 			 .type = (uint8_t)type,
 			 .binding = (uint8_t)binding,
+			 .code_kind = !is_function		    ? CODE_UNMARKED
+				      : address == symbol->st_value ? CODE_PLAIN
+								    : CODE_THUMB,
 			 .old_version = old_version || (version && version[1] != '@'),
 		 });
-	if (is_function && binding == STB_LOCAL && !image->functions.has_locals)
+	if (is_function && binding == STB_LOCAL && !image->functions.has_locals) {
 		image->functions.has_locals = !name_is_glue(name);
+		image->functions.has_local_glue = true;
+	}
 }
 
 static void add_table(struct image *image, const struct elf_symbols *symbols,
@@ -96,7 +102,9 @@ static int type_rank(const struct alias *alias)
 /// Underscores count for more than weakness, as C libraries make `puts` a weak alias of `_IO_puts`.
 int alias_compare_names(const struct alias *a, const struct alias *b)
 {
-	int order = COMPARE(type_rank(a), type_rank(b));
+	int order = COMPARE(!a->name[0], !b->name[0]);
+	if (!order)
+		order = COMPARE(type_rank(a), type_rank(b));
 	if (!order)
 		order = COMPARE(a->from_dwarf, b->from_dwarf);
 	if (!order)
@@ -150,6 +158,7 @@ struct merge {
 	size_t next_alias, next_fde;
 	const struct fde_entry *fde; ///< The last one that starts at or before the address.
 	uint64_t covered;	     ///< Where the sized symbols so far end.
+	enum code_kind code_kind;    ///< What the aliases just taken say.
 	uint64_t entry;		     ///< Where the kernel starts the program, or 0.
 };
 
@@ -185,16 +194,31 @@ static const struct alias *take_aliases(struct merge *merge, struct symbol *symb
 {
 	const struct function_index *index = &merge->image->functions;
 	const struct alias *best = NULL;
+	merge->code_kind = CODE_UNMARKED;
 	for (; merge->next_alias < index->aliases.count; merge->next_alias++) {
 		const struct alias *alias = &index->aliases.items[merge->next_alias];
 		if (alias->address != symbol->address)
 			break;
+		if (!merge->code_kind)
+			merge->code_kind = alias->code_kind;
 		symbol->size = MAX(symbol->size, alias->size);
 		symbol->is_local &= alias->binding == STB_LOCAL;
 		if (!best || alias_compare_names(alias, best) < 0)
 			best = alias;
 	}
 	return best;
+}
+
+/// Sets the symbol's instruction set. False if there is a choice, and nothing tells.
+static bool find_mode(const struct merge *merge, struct symbol *symbol)
+{
+	struct image *image = merge->image;
+	if (!image->machine || !image->machine->mode_bits)
+		return true;
+	enum code_kind kind =
+		merge->code_kind ? merge->code_kind : image_code_kind(image, symbol->address, NULL);
+	symbol->mode = kind == CODE_THUMB;
+	return kind == CODE_THUMB || kind == CODE_PLAIN;
 }
 
 static void merge_address(struct merge *merge, uint64_t address)
@@ -214,7 +238,8 @@ static void merge_address(struct merge *merge, uint64_t address)
 	bool is_inside = address < merge->covered ||
 			 (!starts_fde && merge->fde && range_has(merge->fde->code, address));
 	// A label or second FDE within a function is part of it.
-	if (!is_typed && is_inside && !(best && starts_fde))
+	bool is_named = best && best->name[0];
+	if (is_inside && !(is_named && (is_typed || starts_fde)))
 		return;
 	if (is_typed || (best && best->type == STT_OBJECT))
 		merge->covered = MAX(merge->covered, address + symbol.size);
@@ -222,13 +247,16 @@ static void merge_address(struct merge *merge, uint64_t address)
 		return;
 
 	if (best) {
-		symbol.name = best->name;
+		symbol.name = is_named ? best->name : NULL;
 		symbol.source = best->source;
 	}
 	if (!symbol.size && starts_fde)
 		symbol.size = merge->fde->code.end - address;
+	bool has_mode = find_mode(merge, &symbol);
 	if ((best && name_is_fragment(best->name)) || !is_entered_by_call(merge, address))
 		symbol.kind = SYMBOL_FRAGMENT;
+	else if (!has_mode)
+		symbol.kind = SYMBOL_LABEL;
 	else if (best && name_is_glue(best->name))
 		symbol.kind = SYMBOL_GLUE;
 	else
@@ -268,7 +296,7 @@ static bool is_stripped(const struct image *image)
 	VEC_EACH(symbol, &index->symbols)
 		if (is_unnamed_function(symbol))
 			return true;
-	return !index->has_symtab || !image->unwind.entries.count;
+	return !index->has_symtab || (!image->unwind.entries.count && !index->has_local_glue);
 }
 
 /// Reads only the units that can add a name, as walking all of a large program's DWARF is slow.
@@ -321,6 +349,7 @@ const struct symbol_table *image_symbols(struct image *image, enum search_depth 
 	index->complete = true;
 
 	read_own_tables(image);
+	exidx_add_functions(image);
 	merge_sources(image);
 	if (depth == SEARCH_EVERYWHERE)
 		search_everywhere(image);
@@ -342,5 +371,9 @@ uint64_t image_lookup(struct image *image, const char *name)
 		    (best->binding == STB_LOCAL && alias->binding != STB_LOCAL))
 			best = alias;
 	}
-	return best && best->type != STT_GNU_IFUNC ? best->address : 0;
+	if (!best || best->type == STT_GNU_IFUNC)
+		return 0;
+	enum code_kind kind =
+		best->code_kind ? best->code_kind : image_code_kind(image, best->address, NULL);
+	return best->address | (kind == CODE_THUMB);
 }

@@ -162,9 +162,8 @@ bool image_read_fde(const struct image *image, const struct fde_entry *entry, st
 	return eh_frame_read(&image->unwind.frames, &offset, out) == EH_FDE;
 }
 
-static bool find_fde(struct image *image, uint64_t address, struct fde *out)
+static bool find_in_index(const struct unwind_index *index, uint64_t address, struct fde *out)
 {
-	const struct unwind_index *index = image_unwind_index(image);
 	const struct fde_entry *entries = index->entries.items;
 	size_t low = 0, high = index->entries.count;
 	while (low < high) {
@@ -174,37 +173,86 @@ static bool find_fde(struct image *image, uint64_t address, struct fde *out)
 		else
 			high = middle;
 	}
-	return low && address < entries[low - 1].code.end &&
-	       image_read_fde(image, &entries[low - 1], out);
+	if (!low || address >= entries[low - 1].code.end)
+		return false;
+	size_t offset = entries[low - 1].offset;
+	return eh_frame_read(&index->frames, &offset, out) == EH_FDE;
+}
+
+bool image_find_fde(struct image *image, uint64_t address, struct fde *out)
+{
+	return find_in_index(image_unwind_index(image), image_code_address(image, address), out);
+}
+
+static void index_debug_frames(struct image *image, const struct elf_file *file)
+{
+	struct unwind_index *index = &image->debug_frames;
+	Elf_Data *data = file ? elf_file_contents(file, ".debug_frame") : NULL;
+	if (!data)
+		return;
+	index->read = true;
+	index->frames = (struct eh_bytes){ data->d_buf, data->d_size, 0, image->header.word_size,
+					   .is_debug_frame = true };
+	for (size_t next = 0; next < data->d_size;) {
+		size_t offset = next;
+		struct fde fde;
+		if (eh_frame_read(&index->frames, &next, &fde) != EH_FDE)
+			continue;
+		struct range code = { image_code_address(image, fde.code.start), fde.code.end };
+		if (code.start && image_code_at(image, code.start))
+			VEC_PUSH(&index->entries, (struct fde_entry){ code, offset });
+	}
+	sort_entries(index);
+}
+
+bool image_find_debug_fde(struct image *image, uint64_t address, struct fde *out)
+{
+	if (!image->debug_frames.read)
+		index_debug_frames(image, image->file);
+	if (!image->debug_frames.read)
+		index_debug_frames(image, image->debug.file);
+	return find_in_index(&image->debug_frames, address, out);
+}
+
+/// The LSDA for `address`, or 0. `*function` is where its offsets start.
+static uint64_t find_exception_table(struct image *image, uint64_t address, uint64_t *function)
+{
+	struct fde fde;
+	if (!image_find_fde(image, address, &fde))
+		return exidx_exception_table(image, image_code_address(image, address), function);
+	*function = image_code_address(image, fde.code.start);
+	return fde.exception_table;
 }
 
 uint64_t image_landing_pad(struct image *image, uint64_t return_address)
 {
 	// A call that ends its function returns to an address outside it.
-	uint64_t call = return_address - 1, pad = 0;
-	struct fde fde;
-	if (find_fde(image, call, &fde) && fde.exception_table) {
-		struct eh_bytes table = bytes_at(image, fde.exception_table, UINT64_MAX);
-		if (!exception_table_find(&table, fde.code.start, call, &pad) ||
+	uint64_t after = image_code_address(image, return_address), function, pad = 0;
+	uint64_t address = find_exception_table(image, after - 1, &function);
+	if (address) {
+		struct eh_bytes table = bytes_at(image, address, UINT64_MAX);
+		if (!exception_table_find(&table, function, after - 1, &pad) ||
 		    (pad && !image_code_at(image, pad))) {
 			image_note_damage(image, DAMAGE_EXCEPTION_TABLE);
 			pad = 0;
 		}
 	}
 	image_report_damage(image);
-	return pad;
+	return pad ? pad | (return_address - after) : 0;
 }
 
 bool image_has_exception_table(struct image *image, uint64_t address)
 {
-	struct fde fde;
-	return find_fde(image, address, &fde) && fde.exception_table;
+	uint64_t function;
+	return find_exception_table(image, address, &function);
 }
 
 bool image_is_signal_frame(struct image *image, uint64_t address)
 {
 	struct fde fde;
-	return find_fde(image, address, &fde) && fde.signal_frame;
+	if (image_find_fde(image, address, &fde))
+		return fde.signal_frame;
+	return exidx_is_signal_frame(image, image_code_address(image, address));
 }
 
 static void build_table(struct unwind_index *index)

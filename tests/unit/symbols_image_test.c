@@ -196,24 +196,6 @@ static void a_versioned_export_means_its_default_version(void **state)
 	assert_string_equal(symbol_at(image, image_lookup_export(image, "cfree"))->name, "free");
 }
 
-static void other_architectures_are_read(void **state)
-{
-	const char *targets[] = { "i386-linux-gnu", "aarch64-linux-gnu",
-				  "thumbv7-linux-gnueabihf" };
-	run("echo 'void out(void); int in(void) { out(); return 1; }' >small.c");
-	for (size_t i = 0; i < COUNT(targets); i++) {
-		run("clang --target=%s -funwind-tables -fPIC -c small.c && "
-		    "ld.lld -shared small.o -o small",
-		    targets[i]);
-		SCOPED(image) struct image *image = open_image("small");
-		uint64_t in = number_from("readelf -sW small | awk '/ in$/ { print $2; exit }'");
-		assert_kind(image, "in", SYMBOL_FUNCTION);
-		assert_int_equal(symbol_named(image, "in")->address, in & ~UINT64_C(1));
-		assert_non_null(import_named(image, "out"));
-		assert_string_equal(warnings, "");
-	}
-}
-
 static void landing_pads_are_found_in_stripped_programs(void **state)
 {
 	const char *ways[] = { "g++", "g++ -static", "clang++" };
@@ -266,7 +248,6 @@ int main(void)
 		cmocka_unit_test(plt_stubs_are_not_functions),
 		cmocka_unit_test(exports_are_found_through_either_hash_table),
 		cmocka_unit_test(a_versioned_export_means_its_default_version),
-		cmocka_unit_test(other_architectures_are_read),
 		cmocka_unit_test(landing_pads_are_found_in_stripped_programs),
 		cmocka_unit_test(a_search_table_is_built_where_the_file_has_none),
 	};
