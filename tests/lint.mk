@@ -24,8 +24,13 @@ lint-warnings:
 
 lint-tidy: $(TIDY_STAMPS)
 
-$(BUILD)/tidy/%.ok: % $(filter %.h,$(C_FILES)) $(shell find . -name .clang-tidy)
+TIDY_FLAGS = -std=gnu11 -Itests/e2e/programs $(ALL_CPPFLAGS)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy tests/e2e/.clang-tidy
 	@mkdir -p $(@D)
 	@echo "TIDY $<"
-	@clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics -Itests/e2e/programs $(ALL_CPPFLAGS)
+	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_FLAGS)
 	@touch $@
+
+-include $(TIDY_STAMPS:.ok=.d)

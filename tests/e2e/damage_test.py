@@ -35,7 +35,7 @@ def test_corrupt_dwarf_leaves_the_unwind_table(tracer):
 def test_corrupt_unwind_table_leaves_the_symbols(tracer):
     program = build_orchard()
     scramble(program, ".eh_frame")
-    expect_message(tracer.compare("--no-libcall", program), "orchard", ".eh_frame")
+    expect_message(tracer.compare("--no-libcall", program), "orchard", "unwind tables")
     expect_tree(tracer.replay(), OWN_TREE)
 
 

@@ -36,7 +36,7 @@ def test_python3(tracer):
     options = "" if tracer.fast else "-F PyRun_SimpleStringFlags"
     tracer.compare(options, "/usr/bin/python3", "-I", "-S", "-c", script)
     expect_volume(tracer, 10_000_000, 2000)
-    tree = tracer.replay("-F PyRun_SimpleStringFlags -D 4")
+    tree = tracer.replay("-F PyRun_SimpleStringFlags -D 5")
     assert tree.find("PyEval_EvalCode") and unnamed(tree)
 
 
@@ -50,7 +50,7 @@ def test_cjpeg(tracer):
 
 
 def test_ffmpeg_with_threads(tracer):
-    size, frames = ("320x240", 50) if tracer.fast else ("64x64", 3)
+    size, frames = ("320x240", 100) if tracer.fast else ("64x64", 3)
     command = (f"/usr/bin/ffmpeg -nostdin -v error -f lavfi -i testsrc=size={size} "
                f"-frames:v {frames} -c:v mpeg4 -threads 4 -flags +bitexact -f framemd5 -")
     options = "" if tracer.fast else "-N avcodec_open2 -N av_codec_iterate -N av_parser_iterate"

@@ -10,6 +10,7 @@ from harness import procfs
 from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_part, expect_tree
 from harness.marks import each, once, only
+from harness.paths import MACHINE
 from harness.process import Process, run, wait_until
 from harness.terminal import CTRL_C, CTRL_D, CTRL_Z, Terminal
 from harness.tracer import TRACE
@@ -240,7 +241,7 @@ def test_ctrl_c_ends_a_program_that_does_not_catch_it(tracer):
 @once
 def test_version_names_the_architecture(tracer):
     text = tracer.view("--version", status=0).out
-    assert re.fullmatch(rf"ptr-trace \d+\.\d+\.\d+ \( {os.uname().machine}( \S+)* \)\n", text)
+    assert re.fullmatch(rf"ptr-trace \d+\.\d+\.\d+ \( {MACHINE}( \S+)* \)\n", text)
 
 
 @once

@@ -8,7 +8,7 @@ from harness.paths import ROOT
 
 PRODUCT = ["tracer", "arch", "symbols", "output"]
 
-# For each pattern, the only folders whose code may contain it.
+# For each pattern, the only places whose code may contain it. base.c reports a lack of memory.
 CONFINED = {
     "capstone": (r"#include <capstone", ["arch"]),
     "elfutils": (r"#include <(libelf|gelf|dwarf|elfutils/)", ["symbols"]),
@@ -16,20 +16,27 @@ CONFINED = {
     "argp": (r"#include <argp", ["tracer/cli"]),
     "ptrace": (r"\bptrace\(", ["tracer/target"]),
     "proc": (r'"/proc/', ["tracer/target"]),
-    "standard error": (r"\bstderr\b|\bperror\(", ["tracer/cli"]),
+    "standard error": (r"\bstderr\b|^\s*perror\(", ["tracer/cli", "tracer/base/base.c"]),
 }
 
+# Headers that hold only a vocabulary, which any layer may share.
+VOCABULARIES = ["trace/placement.h", "trace/signature.h", "helper/layout.h"]
+
 # For each layer, the others that it may include. Data flows from symbols to output.
+BELOW_PROBES = ["base", "arch", "symbols", "target", "trace", "helper", "values"]
 LAYERS = {
     "tracer/base": [],
     "arch": ["base"],
     "symbols": ["base"],
     "tracer/trace": ["base"],
     "output": ["base", "trace"],
+    "tracer/helper": ["base", "arch", "trace"],
+    "tracer/values": ["base", "arch", "symbols", "trace", "helper"],
     "tracer/target": ["base", "arch", "symbols"],
-    "tracer/probe": ["base", "arch", "symbols", "target", "trace", "helper"],
-    "tracer/engine": ["base", "arch", "symbols", "target", "trace", "helper", "probe"],
-    "tracer/control": ["base", "arch", "symbols", "target", "trace", "helper", "probe", "engine"],
+    "tracer/events": ["base", "arch", "target", "trace"],
+    "tracer/probe": BELOW_PROBES,
+    "tracer/engine": [*BELOW_PROBES, "events", "probe"],
+    "tracer/control": [*BELOW_PROBES, "events", "probe", "engine"],
 }
 
 
@@ -40,7 +47,7 @@ def matches(pattern, folders):
         for path in sorted((ROOT / folder).rglob("*.[chS]")):
             code = re.sub(r"//.*|/\*(?s:.*?)\*/", "", path.read_text())
             found += [(str(path.relative_to(ROOT)), match[0])
-                      for match in re.finditer(pattern, code)]
+                      for match in re.finditer(pattern, code, re.M)]
     return found
 
 
@@ -54,12 +61,26 @@ def test_only_its_owner_uses(tracer, name):
 
 
 @once
-@each(*LAYERS)
+@each(*(layer for layer in LAYERS if (ROOT / layer).exists()))
 def test_includes_point_one_way_from(tracer, layer):
     includes = matches(r'(?<=#include ")[^"]+(?=")', [layer])
     assert includes
     allowed = [layer.removeprefix("tracer/"), *LAYERS[layer]]
-    expect_equal([(path, name) for path, name in includes if name.split("/")[0] not in allowed], [])
+    expect_equal([(path, name) for path, name in includes
+                  if name.split("/")[0] not in allowed and name not in VOCABULARIES], [])
+
+
+@once
+def test_every_layer_has_a_rule(tracer):
+    layers = {f"tracer/{path.parent.name}" for path in ROOT.glob("tracer/*/*.[ch]")}
+    expect_equal(layers - set(LAYERS), {"tracer/cli"})
+
+
+@once
+@each(*VOCABULARIES)
+def test_vocabulary_depends_on_no_layer(tracer, header):
+    includes = re.findall(r'#include "(?!base/)(.+)"', (ROOT / "tracer" / header).read_text())
+    expect_equal(set(includes) - set(VOCABULARIES), set())
 
 
 @once

@@ -5,12 +5,11 @@ import functools
 import importlib
 import itertools
 import os
-import platform
 import re
 import typing
 
 from . import cases
-from .paths import BUILD, CASES, E2E, ROOT
+from .paths import BUILD, CASES, E2E, MACHINE, ROOT
 from .process import run
 from .tracer import ENGINES, Tracer
 
@@ -42,14 +41,16 @@ def run_cmocka(program):
 
 
 def unit_tests():
-    for source in sorted((ROOT / "tests" / "unit").glob("*_test.c")):
+    folder = ROOT / "tests" / "unit"
+    sources = [*folder.glob("*_test.c"), *(folder / MACHINE).glob("*_test.c")]
+    for source in sorted(sources):
         program = BUILD / source.relative_to(ROOT).with_suffix("")
         yield Test(f"unit/{source.stem.removesuffix('_test')}",
                    functools.partial(run_cmocka, program))
 
 
 def case_tests():
-    sources = [*CASES.glob("*.*"), *(CASES / platform.machine()).glob("*.*")]
+    sources = [*CASES.glob("*.*"), *(CASES / MACHINE).glob("*.*")]
     for source in sorted(path for path in sources if path.suffix != ".S"):
         commands, checks = cases.parse(source)
         for command, check, engine in itertools.product(commands, checks, ENGINES):

@@ -14,7 +14,7 @@ from .tree import Tree
 ENGINES = {"breakpoint": [], "fast": ["--fast"]}
 TRACE = "ptr-trace.data"
 
-LIST_ROW = re.compile(r"^ *(?:0x)?([0-9a-f]+) +(\S+) +(\S+) +(\S+(?: \S+)?)  +(.+)$", re.M)
+LIST_ROW = re.compile(r"^ *(?:0x)?([0-9a-f]+) +(\S+) +(\S+) +(\S+) +(.+)$", re.M)
 Function = collections.namedtuple("Function", "address size module source name")
 
 

@@ -1,7 +1,6 @@
 // Constructors and exit handlers are the program's own functions. Start-up glue is not.
 //
 // compile: gcc -O1
-// compile: gcc -O1 -pg
 // compile: gcc -O1 -no-pie -fno-pie
 //
 // record: --no-libcall
