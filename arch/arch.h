@@ -141,7 +141,7 @@ enum syscall_name {
 /// What a stub asks of the helper.
 struct stub {
 	uint64_t helper; ///< The address of its entry point.
-	uint32_t tag;	 ///< See helper/layout.h.
+	uint32_t order;	 ///< See helper/layout.h.
 	/// For RECORD_WATCH, the value to look up: the destination of this branch or, if that is
 	/// NULL, this argument.
 	const struct insn *branch;
@@ -174,8 +174,9 @@ struct arch_fast {
 	void (*set_block_register)(struct regs *regs, uint64_t address);
 
 	/// Takes a thread that is `offset` bytes into the helper back to its stub, given a copy of
-	/// its block. Returns whether its record is in the ring.
-	bool (*leave_helper)(struct regs *regs, uint64_t offset, const uint8_t *block);
+	/// its block: to before the call, unless its record is in the ring. An offset beyond the
+	/// helper stands for code that helper_record() has called.
+	void (*leave_helper)(struct regs *regs, uint64_t offset, const uint8_t *block);
 };
 
 struct arch {
@@ -306,6 +307,7 @@ struct arch {
 	bool (*write_near_jump)(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap);
 
 	const struct arch_fast *fast; ///< NULL if this build has no helper for the target.
+	const struct arch_values *values;
 };
 
 /// NULL if there is no back end.

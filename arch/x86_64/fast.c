@@ -64,34 +64,34 @@ static void emit_watched_value(struct code *code, const struct stub *stub)
 {
 	static const uint8_t arguments[] = { X86_DI, X86_SI, X86_DX, X86_CX, 8, 9 };
 	if (!stub->branch) {
-		emit_block_move(code, 0, X86_MOV_STORE, arguments[stub->argument], SAVED_WATCHED);
+		emit_block_move(code, 0, X86_MOV_STORE, arguments[stub->argument], BLOCK_WATCHED);
 		return;
 	}
 	emit_block_move(code, 0, X86_MOV_STORE, X86_AX, SAVED_AX);
 	x86_emit_operation(code, 0, X86_REX_W, X86_MOV_LOAD, X86_AX, x86_operand(stub->branch));
-	emit_block_move(code, X86_AX_SAVED, X86_MOV_STORE, X86_AX, SAVED_WATCHED);
+	emit_block_move(code, X86_AX_SAVED, X86_MOV_STORE, X86_AX, BLOCK_WATCHED);
 	emit_block_move(code, X86_AX_SAVED, X86_MOV_LOAD, X86_AX, SAVED_AX);
 }
 
-static void emit_push_tag(struct code *code, uint32_t tag)
+static void emit_push_order(struct code *code, uint32_t order)
 {
 	code_mark(code, X86_SP_SAVED);
 	code_integer(code, X86_PUSH_IMMEDIATE, 1);
-	code_integer(code, tag, 4);
+	code_integer(code, order, 4);
 }
 
 static void emit_stub(struct code *code, const struct stub *stub)
 {
-	bool watches = stub->tag % (1 << RECORD_KIND_BITS) == RECORD_WATCH;
+	bool watches = stub->order % (1 << RECORD_KIND_BITS) == RECORD_WATCH;
 	if (watches)
 		emit_watched_value(code, stub);
-	emit_block_move(code, 0, X86_MOV_STORE, X86_SP, SAVED_SP);
+	emit_block_move(code, 0, X86_MOV_STORE, X86_SP, BLOCK_SP);
 	emit_block_move(code, 0, X86_MOV_LOAD, X86_SP, BLOCK_STACK_TOP);
-	emit_push_tag(code, stub->tag);
+	emit_push_order(code, stub->order);
 	x86_emit_relative(code, X86_SP_SAVED, X86_CALL, stub->helper);
 	// Watching twice does no harm, so only a record makes the probe count as fired.
 	code->probed |= !watches;
-	emit_block_move(code, X86_SP_SAVED, X86_MOV_LOAD, X86_SP, SAVED_SP);
+	emit_block_move(code, X86_SP_SAVED, X86_MOV_LOAD, X86_SP, BLOCK_SP);
 }
 
 static uint64_t saved(const uint8_t *block, size_t offset)
@@ -105,30 +105,34 @@ void x86_rewind(struct regs *regs, unsigned state, const uint8_t *block)
 	if (state & X86_PUSHED)
 		regs->words[X86_RSP] += 8;
 	if (state & X86_SP_SAVED)
-		regs->words[X86_RSP] = saved(block, SAVED_SP);
+		regs->words[X86_RSP] = saved(block, BLOCK_SP);
 	if (state & X86_AX_SAVED)
 		regs->words[X86_RAX] = saved(block, SAVED_AX);
 }
 
-static bool leave_helper(struct regs *regs, uint64_t offset, const uint8_t *block)
+static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *block)
 {
-	enum { LAHF_FLAGS = 0xd5, OVERFLOW_FLAG = 0x800 };
+	enum { LAHF_FLAGS = 0xd5, OVERFLOW_FLAG = 0x800, SOME = 0x17, ALL = 0xff7f };
 	struct x86_helper_header header;
 	memcpy(&header, x86_helper, sizeof(header));
-	if (offset >= header.registers_saved) {
-		regs->words[X86_RAX] = saved(block, SAVED_AX);
-		regs->words[X86_RCX] = saved(block, SAVED_CX);
-		regs->words[X86_RDX] = saved(block, SAVED_DX);
-		regs->words[X86_RSI] = saved(block, SAVED_SI);
+	bool portable = offset >= header.common.portable;
+	unsigned registers = offset >= header.all_saved ? ALL
+			     : offset >= (portable ? header.portable_some_saved : header.some_saved)
+				     ? SOME
+				     : 0;
+	for (size_t i = 0; i < COUNT(x86_slots_by_dwarf_number); i++) {
+		if (registers >> i & 1)
+			regs->words[x86_slots_by_dwarf_number[i]] = saved(block, SAVED(i));
 	}
-	if (offset >= header.flags_saved) {
+	if (offset >= (portable ? header.portable_flags_saved : header.flags_saved)) {
 		regs->words[X86_FLAGS] &= ~(uint64_t)(LAHF_FLAGS | OVERFLOW_FLAG);
 		regs->words[X86_FLAGS] |= (block[SAVED_FLAGS] ? OVERFLOW_FLAG : 0) |
 					  (block[SAVED_FLAGS + 1] & LAHF_FLAGS);
 	}
-	bool committed = offset >= header.committed;
+	bool committed =
+		portable ? offset >= header.portable_committed && offset < header.portable_end
+			 : offset >= header.committed;
 	regs->words[X86_RIP] = saved(block, SAVED_RETURN) - (committed ? 0 : LONG_JUMP_SIZE);
-	return committed;
 }
 
 static uint64_t block_register(const struct regs *regs)

@@ -1,10 +1,42 @@
 // The code that a stub calls for each event under --fast. It runs on the stack in the thread's
-// block, which GS points at, with the stub's tag above its return address.
+// block, which GS points at, with the stub's order above its return address.
 //
-// No signal handler ever interrupts it. The controller takes a thread out of here first, using the
-// saved registers: back to the probe if the record is not yet published, else on past it.
+// `entry` does what helper_record() does, for the short records and with few registers to save.
 
 #include "arch/x86_64/block.h"
+
+#define ORDER 8(%rsp)
+#define TAG_MASK ((1 << RECORD_TAG_BITS) - 1)
+
+.macro save_some registers_saved flags_saved
+	mov	%rax, %gs:SAVED_AX
+	mov	%rcx, %gs:SAVED_CX
+	mov	%rdx, %gs:SAVED_DX
+	mov	%rsi, %gs:SAVED_SI
+\registers_saved:
+	lahf
+	seto	%al
+	mov	%eax, %gs:SAVED_FLAGS
+\flags_saved:
+.endm
+
+// Applies `move` to each of the other registers that C code may change, and its DWARF number.
+.macro each_other move
+	\move	rbx, 3
+	\move	rdi, 5
+	\move	rbp, 6
+	.irp	number, 8, 9, 10, 11, 12, 13, 14, 15
+	\move	r\number, \number
+	.endr
+.endm
+
+.macro save register number
+	mov	%\register, %gs:SAVED(\number)
+.endm
+
+.macro restore register number
+	mov	%gs:SAVED(\number), %\register
+.endm
 
 // Jumps to `found` if the key in rax is in the table of known values. Uses rcx and rdx.
 .macro look_up found
@@ -24,50 +56,67 @@
 
 // Makes the value in rax the key that it has for this site. Uses rcx.
 .macro add_tag
-	mov	8(%rsp), %ecx
+	mov	ORDER, %ecx
 	shl	$KNOWN_TAG_SHIFT, %rcx
 	add	%rcx, %rax
 .endm
 
-// Leaves the ring in rdx and the next record's offset in rcx, or traps if the ring is full.
+// Leaves the next record's address in rcx, or traps if the ring in rdx is full. Uses rax.
 .macro reserve
-	mov	%gs:BLOCK_RING, %rdx
-	mov	RING_HEAD(%rdx), %rcx
-	mov	%rcx, %rax
-	sub	RING_TAIL(%rdx), %rax	// Pairs with the release of the tail in ring_release().
-	cmp	%gs:BLOCK_RING_LIMIT, %rax
+	mov	RING_HEAD(%rdx), %ecx
+	mov	%ecx, %eax
+	sub	RING_TAIL(%rdx), %eax	// Pairs with the release of the tail in ring_release().
+	cmp	%gs:BLOCK_RING_LIMIT, %eax
 	jae	trap
-	and	%gs:BLOCK_RING_MASK, %rcx
+	and	%gs:BLOCK_RING_MASK, %ecx
 	lea	RING_DATA(%rdx, %rcx), %rcx
 .endm
 
 	.section .text.start, "ax"
 start:
-	.long	entry - start, trap - start
-	.long	registers_saved - start, flags_saved - start, committed - start
+	.long	entry - start, portable - start, trap - start
+	.long	some_saved - start, flags_saved - start, committed - start
+	.long	portable_some_saved - start, portable_flags_saved - start, all_saved - start
+	.long	portable_committed - start, portable_end - start
 
 	.balign	64
 	.globl	entry
 entry:
-	mov	%rax, %gs:SAVED_AX
-	mov	%rcx, %gs:SAVED_CX
-	mov	%rdx, %gs:SAVED_DX
-	mov	%rsi, %gs:SAVED_SI
-registers_saved:
-	lahf
-	seto	%al
-	mov	%eax, %gs:SAVED_FLAGS
-flags_saved:
-	testb	$RECORD_ENTRY, 8(%rsp)
-	jnz	check_return_address
-	testb	$RECORD_PLAIN, 8(%rsp)
+	save_some some_saved, flags_saved
+	mov	%gs:BLOCK_RING, %rdx
+	mov	%gs:BLOCK_SP, %rsi
+	testb	$RECORD_PLAIN | RECORD_ENTRY, ORDER
 	jz	watch
-	reserve
-	mov	$16, %esi
-	jmp	stamp
+	mov	%rsi, %rax
+	sub	RING_QUIET_START(%rdx), %rax
+	cmp	RING_QUIET_SIZE(%rdx), %rax
+	jae	wake
+	mov	ORDER, %ecx
+	and	$~TAG_MASK, %ecx
+	or	RING_QUIET_OPENED(%rdx), %rcx
+	jz	committed
+
+	testl	$ORDER_WAKES, ORDER
+	jnz	wake
+	mov	RING_QUIET_OPENED(%rdx), %rcx
+	test	%rcx, %rcx
+	cmovz	%rsi, %rcx
+	cmp	%rcx, %rsi
+	jbe	1f
+	xor	%ecx, %ecx
+1:	mov	%rcx, RING_QUIET_OPENED(%rdx)
+	jmp	awake
+
+hush:
+	cmp	RING_QUIET_REACH(%rdx), %rax
+	jae	check_return_address
+	add	$8, %rax
+	mov	%rax, RING_QUIET_SIZE(%rdx)
+	movq	$0, RING_QUIET_OPENED(%rdx)
+	jmp	check_return_address
 
 watch:
-	mov	%gs:SAVED_WATCHED, %rax
+	mov	%gs:BLOCK_WATCHED, %rax
 	add_tag
 	look_up	committed
 trap:
@@ -80,29 +129,46 @@ not_a_probe:
 	look_up	record_entry
 	jmp	trap
 
+an_entry:
+	testl	$ORDER_HUSHES, ORDER
+	jnz	hush
 check_return_address:
-	mov	%gs:SAVED_SP, %rax
-	mov	(%rax), %rax
+	mov	RING_HEAD(%rdx), %ecx
+	mov	%ecx, RING_ENTERING(%rdx)
+	mov	(%rsi), %rax
 	mov	%rax, %rsi
 	look_up	record_entry
 	jmp	not_a_probe
 record_entry:
+	mov	%gs:BLOCK_RING, %rdx
 	reserve
 	mov	%rsi, 16(%rcx)
 	mov	$24, %esi
+	jmp	stamp
+
+// rax is how far the stack pointer, in rsi, is above the start of the quiet zone.
+wake:
+	movq	$0, RING_QUIET_SIZE(%rdx)
+awake:
+	testb	$RECORD_ENTRY, ORDER
+	jnz	an_entry
+	reserve
+	mov	$16, %esi
 
 // rcx points at the record, and rsi is its size.
 stamp:
-	mov	%gs:SAVED_SP, %rax
+	mov	%gs:BLOCK_SP, %rax
 	mov	%rax, 8(%rcx)
 	rdtsc
 	shl	$32 + RECORD_TAG_BITS, %rdx
 	shl	$RECORD_TAG_BITS, %rax
-	or	8(%rsp), %rdx
+	or	%rdx, %rax
+	mov	ORDER, %edx
+	and	$TAG_MASK, %edx
 	or	%rdx, %rax
 	mov	%rax, (%rcx)
 	mov	%gs:BLOCK_RING, %rdx
-	add	%rsi, RING_HEAD(%rdx)	// Pairs with the acquire of the head in ring_begin().
+	add	%esi, RING_HEAD(%rdx)	// Pairs with the acquire of the head in ring_begin().
 committed:
 	mov	%gs:SAVED_FLAGS, %eax
 	add	$0x7f, %al		// Overflows if the flag was set.
@@ -112,5 +178,61 @@ committed:
 	mov	%gs:SAVED_CX, %rcx
 	mov	%gs:SAVED_AX, %rax
 	ret
+
+	.balign	16
+portable:
+	save_some portable_some_saved, portable_flags_saved
+	each_other save
+all_saved:
+	mov	%gs:BLOCK_SP, %rax
+	save	rax, 7
+	mov	(%rax), %rax
+	mov	%rax, %gs:BLOCK_RETURN_ADDRESS
+	lea	16 - BLOCK_SIZE(%rsp), %rdi
+	mov	ORDER, %esi
+	call	helper_record
+	// The C code has kept the other half of these.
+	restore	rdi, 5
+	.irp	number, 8, 9, 10, 11
+	restore	r\number, \number
+	.endr
+	test	%eax, %eax
+	js	trap
+	mov	%gs:BLOCK_RING, %rdx
+	add	%eax, RING_HEAD(%rdx)	// Pairs with the acquire of the head in ring_begin().
+portable_committed:
+	jmp	committed
+portable_end:
+
+	.text
+	.globl	helper_cycles
+helper_cycles:
+	rdtsc
+	shl	$32, %rdx
+	or	%rdx, %rax
+	ret
+
+	.globl	helper_read_registers
+helper_read_registers:
+	test	$CAPTURE_NEEDS_ERRNO, %sil
+	jz	1f
+	mov	%fs:0, %rax
+	mov	%rax, REGISTERS_THREAD_POINTER(%rdi)
+1:	test	$CAPTURE_NEEDS_VECTOR, %sil
+	jz	2f
+	.irp	number, 0, 1, 2, 3, 4, 5, 6, 7
+	movups	%xmm\number, REGISTERS_VECTOR + 16 * \number(%rdi)
+	.endr
+2:	test	$CAPTURE_NEEDS_ST0 | CAPTURE_NEEDS_ST1, %sil
+	jz	3f
+	// Unlike a store from the x87 stack, this changes no state and raises no exception.
+	sub	$FXSAVE_SIZE + 8, %rsp
+	fxsave	(%rsp)
+	.irp	offset, 0, 8, 16, 24
+	mov	FXSAVE_X87 + \offset(%rsp), %rax
+	mov	%rax, REGISTERS_X87 + \offset(%rdi)
+	.endr
+	add	$FXSAVE_SIZE + 8, %rsp
+3:	ret
 
 	.section .note.GNU-stack, "", @progbits

@@ -25,10 +25,9 @@ static uint64_t thread_pointer(const struct regs *regs, const struct thread_port
 
 static uint64_t general(const struct regs *regs, unsigned number)
 {
-	static const uint8_t slots[] = { X86_RAX, X86_RDX, X86_RCX, X86_RBX, X86_RSI, X86_RDI,
-					 X86_RBP, X86_RSP, X86_R8,  X86_R9,  X86_R10, X86_R11,
-					 X86_R12, X86_R13, X86_R14, X86_R15 };
-	return number < COUNT(slots) ? regs->words[slots[number]] : 0;
+	return number < COUNT(x86_slots_by_dwarf_number)
+		       ? regs->words[x86_slots_by_dwarf_number[number]]
+		       : 0;
 }
 
 static uint64_t argument(const struct regs *regs, unsigned index)
@@ -197,4 +196,5 @@ const struct arch arch_x86_64 = {
 	.rewind = x86_rewind,
 
 	.fast = &x86_fast,
+	.values = &x86_values,
 };

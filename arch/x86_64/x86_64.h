@@ -98,6 +98,10 @@ bool x86_is_setjmp(const struct text_view *text, uint64_t address);
 size_t x86_find_sigaction(const uint8_t *bytes, size_t size);
 uint64_t x86_switch_target(const struct text_view *text, const struct insn *user, size_t index);
 
+// values.c
+extern const struct arch_values x86_values;
+extern const uint8_t x86_slots_by_dwarf_number[16];
+
 // fast.c
 extern const struct arch_fast x86_fast;
 void x86_rewind(struct regs *regs, unsigned state, const uint8_t *block);

@@ -46,15 +46,14 @@ static struct function *import_called(struct probes *probes, uint64_t return_add
 static void open_running(struct thread *thread, struct function *function, uint64_t entry,
 			 const struct unwound_frame *caller)
 {
-	struct probes *probes = &thread->space->probes;
 	if (!function || !function->selected || !matcher_wants(&thread->matcher, &function->callee))
 		return;
 	if (!function->is_import)
 		body_of(function);
-	enum return_kind kind = explore_watch_return(probes, function, entry, caller->pc);
+	thread_introduce(thread, function);
+	enum return_kind kind = thread_watch_return(thread, function, entry, caller->pc);
 	if (function->is_import && kind >= RETURN_UNPROBED)
 		return;
-	thread_introduce(thread, function);
 	matcher_add_running(&thread->matcher,
 			    &(struct entry){ &function->callee, caller->sp, caller->pc, kind });
 }

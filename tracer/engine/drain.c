@@ -1,5 +1,6 @@
 /// From the records in a ring to the matcher.
 #include "engine/fast.h"
+#include "engine/quiet.h"
 #include "engine/thread.h"
 #include "probe/explore.h"
 #include "probe/sites.h"
@@ -28,11 +29,12 @@ static inline void apply(struct thread *thread, struct site *site, const struct 
 	// The site may have gained roles since this record was made.
 	if (UNLIKELY(site->unprepared))
 		roles &= site->prepared_roles | ~ROLES_CALL;
-	if (record->kind != RECORD_ENTRY)
+	if (!record->is_entry)
 		roles &= ~ROLES_READ_RETURN_ADDRESS;
+	thread->event = (struct hit){ .site = site, .captured = record->captured };
 	if (roles & (ROLE_RETURN | ROLE_LANDING))
 		thread_arrive(thread, site, record->sp);
-	if (UNLIKELY(record->kind == RECORD_ENTRY && record->unwatched))
+	if (UNLIKELY(record->unwatched))
 		thread_depart(thread, site, roles, record->sp, record->return_address,
 			      judge_unwatched);
 	else
@@ -56,8 +58,8 @@ uint64_t fast_drain_until(struct thread *thread, uint64_t until)
 	thread->draining = true;
 	thread_advance(thread, 0);
 	struct record record;
-	for (uint64_t count = 1, tail = ring->tail; ring_next(ring, &record);
-	     count++, tail = ring->tail) {
+	uint64_t count = 1;
+	for (uint32_t tail = ring->tail; ring_next(ring, &record); count++, tail = ring->tail) {
 		uint64_t time = MIN(cycle_clock_ns(&clock, record_cycles(&record, cycles)), latest);
 		if (UNLIKELY(time > until || record.site >= probes->site_count)) {
 			ring->tail = tail;
@@ -72,6 +74,7 @@ uint64_t fast_drain_until(struct thread *thread, uint64_t until)
 	}
 	ring_release(ring);
 	thread->draining = false;
+	quiet_after_drain(thread, count);
 
 	enum { MEAN_RECORD_SIZE = 20 };
 	thread_lose_events(thread, (ring->lost_bytes + MEAN_RECORD_SIZE - 1) / MEAN_RECORD_SIZE);

@@ -1,6 +1,8 @@
 #include "engine/engine.h"
 
+#include "engine/capturing.h"
 #include "engine/fast.h"
+#include "engine/known.h"
 #include "probe/modules.h"
 
 /// A thread can be held up between reading the clock and publishing its record.
@@ -42,7 +44,9 @@ struct space *space_fork(const struct thread *parent, struct tracee *child, stru
 	space->phase = from->phase == SPACE_ARRIVING ? SPACE_ARRIVING : SPACE_TRACED;
 	space->layout_seen = from->layout_seen;
 	suspended_runs_copy(&space->suspended, &from->suspended);
+	space->has_coroutines = from->has_coroutines;
 	fast_fork(space, from);
+	capturing_fork(space, from);
 	if (!probes_fork(&space->probes, &from->probes, memory, child, parent->clock_at_resume)) {
 		space_free(space);
 		return NULL;
@@ -61,6 +65,7 @@ void space_free(struct space *space)
 			*slot = engine->spaces.items[--engine->spaces.count];
 	}
 	fast_deinit(space);
+	capturing_deinit(space);
 	probes_deinit(&space->probes);
 	suspended_runs_deinit(&space->suspended);
 	VEC_FREE(&space->threads);
@@ -98,8 +103,10 @@ void space_update_modules(struct space *space, bool arm)
 		fast_drain(*thread);
 	size_t free_sites = probes->free_sites.count;
 	modules_scan(probes);
-	if (probes->free_sites.count != free_sites)
-		fast_forget_stale(space);
+	if (probes->free_sites.count != free_sites) {
+		known_forget_stale(space);
+		capturing_forget_stale(space);
+	}
 	if (space->layout_seen != probes->layout_changes)
 		map_deinit(&probes->return_kinds);
 	space->layout_seen = probes->layout_changes;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "engine/cycles.h"
+#include "engine/pointees.h"
+#include "engine/recording.h"
 #include "engine/ring.h"
 #include "probe/probes.h"
 #include "trace/writer.h"
@@ -20,6 +22,8 @@ struct engine {
 	uint64_t floor;	       ///< No event may be dated earlier: readers have been promised so.
 	uint64_t stop_latency; ///< The least time seen from a resume to the next stop.
 	uint64_t stops, stopped_time;
+	struct recordings recordings;
+	uint8_t captured[CAPTURED_MAX_SIZE]; ///< The values last read from a stopped thread.
 };
 
 enum space_phase {
@@ -27,6 +31,13 @@ enum space_phase {
 	SPACE_TRACED,
 	SPACE_LEAVING,	///< Its threads are being stopped, so that probes can come out.
 	SPACE_RESTORED, ///< Its code is as it was, and its threads are let go as they stop.
+};
+
+/// What the helper captures at one site.
+struct site_plans {
+	const struct capture_plan *plans[7];
+	uint8_t count;
+	uint8_t flags; ///< enum descriptor_flag
 };
 
 struct space {
@@ -39,19 +50,31 @@ struct space {
 	size_t open_threads;  ///< Those that would show any call.
 	size_t alert_threads; ///< Those that a -F or -N function would make a difference to.
 	uint64_t layout_seen;
+	bool has_coroutines;
+	int64_t errno_offset;
+	struct pointees pointees;
 
 	// The fast engine's.
 	struct ring_pool *rings;
 	uint64_t blocks, known; ///< Addresses in the target.
 	uint32_t blocks_used;
 	VEC(uint32_t) free_blocks;
-	struct map known_slots; ///< A copy of the table of known values: index to key.
+	struct map known_slots;		   ///< A copy of the table of known values: index to key.
+	VEC(struct site_plans) site_plans; ///< By site id.
+	uint32_t descriptors_used;
 };
 
 /// A probe that has fired and will fire again, since a signal sent the thread back to it.
 struct retry {
 	uint64_t address, sp;
 	size_t depth;
+};
+
+/// The hit that a thread's matcher is being told of.
+struct hit {
+	const struct site *site;
+	bool is_live; ///< The thread is stopped at it. Otherwise it comes from the ring.
+	struct values captured;
 };
 
 struct thread {
@@ -61,7 +84,9 @@ struct thread {
 	struct matcher matcher;
 	struct writer_thread *out; ///< NULL if it is only kept from harm, and not shown.
 	struct moment now;
+	struct hit event;
 	uint64_t start_sp;
+	struct range own_stack; ///< See thread_own_stack().
 	uint64_t stopped_at, resumed_at;
 	uint64_t clock_at_resume; ///< The journal's.
 	VEC(struct retry) retries;
@@ -71,6 +96,9 @@ struct thread {
 	uint32_t ring_index;
 	uint64_t block; ///< 0 if it has none.
 	bool draining;
+	bool shown; ///< A call of its has been shown since it was last drained.
+	size_t hidden_depth;
+	uint64_t hidden_records; ///< In a row, at that depth.
 };
 
 /// The caller fills in `journal`, `writer` and `inventory`.

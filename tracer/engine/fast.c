@@ -1,7 +1,5 @@
 #include "engine/fast.h"
 
-#include "probe/sites.h"
-
 #include <sys/mman.h>
 
 // Rings come in two sizes, since few threads can be busy at once. The first is for threads that
@@ -12,7 +10,6 @@ enum {
 	SMALL_RINGS = 1024,
 	SMALL_RING_SIZE = 1 << 16,
 	RING_ALIGNMENT = 4096,
-	TOMBSTONE = 1,
 };
 
 struct ring_pool {
@@ -22,7 +19,7 @@ struct ring_pool {
 	bool taken[1 + LARGE_RINGS + SMALL_RINGS];
 };
 
-static uint64_t ring_size(uint32_t index)
+static uint32_t ring_size(uint32_t index)
 {
 	return index <= LARGE_RINGS ? LARGE_RING_SIZE : SMALL_RING_SIZE;
 }
@@ -49,7 +46,8 @@ static const char *map_memory(struct space *space)
 			return "it uses the register that the helper needs";
 	}
 	struct ring_pool pool = { .users = 1 };
-	space->known = probes_map(probes, 0, KNOWN_SLOTS * sizeof(uint64_t), PROT_READ);
+	space->known =
+		probes_map(probes, 0, DESCRIPTORS_START + (uint64_t)DESCRIPTORS_SIZE, PROT_READ);
 	space->blocks = probes_map(probes, 0, (uint64_t)FAST_MAX_THREADS * BLOCK_SIZE,
 				   PROT_READ | PROT_WRITE);
 	if (!space->known || !space->blocks ||
@@ -105,7 +103,7 @@ void fast_repair_thread(struct thread *thread)
 	const struct space *space = thread->space;
 	if (!thread->block)
 		return;
-	uint64_t size = ring_size(thread->ring_index);
+	uint32_t size = ring_size(thread->ring_index);
 	struct helper_block block = {
 		.ring = space->rings->theirs + ring_offset(thread->ring_index),
 		.ring_mask = size - 1,
@@ -113,7 +111,7 @@ void fast_repair_thread(struct thread *thread)
 		.stack_top = thread->block + BLOCK_SIZE,
 		.known = space->known,
 	};
-	memory_write(&space->probes.memory, thread->block, &block, sizeof(block));
+	memory_write(&space->probes.memory, thread->block, &block, BLOCK_SP);
 	thread->tracee.arch->fast->set_block_register(&thread->tracee.regs, thread->block);
 	thread->tracee.regs_changed = true;
 }
@@ -153,41 +151,4 @@ void fast_release_thread(struct thread *thread)
 	thread->block = 0;
 	thread->ring_index = 0;
 	thread->ring = (struct ring){ 0 };
-}
-
-static void write_slot(struct space *space, uint64_t index, uint64_t key)
-{
-	journal_place(&space->probes.journal, space->known + index * sizeof(key), &key,
-		      sizeof(key));
-}
-
-void fast_learn(struct space *space, uint64_t key)
-{
-	if (!space->rings || key <= TOMBSTONE)
-		return;
-	// A search ends at a free slot, so the table must never fill. A miss costs only a stop.
-	if (space->known_slots.count >= KNOWN_SLOTS / 2) {
-		MAP_EACH(slot, &space->known_slots)
-			write_slot(space, slot->key, 0);
-		map_deinit(&space->known_slots);
-	}
-	uint64_t index = ((key >> KNOWN_ADDRESS_SHIFT) + (key >> KNOWN_TAG_SHIFT)) % KNOWN_SLOTS,
-		 held;
-	while ((held = map_get(&space->known_slots, index)) > TOMBSTONE && held != key)
-		index = (index + 1) % KNOWN_SLOTS;
-	if (held == key)
-		return;
-	map_put(&space->known_slots, index, key);
-	write_slot(space, index, key);
-}
-
-void fast_forget_stale(struct space *space)
-{
-	MAP_EACH(slot, &space->known_slots) {
-		const struct site *site = site_at(&space->probes, slot->value);
-		if (slot->value == TOMBSTONE || (site && (site->roles & ROLE_RETURN)))
-			continue;
-		slot->value = TOMBSTONE;
-		write_slot(space, slot->key, TOMBSTONE);
-	}
 }

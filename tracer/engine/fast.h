@@ -25,12 +25,6 @@ bool fast_adopt_thread(struct thread *thread);
 void fast_repair_thread(struct thread *thread);
 void fast_release_thread(struct thread *thread);
 
-/// Lets the helper pass `key` without a stop from now on; see helper/layout.h.
-void fast_learn(struct space *space, uint64_t key);
-
-/// Forgets every key but the return addresses that still have a probe.
-void fast_forget_stale(struct space *space);
-
 /// Records the events in the thread's ring, or those up to `time`. Returns their size in bytes.
 uint64_t fast_drain_until(struct thread *thread, uint64_t time);
 

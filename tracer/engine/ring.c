@@ -1,21 +1,15 @@
 #include "engine/ring.h"
 
-static uint64_t *position(const struct ring *ring, size_t offset)
-{
-	return (uint64_t *)(void *)(ring->shared + offset);
-}
-
-void ring_init(struct ring *ring, uint8_t *shared, uint64_t size)
+void ring_init(struct ring *ring, uint8_t *shared, uint32_t size)
 {
 	*ring = (struct ring){ .shared = shared, .size = size };
-	*position(ring, RING_HEAD) = 0;
-	ring_release(ring);
+	*ring_header(ring) = (struct ring_header){ .entering = UINT32_MAX };
 }
 
 uint64_t ring_begin(struct ring *ring)
 {
 	// Pairs with the helper's store of the head, which follows its stores to the record.
-	ring->head = __atomic_load_n(position(ring, RING_HEAD), __ATOMIC_ACQUIRE);
+	ring->head = __atomic_load_n(&ring_header(ring)->head, __ATOMIC_ACQUIRE);
 	if (ring->head - ring->tail > ring->size) {
 		ring->lost_bytes += 1; // How much was there is no longer known.
 		ring->tail = ring->head;
@@ -32,5 +26,10 @@ void ring_discard(struct ring *ring)
 void ring_release(struct ring *ring)
 {
 	// Pairs with the helper's load of the tail, which precedes its stores to the record.
-	__atomic_store_n(position(ring, RING_TAIL), ring->tail, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring_header(ring)->tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+void ring_feign_full(struct ring *ring)
+{
+	__atomic_store_n(&ring_header(ring)->tail, ring->tail - ring->size, __ATOMIC_RELAXED);
 }

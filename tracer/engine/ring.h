@@ -2,24 +2,26 @@
 /// is trusted: a bad head or record drops what is unread, and reading carries on after it.
 #pragma once
 
-#include "base/base.h"
 #include "helper/layout.h"
+#include "trace/event.h"
 
 #include <string.h>
 
 struct ring {
 	uint8_t *shared; ///< ring_bytes(size) bytes.
-	uint64_t size;	 ///< A power of two, larger than RECORD_MAX_SIZE.
-	uint64_t tail, head;
+	uint32_t size;	 ///< A power of two, larger than RECORD_MAX_SIZE.
+	uint32_t tail, head;
 	uint64_t lost_bytes; ///< For the owner to count and reset.
 };
 
 struct record {
-	unsigned kind;
 	uint32_t site;
 	uint64_t cycles; ///< The low bits only; see record_cycles().
 	uint64_t sp, return_address;
-	bool unwatched; ///< The return address has no probe.
+	bool is_entry;		///< It has a return address.
+	bool unwatched;		///< That has no probe.
+	uint64_t task;		///< A goroutine's id, or 0.
+	struct values captured; ///< In the ring, where the target can still change it.
 };
 
 static inline uint64_t ring_bytes(uint64_t size)
@@ -27,8 +29,13 @@ static inline uint64_t ring_bytes(uint64_t size)
 	return RING_DATA + size + RECORD_MAX_SIZE;
 }
 
+static inline struct ring_header *ring_header(const struct ring *ring)
+{
+	return (struct ring_header *)(void *)ring->shared;
+}
+
 /// Starts an empty ring.
-void ring_init(struct ring *ring, uint8_t *shared, uint64_t size);
+void ring_init(struct ring *ring, uint8_t *shared, uint32_t size);
 
 /// Takes in what the thread has published, and returns how many bytes are unread.
 uint64_t ring_begin(struct ring *ring);
@@ -39,29 +46,39 @@ void ring_discard(struct ring *ring);
 /// Gives what has been read back to the thread.
 void ring_release(struct ring *ring);
 
+/// Makes the thread stop at its next record, until ring_release().
+void ring_feign_full(struct ring *ring);
+
 /// False when nothing is left.
 static inline bool ring_next(struct ring *ring, struct record *out)
 {
 	if (ring->tail == ring->head)
 		return false;
+	const uint8_t *bytes = ring->shared + RING_DATA + (ring->tail & (ring->size - 1));
 	uint64_t words[3];
-	memcpy(words, ring->shared + RING_DATA + (ring->tail & (ring->size - 1)), sizeof(words));
+	memcpy(words, bytes, sizeof(words));
 	unsigned kind = words[0] % (1 << RECORD_KIND_BITS);
-	uint64_t size = 8 + 8 * kind;
-	if (UNLIKELY((kind != RECORD_PLAIN && kind != RECORD_ENTRY) ||
-		     size > ring->head - ring->tail)) {
-		ring_discard(ring);
-		return false;
-	}
-	ring->tail += size;
+	uint32_t size = 8 + 8 * kind, least = 16;
 	*out = (struct record){
-		.kind = kind,
 		.site = (uint32_t)(words[0] % (1 << RECORD_TAG_BITS)) >> RECORD_KIND_BITS,
 		.cycles = words[0] >> RECORD_TAG_BITS,
 		.sp = words[1],
 		.return_address = words[2] & ~(UINT64_C(1) << RECORD_UNWATCHED_BIT),
-		.unwatched = words[2] >> RECORD_UNWATCHED_BIT,
+		.is_entry = kind == RECORD_ENTRY,
 	};
+	if (UNLIKELY(kind == RECORD_LONG)) {
+		least = offsetof(struct long_record, captured);
+		memcpy(&out->task, bytes + offsetof(struct long_record, task), sizeof(out->task));
+		memcpy(&size, bytes + offsetof(struct long_record, size), sizeof(size));
+		out->is_entry = !(words[2] >> RECORD_NO_ENTRY_BIT & 1);
+		out->captured = (struct values){ bytes + least, size - least };
+	}
+	out->unwatched = out->is_entry && words[2] >> RECORD_UNWATCHED_BIT;
+	if (UNLIKELY(size < least || size > RECORD_MAX_SIZE || size > ring->head - ring->tail)) {
+		ring_discard(ring);
+		return false;
+	}
+	ring->tail += size;
 	return true;
 }
 

@@ -1,34 +1,62 @@
 #include "engine/thread.h"
 
+#include "engine/capturing.h"
 #include "engine/fast.h"
+#include "engine/quiet.h"
+#include "probe/explore.h"
 #include "probe/modules.h"
 #include "probe/sites.h"
 #include "target/procfs.h"
 
+static const struct function *function_of(const struct callee *callee)
+{
+	return (const void *)((const char *)callee - offsetof(struct function, callee));
+}
+
 static void open_frame(void *context, const struct callee *callee, enum opening opening)
 {
 	struct thread *thread = context;
-	if (thread->out)
+	thread->shown = true;
+	if (!thread->out)
+		return;
+	if (LIKELY(!function_of(callee)->recording) || opening != OPEN_CALL) {
 		writer_enter(thread->out, callee->id, opening, thread->now, NULL);
+		return;
+	}
+	struct values values = capturing_arguments(thread, function_of(callee));
+	writer_enter(thread->out, callee->id, opening, thread->now, &values);
 }
 
 static void close_frame(void *context, const struct callee *callee, enum closing closing, bool seen)
 {
 	struct thread *thread = context;
-	if (thread->out)
+	if (!thread->out)
+		return;
+	if (LIKELY(!function_of(callee)->recording) || !seen) {
 		writer_leave(thread->out, closing, thread->now, NULL);
+		return;
+	}
+	struct values values = capturing_result(thread, function_of(callee));
+	writer_leave(thread->out, closing, thread->now, &values);
+}
+
+struct range thread_own_stack(struct thread *thread)
+{
+	const struct tracee *tracee = &thread->tracee;
+	struct range *stack = &thread->own_stack;
+	if (stack->end || !thread->start_sp)
+		return *stack;
+	*stack = maps_range_at(&thread->space->probes.memory, thread->start_sp);
+	// The first thread's stack grows on demand.
+	if (tracee->tid == tracee->pid && stack->end)
+		stack->start = MIN(stack->start,
+				   stack->end - MIN(stack->end, procfs_stack_limit(tracee->pid)));
+	return *stack;
 }
 
 static struct range find_own_stack(void *context)
 {
-	const struct thread *thread = context;
-	const struct tracee *tracee = &thread->tracee;
-	struct range stack = maps_range_at(&thread->space->probes.memory, thread->start_sp);
-	// The first thread's stack grows on demand.
-	if (tracee->tid == tracee->pid && stack.end)
-		stack.start = MIN(stack.start,
-				  stack.end - MIN(stack.end, procfs_stack_limit(tracee->pid)));
-	return stack;
+	return thread_own_stack(context);
 }
 
 static void claim_coroutine(void *context, uint64_t sp)
@@ -71,6 +99,7 @@ void thread_update_interest(struct thread *thread)
 void thread_join(struct thread *thread, struct space *space)
 {
 	thread->space = space;
+	thread->own_stack = (struct range){ 0 };
 	thread->index = space->threads.count;
 	VEC_PUSH(&space->threads, thread);
 	matcher_init(&thread->matcher, &space->engine->inventory.filter, &space->suspended, &host,
@@ -137,6 +166,7 @@ void thread_resuming(struct thread *thread)
 	space->engine->stopped_time += thread->now.time - thread->stopped_at;
 	thread->stopped_at = thread->now.time;
 	thread->clock_at_resume = space->probes.journal.clock;
+	quiet_update(thread);
 	probes_use_thread(&space->probes, NULL);
 }
 
@@ -169,6 +199,16 @@ void thread_introduce(struct thread *thread, struct function *function)
 				   : NULL,
 	};
 	function->callee.id = writer_add_function(engine->writer, &record);
+	recordings_describe(&engine->recordings, &thread->space->probes, engine->writer, function);
+}
+
+enum return_kind thread_watch_return(struct thread *thread, struct function *function,
+				     uint64_t entry, uint64_t address)
+{
+	struct probes *probes = &thread->space->probes;
+	if (function->recording && explore_return_kind(probes, function, address) == RETURN_PROBED)
+		capturing_prepare_return(thread->space, function, address);
+	return explore_watch_return(probes, function, entry, address);
 }
 
 bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t sp)

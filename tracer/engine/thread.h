@@ -30,8 +30,15 @@ static inline void thread_advance(struct thread *thread, uint64_t time)
 	thread->now.time = MAX(thread->now.time, MAX(time, thread->space->engine->floor));
 }
 
+/// The bounds of the stack that it started on, or an empty range.
+struct range thread_own_stack(struct thread *thread);
+
 /// Enters `function` in the trace's tables, if it is not there yet.
 void thread_introduce(struct thread *thread, struct function *function);
+
+/// explore_watch_return(), for a function that has been introduced, with its result captured.
+enum return_kind thread_watch_return(struct thread *thread, struct function *function,
+				     uint64_t entry, uint64_t address);
 
 /// Whether this hit repeats one that has been recorded.
 bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t sp);

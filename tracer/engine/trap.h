@@ -17,3 +17,9 @@ struct trap_result trap_handle(struct thread *thread, const siginfo_t *info);
 /// Whether a thread that is stopped for a SIGTRAP sent by a process has also run into a probe. The
 /// kernel keeps only one of the two signals. If so, its pc is put back on the probe.
 bool trap_undo_merged(struct thread *thread);
+
+/// For a thread that is stopped at a function's first instruction.
+uint64_t trap_return_address(const struct thread *thread);
+
+/// Learns from the value that the site watches, where the thread is stopped.
+void trap_watch(struct thread *thread, const struct site *site);

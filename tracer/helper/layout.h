@@ -1,51 +1,160 @@
-/// What the injected helper and the controller share. Assembly includes this too.
+/// What the injected helper and the controller share. Assembly includes this too. The structures
+/// have one layout whatever the word size, so that a 64-bit controller can serve a 32-bit target.
 #pragma once
 
-// A record is a run of 64-bit words. The first holds the low 40 bits of the cycle counter above
-// a tag, the second the stack pointer. A tag is a site's id above the kind of record.
+// A record is a run of 64-bit words. The first holds the low 40 bits of the clock above a tag, the
+// second the stack pointer. A tag is a site's id above the kind of record.
 #define RECORD_KIND_BITS 2
 #define RECORD_TAG_BITS 24
 #define RECORD_WATCH 0 ///< Writes nothing, and stops if the watched value is not known.
 #define RECORD_PLAIN 1
 #define RECORD_ENTRY 2 ///< A third word holds the return address.
+#define RECORD_LONG 3  ///< A struct long_record.
 
 /// Set in a recorded return address that has no probe.
 #define RECORD_UNWATCHED_BIT 63
+/// Set in place of the return address of a long record that has none.
+#define RECORD_NO_ENTRY_BIT 62
 
 /// A record that starts near the end of a ring runs on into this much slack.
-#define RECORD_MAX_SIZE 8192
+#define RECORD_MAX_SIZE 16384
+
+// A stub passes the helper an order: a tag, with one of these above it. For RECORD_LONG, the place
+// of a struct descriptor stands in for the site's id. See struct quiet_zone.
+#define ORDER_OPENS (1 << RECORD_TAG_BITS)  ///< A call that is shown even in the quiet zone.
+#define ORDER_HUSHES (2 << RECORD_TAG_BITS) ///< A call under which nothing is shown.
+#define ORDER_WAKES (4 << RECORD_TAG_BITS)  ///< It may change what is shown in any other way.
 
 // The table of known values: an open-addressed set of 64-bit keys, in which 0 is a free slot.
 // A return address that has a probe is its own key. Any other value is known for one site only,
-// and has that site's tag added to it.
+// and has a tag of that site's added to it.
 #define KNOWN_SLOTS (1 << 19)
 #define KNOWN_TAG_SHIFT 40
 #define KNOWN_ADDRESS_SHIFT 4
 
-// A ring, in memory shared with the controller. Positions count bytes and never wrap.
-#define RING_HEAD 0   ///< Written by the thread.
-#define RING_TAIL 128 ///< Written by the controller.
+// Descriptors follow that table, in the same read-only mapping.
+#define DESCRIPTORS_START (KNOWN_SLOTS * 8)
+#define DESCRIPTOR_ALIGNMENT 16
+#define DESCRIPTORS_SIZE (DESCRIPTOR_ALIGNMENT << (RECORD_TAG_BITS - RECORD_KIND_BITS))
+
+// The offsets in struct ring_header.
+#define RING_HEAD 0
+#define RING_ENTERING 4
+#define RING_QUIET_START 8
+#define RING_QUIET_SIZE 16
+#define RING_QUIET_OPENED 24
+#define RING_QUIET_REACH 32
+#define RING_TAIL 128
 #define RING_DATA 256
 
-// A thread's block, in private memory. The helper uses nothing of the thread's own stack.
+// The offsets in struct helper_block. The helper uses nothing of the thread's own stack.
 #define BLOCK_RING 0
-#define BLOCK_RING_MASK 8
-#define BLOCK_RING_LIMIT 16 ///< The ring is full when it holds this much.
-#define BLOCK_STACK_TOP 24
-#define BLOCK_KNOWN 32 ///< The table of known values.
-#define BLOCK_SAVED 64 ///< From here on the back end lays it out; the stack is at the end.
-#define BLOCK_SIZE 2048
+#define BLOCK_STACK_TOP 8
+#define BLOCK_KNOWN 16
+#define BLOCK_CLOCK 24
+#define BLOCK_RING_MASK 32
+#define BLOCK_RING_LIMIT 36
+#define BLOCK_SP 40
+#define BLOCK_RETURN_ADDRESS 48
+#define BLOCK_WATCHED 56
+#define BLOCK_SAVED 64 ///< 64 bytes for the back end.
+#define BLOCK_REGISTERS 128
+#define BLOCK_SIZE 2048 ///< The helper's stack is at the end.
 
-#ifndef __ASSEMBLER__
-#include <stdint.h>
+// The offsets in struct capture_registers.
+#define REGISTERS_VECTOR 256
+#define REGISTERS_X87 384
+#define REGISTERS_THREAD_POINTER 416
 
-struct helper_block {
-	uint64_t ring, ring_mask, ring_limit, stack_top, known;
+#ifdef __ASSEMBLER__
+// enum capture_need
+#define CAPTURE_NEEDS_VECTOR 1
+#define CAPTURE_NEEDS_ST0 2
+#define CAPTURE_NEEDS_ST1 4
+#define CAPTURE_NEEDS_ERRNO 8
+#else
+#include "helper/capture.h"
+
+/// The stack pointers at which the filter is known to show nothing, so that no record is needed.
+/// The controller sets it at a stop. The helper ends it at the first event outside it.
+struct quiet_zone {
+	uint64_t start, size;
+	uint64_t opened; ///< If not 0, events count up to and with the first one above here.
+	uint64_t reach;	 ///< How far from `start` ORDER_HUSHES may end a zone.
 };
+
+/// The start of a ring, in memory shared with the controller. Positions count bytes, modulo 2^32.
+struct ring_header {
+	uint32_t head;
+	uint32_t entering; ///< `head`, while a call's return address is being looked up.
+	struct quiet_zone quiet;
+	uint8_t apart[RING_TAIL - RING_QUIET_START - sizeof(struct quiet_zone)];
+	uint32_t tail; ///< Written by the controller.
+};
+
+/// A thread's own, in private memory.
+struct helper_block {
+	uint64_t ring, stack_top, known;
+	uint64_t clock; ///< The vDSO's clock_gettime for 64-bit times, or 0 to count cycles.
+	uint32_t ring_mask;
+	uint32_t ring_limit; ///< The ring is full when it holds this much.
+
+	// The back end's code sets these for helper_record().
+	uint64_t sp, return_address;
+	uint64_t watched; ///< For RECORD_WATCH.
+	uint8_t saved[BLOCK_REGISTERS - BLOCK_SAVED];
+	struct capture_registers registers; ///< `general` at least.
+};
+
+enum descriptor_flag {
+	DESCRIPTOR_ENTRY = 1,	   ///< The return address is recorded.
+	DESCRIPTOR_OWN_RETURN = 2, ///< That must be known for this site, under a RECORD_LONG tag.
+	DESCRIPTOR_TASK = 4,	   ///< The code runs on a goroutine.
+	DESCRIPTOR_STOPS = 8,	   ///< There is more to capture than a record holds.
+};
+
+/// Where a goroutine's id and the top of its stack are, from the address in a register.
+struct task_layout {
+	uint16_t pointer; ///< A DWARF register number.
+	uint16_t id, stack_top;
+};
+
+/// What a RECORD_LONG holds at one site.
+struct descriptor {
+	uint32_t tag;
+	uint8_t flags; ///< enum descriptor_flag
+	uint8_t needs; ///< enum capture_need, of all the plans.
+	uint16_t plan_count;
+	struct task_layout task;
+	uint8_t unused[2];
+	int64_t errno_offset;
+	// Each struct capture_plan follows.
+};
+
+/// What each plan captured follows, after its size in 16 bits.
+struct long_record {
+	uint64_t stamp;
+	uint64_t sp; ///< On a goroutine, less the top of its stack, which moves.
+	uint64_t return_address;
+	uint64_t task; ///< The goroutine's id.
+	uint32_t size; ///< Of all of it, rounded up to whole words.
+	uint8_t captured[];
+};
+
+_Static_assert(offsetof(struct ring_header, quiet.reach) == RING_QUIET_REACH &&
+		       offsetof(struct ring_header, tail) == RING_TAIL &&
+		       offsetof(struct helper_block, watched) == BLOCK_WATCHED &&
+		       offsetof(struct helper_block, registers) == BLOCK_REGISTERS &&
+		       offsetof(struct capture_registers, vector) == REGISTERS_VECTOR &&
+		       offsetof(struct capture_registers, x87) == REGISTERS_X87 &&
+		       offsetof(struct capture_registers, thread_pointer) ==
+			       REGISTERS_THREAD_POINTER,
+	       "assembly would see another layout");
 
 /// Offsets into the helper.
 struct helper_header {
-	uint32_t entry;
+	uint32_t entry;	   ///< For the orders that the back end may have quicker code for.
+	uint32_t portable; ///< Leads to helper_record(), for any order.
 	uint32_t trap; ///< Where it calls the controller. Without the trap, it drops the record.
 };
 #endif

@@ -146,9 +146,10 @@ bool arena_commit(struct probes *probes, struct arena *arena, const struct code 
 	return true;
 }
 
-uint64_t arena_helper_entry(const struct probes *probes, const struct arena *arena)
+uint64_t arena_helper_entry(const struct probes *probes, const struct arena *arena, bool portable)
 {
-	return arena->range.start + helper_header(probes).entry;
+	struct helper_header header = helper_header(probes);
+	return arena->range.start + (portable ? header.portable : header.entry);
 }
 
 uint64_t arena_helper_trap(const struct probes *probes, const struct arena *arena)

@@ -14,7 +14,7 @@ bool arena_commit(struct probes *probes, struct arena *arena, const struct code 
 uint64_t arena_helper_trap(const struct probes *probes, const struct arena *arena);
 
 /// Where the helper is entered in `arena`.
-uint64_t arena_helper_entry(const struct probes *probes, const struct arena *arena);
+uint64_t arena_helper_entry(const struct probes *probes, const struct arena *arena, bool portable);
 
 const struct arena *arena_at(const struct probes *probes, uint64_t address);
 

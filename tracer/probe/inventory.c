@@ -1,5 +1,8 @@
 #include "probe/inventory.h"
 
+#include "arch/values.h"
+#include "values/recipe.h"
+
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -21,6 +24,19 @@ static struct error *only_patterns(const struct selection *selection, bool with_
 	return error;
 }
 
+static struct error *read_value_rules(struct inventory *inventory)
+{
+	const struct selection *selection = inventory->selection;
+	struct value_options options = { selection->auto_args, selection->argument_specs,
+					 selection->return_specs, selection->filter.match,
+					 selection->string_size };
+	SCOPED(value_rules) struct value_rules *rules = NULL;
+	TRY(value_rules_new(&options, inventory->arch->values->convention, &rules));
+	if (value_rules_are_active(rules))
+		inventory->values = TAKE(rules);
+	return NULL;
+}
+
 struct error *inventory_init(struct inventory *inventory, const struct selection *selection,
 			     struct warner warner)
 {
@@ -30,6 +46,7 @@ struct error *inventory_init(struct inventory *inventory, const struct selection
 	TRY(only_patterns(selection, false, &inventory->only));
 	TRY(only_patterns(selection, true, &inventory->only_in_module));
 	TRY(pattern_set_new("-U", selection->except, selection->filter.match, &inventory->except));
+	TRY(read_value_rules(inventory));
 	inventory->decoder = inventory->arch->decoder_new();
 	return inventory->decoder ? NULL
 				  : error_new("capstone cannot decode %s", inventory->arch->name);
@@ -45,6 +62,7 @@ void inventory_deinit(struct inventory *inventory)
 	pattern_set_cleanup(&inventory->only);
 	pattern_set_cleanup(&inventory->only_in_module);
 	pattern_set_cleanup(&inventory->except);
+	value_rules_free(inventory->values);
 	filter_deinit(&inventory->filter);
 }
 
@@ -89,7 +107,10 @@ static void learn(void *context, struct function *function)
 {
 	struct docket *docket = context;
 	struct inventory *inventory = docket->inventory;
-	if (!has_only(inventory) && pattern_set_is_empty(inventory->except) &&
+	const struct selection *selection = inventory->selection;
+	bool has_specs = (selection->argument_specs && *selection->argument_specs) ||
+			 (selection->return_specs && *selection->return_specs);
+	if (!has_only(inventory) && pattern_set_is_empty(inventory->except) && !has_specs &&
 	    !filter_has_patterns(&inventory->filter)) {
 		function->selected = true;
 		return;
@@ -100,6 +121,8 @@ static void learn(void *context, struct function *function)
 	pattern_set_learn(inventory->only_in_module, &name);
 	pattern_set_learn(inventory->except, &name);
 	filter_learn(&inventory->filter, &name);
+	if (has_specs)
+		value_rules_learn(inventory->values, &name);
 	VEC_PUSH(&docket->functions, function);
 	VEC_PUSH(&docket->names, name);
 }
@@ -246,4 +269,6 @@ void inventory_warn_unmatched(struct inventory *inventory)
 	pattern_set_warn(inventory->only_in_module, find_library, inventory, &inventory->warner);
 	pattern_set_warn(inventory->except, find_library, inventory, &inventory->warner);
 	filter_warn(&inventory->filter, find_library, inventory, &inventory->warner);
+	if (inventory->values)
+		value_rules_warn(inventory->values, &inventory->warner);
 }

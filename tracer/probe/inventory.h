@@ -8,6 +8,7 @@ struct inventory {
 	const struct selection *selection;
 	struct filter filter;
 	struct pattern_set *only, *only_in_module, *except;
+	struct value_rules *values; ///< NULL if no values are wanted.
 	struct warner warner;
 	const struct arch *arch;
 	struct decoder *decoder;

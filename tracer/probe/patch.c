@@ -36,7 +36,7 @@ static uint64_t bits(size_t first, size_t count)
 bool patch_has_room_at(const struct probes *probes, uint64_t address)
 {
 	const struct patch *patch = patch_covering(probes, address);
-	if (!patch)
+	if (!patch || patch->dormant)
 		return false;
 	uint64_t wanted = bits(address - patch->start, probes->arch->fast->long_jump_size);
 	// The jump's first byte does not trap, so no instruction may have started there.
@@ -48,8 +48,24 @@ uint32_t patch_tag(const struct site *site, unsigned kind)
 	return site->id << RECORD_KIND_BITS | kind;
 }
 
+/// What the site means for the helper's quiet zone.
+static uint32_t quiet_order(const struct site *site)
+{
+	unsigned marks =
+		(site->roles & ROLE_ENTRY ? site->function->callee.marks : 0) |
+		(site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP) ? site->import->callee.marks
+								       : 0);
+	if (site->roles & (ROLE_LANDING | ROLE_EXIT | ROLE_TASK_END))
+		return ORDER_WAKES;
+	if (!marks)
+		return 0;
+	if (site->roles & (ROLE_RETURN | ROLE_LIBRARY_CALL))
+		return ORDER_WAKES;
+	return marks == MARK_SHOW ? ORDER_OPENS : marks == MARK_DROP ? ORDER_HUSHES : ORDER_WAKES;
+}
+
 static void emit_probe(const struct probes *probes, const struct site *site,
-		       const struct insn *insn, uint64_t helper, struct code *code)
+		       const struct insn *insn, const struct arena *arena, struct code *code)
 {
 	const struct arch *arch = probes->arch;
 	if (site->unprepared || (site->roles & ROLES_STOP)) {
@@ -57,9 +73,10 @@ static void emit_probe(const struct probes *probes, const struct site *site,
 		code_bytes(code, arch->trap_insn, arch->trap_size);
 		return;
 	}
-	struct stub stub = { .helper = helper, .argument = site->argument };
+	struct stub stub = { .helper = arena_helper_entry(probes, arena, false),
+			     .argument = site->argument };
 	if (site->roles & ROLES_WATCH) {
-		stub.tag = patch_tag(site, RECORD_WATCH);
+		stub.order = patch_tag(site, RECORD_WATCH);
 		static const struct insn a_return = { .kind = INSN_RETURN };
 		stub.branch = site->roles & ROLE_INDIRECT ? insn
 			      : site->roles & ROLE_SETJMP ? &a_return
@@ -67,8 +84,13 @@ static void emit_probe(const struct probes *probes, const struct site *site,
 		arch->fast->emit_stub(code, &stub);
 	}
 	if (site->roles & ~ROLES_WATCH) {
-		stub.tag = patch_tag(site, site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY
-										   : RECORD_PLAIN);
+		unsigned kind =
+			site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY : RECORD_PLAIN;
+		stub.order = quiet_order(site) |
+			     (site->descriptor ? site->descriptor << RECORD_KIND_BITS | RECORD_LONG
+					       : patch_tag(site, kind));
+		stub.helper =
+			arena_helper_entry(probes, arena, site->descriptor || probes->portable);
 		arch->fast->emit_stub(code, &stub);
 	}
 }
@@ -97,8 +119,7 @@ static void emit_copy(const struct probes *probes, struct patch *patch, const st
 		patch->before[i] = (uint16_t)code->size;
 		code_stand_for(code, insns[i].address, false);
 		if (site)
-			emit_probe(probes, site, &insns[i], arena_helper_entry(probes, arena),
-				   code);
+			emit_probe(probes, site, &insns[i], arena, code);
 		patch->after[i] = (uint16_t)code->size;
 		code_stand_for(code, insns[i].address, true);
 		probes->arch->emit_moved(code, &insns[i],
@@ -166,35 +187,67 @@ static void fill_with_traps(const struct arch *arch, uint8_t *bytes, size_t size
 		memcpy(bytes + i, arch->trap_insn, arch->trap_size);
 }
 
-/// Replaces the run's bytes in three steps, between which running threads see only whole
-/// instructions: a trap on each instruction, then the rest, then the jump's first byte.
-static bool overwrite(struct probes *probes, const struct patch *patch, const uint8_t *jump,
-		      size_t jump_size)
+/// Writes the program's bytes, but with a trap at the start of each instruction.
+static bool write_trapped(struct probes *probes, const struct patch *patch)
 {
-	const struct arch *arch = probes->arch;
-	struct journal_view *journal = &probes->journal;
 	uint8_t bytes[PATCH_MAX_SIZE];
-	if (journal_read(journal, patch->start, bytes, patch->size) != patch->size)
+	if (journal_read(&probes->journal, patch->start, bytes, patch->size) != patch->size)
 		return false;
 	for (size_t i = 0; i < patch->count; i++)
-		fill_with_traps(arch, bytes + patch->offsets[i], arch->trap_size);
-	if (!journal_write(journal, patch->start, bytes, patch->size))
-		return false;
+		fill_with_traps(probes->arch, bytes + patch->offsets[i], probes->arch->trap_size);
+	return journal_write(&probes->journal, patch->start, bytes, patch->size);
+}
 
-	size_t first = arch->trap_size;
+static size_t jump_size(const struct probes *probes, const struct patch *patch)
+{
+	const struct arch_fast *fast = probes->arch->fast;
+	return !patch->hop		    ? 0
+	       : patch->hop == patch->start ? fast->long_jump_size
+					    : fast->short_jump_size;
+}
+
+static void write_long_jump(const struct probes *probes, uint64_t hop, uint8_t *bytes)
+{
+	probes->arch->fast->write_long_jump(bytes, probes_module_at(probes, hop)->shadow_distance);
+}
+
+/// Replaces the run's bytes in three steps, between which running threads see only whole
+/// instructions: a trap on each instruction, then the rest, then the jump's first byte.
+static bool overwrite(struct probes *probes, const struct patch *patch)
+{
+	const struct arch *arch = probes->arch;
+	uint8_t bytes[PATCH_MAX_SIZE], jump[16];
+	size_t first = arch->trap_size, size = jump_size(probes, patch);
+	if (patch->hop == patch->start)
+		write_long_jump(probes, patch->hop, jump);
+	else if (patch->hop)
+		arch->fast->write_short_jump(jump, patch->start, patch->hop, false);
 	fill_with_traps(arch, bytes, patch->size);
-	if (jump_size)
-		memcpy(bytes + first, jump + first, jump_size - first);
-	return journal_write(journal, patch->start, bytes, patch->size) &&
-	       (!jump_size || journal_write(journal, patch->start, jump, first));
+	if (size)
+		memcpy(bytes + first, jump + first, size - first);
+	return write_trapped(probes, patch) &&
+	       journal_write(&probes->journal, patch->start, bytes, patch->size) &&
+	       (!size || journal_write(&probes->journal, patch->start, jump, first));
+}
+
+/// The same steps, backwards.
+static bool uncover(struct probes *probes, const struct patch *patch)
+{
+	const struct arch *arch = probes->arch;
+	return journal_write(&probes->journal, patch->start, arch->trap_insn, arch->trap_size) &&
+	       write_trapped(probes, patch) &&
+	       journal_restore(&probes->journal, patch->start, patch->size);
 }
 
 /// Puts a long jump in another patch's spare bytes.
-static bool write_hop(struct probes *probes, uint64_t hop, const uint8_t *jump)
+static bool write_hop(struct probes *probes, uint64_t hop)
 {
+	uint8_t jump[16];
+	write_long_jump(probes, hop, jump);
 	size_t size = probes->arch->fast->long_jump_size;
 	struct patch *host = patch_covering(probes, hop);
 	host->spare &= ~bits(hop - host->start, size);
+	host->hosts = true;
 	return journal_write(&probes->journal, hop, jump, size);
 }
 
@@ -232,37 +285,58 @@ static void refresh_branches_into(struct probes *probes, const struct patch *pat
 
 bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
 {
-	const struct arch_fast *fast = probes->arch->fast;
-	uint8_t long_jump[16], short_jump[16];
-	bool direct = hop == run->start;
-	size_t jump_size = !hop ? 0 : direct ? fast->long_jump_size : fast->short_jump_size;
 	struct patch patch = {
-		.start = run->start,
-		.spare = bits(jump_size, run->size - jump_size),
-		.hop = hop,
-		.size = run->size,
-		.count = run->count,
+		.start = run->start, .hop = hop, .size = run->size, .count = run->count
 	};
+	patch.spare = bits(jump_size(probes, &patch), run->size - jump_size(probes, &patch));
 	memcpy(patch.offsets, run->offsets, sizeof(patch.offsets));
-	fast->write_long_jump(long_jump, probes_module_at(probes, run->start)->shadow_distance);
 	if (!make_copy(probes, &patch) || (hop && !write_landing(probes, &patch, false)))
 		return false;
-	if (hop && !direct &&
-	    !(fast->write_short_jump(short_jump, run->start, hop, false) &&
-	      write_hop(probes, hop, long_jump)))
+	uint8_t jump[16];
+	if (hop && hop != run->start &&
+	    !(probes->arch->fast->write_short_jump(jump, run->start, hop, false) &&
+	      write_hop(probes, hop)))
 		return false;
 
 	// From here on it is known, even if a write fails half-way and leaves only traps.
 	register_patch(probes, &patch);
-	bool written = overwrite(probes, &patch, direct ? long_jump : short_jump, jump_size);
+	bool written = overwrite(probes, &patch);
 	refresh_branches_into(probes, &VEC_LAST(&probes->patches));
 	return written;
+}
+
+static bool has_roles(const struct probes *probes, const struct patch *patch)
+{
+	for (size_t i = 0; i < patch->count; i++) {
+		const struct site *site = site_at(probes, patch->start + patch->offsets[i]);
+		if (site && site->roles)
+			return true;
+	}
+	return false;
+}
+
+/// Whether it was made to take a branch to the middle of another patch, which would else trap.
+static bool branches_into_patch(const struct probes *probes, const struct patch *patch)
+{
+	for (size_t i = 0; i < patch->count; i++) {
+		struct insn insn;
+		if (probes_decode(probes, patch->start + patch->offsets[i], &insn) &&
+		    branch_destination(probes, patch, &insn) != insn.target)
+			return true;
+	}
+	return false;
 }
 
 void patch_refresh(struct probes *probes, struct patch *patch)
 {
 	recopy(probes, patch);
 	refresh_branches_into(probes, patch);
+	bool needed =
+		has_roles(probes, patch) || patch->hosts || branches_into_patch(probes, patch);
+	if (needed && patch->dormant)
+		patch->dormant = !overwrite(probes, patch);
+	else if (!needed && !patch->dormant)
+		patch->dormant = uncover(probes, patch);
 }
 
 void patches_forget(struct probes *probes, struct range range)

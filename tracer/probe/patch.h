@@ -33,6 +33,7 @@ bool patch_has_room_at(const struct probes *probes, uint64_t address);
 bool patch_install(struct probes *probes, const struct run *run, uint64_t hop);
 
 /// Generates the copy again, after a site in it has changed or a branch target has been covered.
+/// While no site in it has a role, the program's own bytes run.
 void patch_refresh(struct probes *probes, struct patch *patch);
 
 void patches_forget(struct probes *probes, struct range range);

@@ -22,6 +22,8 @@ enum role {
 	ROLE_LOADER = 1 << 11,	 ///< Libraries have come or gone.
 	ROLE_SIGACTION = 1 << 12,
 	ROLE_PROGRAM_EXIT = 1 << 13,
+	ROLE_EVENT = 1 << 14,	 ///< The program's own USDT probe `import`.
+	ROLE_TASK_END = 1 << 15, ///< A goroutine ends here.
 
 	ROLES_CALL = ROLE_ENTRY | ROLE_LIBRARY_JUMP | ROLE_LIBRARY_CALL,
 	ROLES_READ_RETURN_ADDRESS = ROLE_ENTRY | ROLE_LIBRARY_JUMP,
@@ -34,6 +36,7 @@ struct site {
 	uint64_t copy; ///< Where a thread goes on from its breakpoint; 0 until one is needed.
 	struct function *function, *import;
 	uint32_t id;
+	uint32_t descriptor; ///< The place of its struct descriptor for the helper, or 0.
 	uint16_t roles;
 	uint16_t prepared_roles;	///< Those that it had at its last stop.
 	uint8_t size;			///< Of its instruction, once that has been moved.
@@ -83,6 +86,8 @@ struct patch {
 	uint64_t hop;	///< The long jump that leads to the copy, or 0 for padding.
 	uint64_t copy;
 	uint8_t size, count;
+	bool hosts;   ///< Another patch's hop lies in it.
+	bool dormant; ///< No site in it has a role, so the program's bytes are back.
 	uint8_t offsets[PATCH_MAX_INSNS];
 	uint16_t before[PATCH_MAX_INSNS], after[PATCH_MAX_INSNS]; ///< Each probe, in the copy.
 };
@@ -95,7 +100,8 @@ struct probes {
 	struct memory memory;
 	struct remote remote;
 	struct journal_view journal;
-	bool fast; ///< Sites become jumps.
+	bool fast;     ///< Sites become jumps.
+	bool portable; ///< Every stub needs helper_record(), for its clock.
 
 	VEC(struct module) modules; ///< By address.
 	uint64_t layout_changes;    ///< Counts the modules that have come and gone.

@@ -28,11 +28,12 @@ struct function {
 	uint64_t size;	  ///< 0 if unknown.
 	const char *name; ///< Mangled, or NULL.
 	struct unit *unit;
-	struct body *body; ///< NULL until it has been decoded.
-	uint64_t stub;	   ///< An import's PLT stub, or 0.
-	uint8_t source;	   ///< enum symbol_source
-	uint8_t kind;	   ///< enum symbol_kind
-	uint8_t declined;  ///< enum decline
+	struct body *body;	     ///< NULL until it has been decoded.
+	struct recording *recording; ///< The engine's, once it has run with values.
+	uint64_t stub;		     ///< An import's PLT stub, or 0.
+	uint8_t source;		     ///< enum symbol_source
+	uint8_t kind;		     ///< enum symbol_kind
+	uint8_t declined;	     ///< enum decline
 	bool is_import, never_returns;
 	bool selected; ///< The user wants its calls.
 };

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 int memory_open(struct memory *memory, int tid)
@@ -27,6 +28,18 @@ void memory_close(struct memory *memory)
 size_t memory_read_some(const struct memory *memory, uint64_t address, void *bytes, size_t size)
 {
 	ssize_t got = pread(memory->fd, bytes, size, (off_t)address);
+	return got < 0 ? 0 : (size_t)got;
+}
+
+size_t memory_read_as_program(const struct memory *memory, uint64_t address, void *bytes,
+			      size_t size)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	struct iovec ours = { bytes, size }, theirs = { (void *)(uintptr_t)address, size };
+	ssize_t got = process_vm_readv(memory->tid, &ours, 1, &theirs, 1, 0);
+	// The call can be missing, or forbidden once the program has changed its user.
+	if (got < 0 && errno != EFAULT)
+		return memory_read_some(memory, address, bytes, size);
 	return got < 0 ? 0 : (size_t)got;
 }
 

@@ -23,6 +23,11 @@ static inline bool memory_read(const struct memory *memory, uint64_t address, vo
 	return memory_read_some(memory, address, bytes, size) == size;
 }
 
+/// The same for an address that the program supplied: what it could not read itself, such as a
+/// guard page, is not read. Nor is a device's memory, where reading can have effects.
+size_t memory_read_as_program(const struct memory *memory, uint64_t address, void *bytes,
+			      size_t size);
+
 /// Reads an integer of `size` bytes. Gives 0 if it cannot.
 uint64_t memory_read_word(const struct memory *memory, uint64_t address, size_t size);
 

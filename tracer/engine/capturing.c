@@ -1,0 +1,243 @@
+#include "engine/capturing.h"
+
+#include "arch/values.h"
+#include "probe/patch.h"
+#include "probe/sites.h"
+#include "trace/values.h"
+
+void capturing_fork(struct space *space, const struct space *parent)
+{
+	space->site_plans = parent->site_plans;
+	VEC_UNSHARE(&space->site_plans);
+	space->descriptors_used = parent->descriptors_used;
+	space->errno_offset = parent->errno_offset;
+}
+
+void capturing_deinit(struct space *space)
+{
+	VEC_FREE(&space->site_plans);
+	pointees_deinit(&space->pointees);
+}
+
+void capturing_forget_stale(struct space *space)
+{
+	VEC_EACH(id, &space->probes.free_sites) {
+		if (*id < space->site_plans.count)
+			space->site_plans.items[*id] = (struct site_plans){ 0 };
+	}
+}
+
+/// 0 if it is not known, as before the C library has been relocated.
+static int64_t errno_offset(struct space *space)
+{
+	const struct probes *probes = &space->probes;
+	VEC_EACH(module, &probes->modules) {
+		if (space->errno_offset)
+			break;
+		struct unit *unit = module->unit;
+		uint64_t address = unit->is_program
+					   ? image_lookup(unit->image, "__errno_location")
+					   : image_lookup_export(unit->image, "__errno_location");
+		struct errno_place place;
+		if (!address || !probes->arch->values->find_errno(&unit->text, address, &place))
+			continue;
+		unsigned spare_bits = 64 - 8 * probes->arch->word_size;
+		uint64_t stored =
+			place.slot ? memory_read_word(&probes->memory, place.slot + module->bias,
+						      probes->arch->word_size)
+				   : 0;
+		if (stored || !place.slot)
+			space->errno_offset =
+				place.offset + ((int64_t)(stored << spare_bits) >> spare_bits);
+	}
+	return space->errno_offset;
+}
+
+static struct site_plans *plans_of(struct space *space, const struct site *site)
+{
+	while (space->site_plans.count <= site->id)
+		VEC_PUSH(&space->site_plans, (struct site_plans){ 0 });
+	return &space->site_plans.items[site->id];
+}
+
+/// Returns whether anything changed. Plans are only ever added, so older records stay readable.
+static bool add_plan(struct site_plans *list, const struct capture_plan *plan)
+{
+	if (!plan || (list->flags & DESCRIPTOR_STOPS))
+		return false;
+	size_t size = sizeof(struct long_record) + sizeof(uint16_t) + plan->max_size;
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->plans[i] == plan)
+			return false;
+		size += sizeof(uint16_t) + list->plans[i]->max_size;
+	}
+	if (list->count == COUNT(list->plans) || align_up(size, 8) > RECORD_MAX_SIZE)
+		list->flags |= DESCRIPTOR_STOPS;
+	else
+		list->plans[list->count++] = plan;
+	return true;
+}
+
+static void write_descriptor(struct space *space, struct site *site, const struct site_plans *list)
+{
+	struct descriptor descriptor = {
+		.tag = patch_tag(site, RECORD_LONG),
+		.flags = list->flags,
+		.plan_count = list->count,
+	};
+	SCOPED(buffer) struct buffer bytes = { 0 };
+	buffer_append(&bytes, &descriptor, sizeof(descriptor));
+	for (size_t i = 0; i < list->count; i++) {
+		descriptor.needs |= list->plans[i]->needs;
+		buffer_append(&bytes, list->plans[i], capture_plan_size(list->plans[i]));
+	}
+	if ((descriptor.needs & CAPTURE_NEEDS_ERRNO) &&
+	    !(descriptor.errno_offset = errno_offset(space)))
+		descriptor.needs &= ~CAPTURE_NEEDS_ERRNO;
+	memcpy(bytes.bytes, &descriptor, sizeof(descriptor));
+
+	// A thread may be reading the one before, so each goes in a new place. The first place is
+	// for a site that has none, and the second for those that come when there is no room.
+	uint64_t start = space->known + DESCRIPTORS_START;
+	uint32_t place = MAX(space->descriptors_used, 2);
+	uint32_t end = place + (uint32_t)(bytes.size / DESCRIPTOR_ALIGNMENT) + 1;
+	if (end <= DESCRIPTORS_SIZE / DESCRIPTOR_ALIGNMENT) {
+		space->descriptors_used = end;
+	} else {
+		place = 1;
+		bytes.size = offsetof(struct descriptor, needs);
+		bytes.bytes[offsetof(struct descriptor, flags)] = DESCRIPTOR_STOPS;
+	}
+	if (journal_place(&space->probes.journal, start + (uint64_t)place * DESCRIPTOR_ALIGNMENT,
+			  bytes.bytes, bytes.size))
+		site->descriptor = place;
+}
+
+static const struct capture_plan *entry_plan(struct space *space, const struct function *function,
+					     const struct site *site)
+{
+	return function->recording ? recordings_entry_plan(&space->engine->recordings,
+							   &space->probes, function, site)
+				   : NULL;
+}
+
+static bool has_result(const struct function *function)
+{
+	return function->recording && function->recording->exit;
+}
+
+void capturing_prepare_entry(struct space *space, struct site *site)
+{
+	if (!space->probes.fast || !space->engine->recordings.all.count)
+		return;
+	struct site_plans *list = plans_of(space, site);
+	if (site->roles & ROLE_ENTRY)
+		add_plan(list, entry_plan(space, site->function, site));
+	if (site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP | ROLE_EVENT))
+		add_plan(list, entry_plan(space, site->import, site));
+	if (((site->roles & ROLE_ENTRY) && has_result(site->function)) ||
+	    ((site->roles & ROLE_LIBRARY_JUMP) && has_result(site->import)))
+		list->flags |= DESCRIPTOR_OWN_RETURN;
+	if (site->roles & ROLES_READ_RETURN_ADDRESS)
+		list->flags |= DESCRIPTOR_ENTRY;
+	if (list->count || (list->flags & ~DESCRIPTOR_ENTRY))
+		write_descriptor(space, site, list);
+}
+
+void capturing_prepare_return(struct space *space, const struct function *function,
+			      uint64_t address)
+{
+	struct probes *probes = &space->probes;
+	struct site *site = probes->fast && has_result(function) ? site_get(probes, address) : NULL;
+	if (!site || !add_plan(plans_of(space, site), function->recording->exit))
+		return;
+	write_descriptor(space, site, plans_of(space, site));
+	struct patch *patch = patch_covering(probes, address);
+	if (patch)
+		patch_refresh(probes, patch);
+}
+
+bool capturing_needs_own_returns(const struct space *space, const struct site *site)
+{
+	return site->id < space->site_plans.count &&
+	       (space->site_plans.items[site->id].flags & DESCRIPTOR_OWN_RETURN);
+}
+
+static size_t read_target(void *memory, void *to, uint64_t from, size_t size)
+{
+	return memory_read_as_program(memory, from, to, size);
+}
+
+static struct values capture_now(struct thread *thread, const struct capture_plan *plan)
+{
+	struct space *space = thread->space;
+	const struct tracee *tracee = &thread->tracee;
+	const struct arch_values *arch = tracee->arch->values;
+	struct capture_registers registers = { 0 };
+	uint8_t floating[FLOATING_MAX_SIZE];
+	struct thread_port port = tracee_port(tracee);
+	for (unsigned i = 0; i < COUNT(registers.general); i++)
+		registers.general[i] = tracee->arch->general(&tracee->regs, i);
+	if (plan->needs & CAPTURE_NEEDS_ERRNO)
+		registers.thread_pointer = tracee->arch->thread_pointer(&tracee->regs, &port);
+	if (plan->needs & ~CAPTURE_NEEDS_ERRNO) {
+		if (!port.read_set(port.tid, arch->floating_set, floating, arch->floating_size))
+			return (struct values){ 0 };
+		arch->copy_floating(floating, &registers);
+	}
+	struct capture_source source = { &registers,
+					 plan->needs & CAPTURE_NEEDS_ERRNO ? errno_offset(space)
+									   : 0,
+					 read_target, &space->probes.memory };
+	uint8_t *bytes = space->engine->captured;
+	return (struct values){ bytes, capture_run(plan, &source, bytes) };
+}
+
+static struct values find_captured(const struct thread *thread, const struct capture_plan *plan)
+{
+	const struct space *space = thread->space;
+	uint32_t id = thread->event.site->id;
+	size_t count = id < space->site_plans.count ? space->site_plans.items[id].count : 0;
+	struct values rest = thread->event.captured;
+	for (size_t i = 0; i < count && rest.size >= sizeof(uint16_t); i++) {
+		uint16_t size;
+		memcpy(&size, rest.bytes, sizeof(size));
+		if (size > rest.size - sizeof(size))
+			break;
+		if (space->site_plans.items[id].plans[i] == plan)
+			return (struct values){ rest.bytes + sizeof(size), size };
+		rest = (struct values){ rest.bytes + sizeof(size) + size,
+					rest.size - sizeof(size) - size };
+	}
+	return (struct values){ 0 };
+}
+
+static void note_pointer(void *context, uint64_t address)
+{
+	struct thread *thread = context;
+	struct space *space = thread->space;
+	pointees_note(&space->pointees, &space->probes, space->engine->writer, thread->tracee.pid,
+		      address);
+}
+
+static struct values capture(struct thread *thread, const struct recording *recording,
+			     enum value_side side, const struct capture_plan *plan)
+{
+	if (!plan)
+		return (struct values){ 0 };
+	struct values values =
+		thread->event.is_live ? capture_now(thread, plan) : find_captured(thread, plan);
+	values_each_pointer(recording->signature, side, values, note_pointer, thread);
+	return values;
+}
+
+struct values capturing_arguments(struct thread *thread, const struct function *function)
+{
+	return capture(thread, function->recording, VALUES_ARGUMENTS,
+		       entry_plan(thread->space, function, thread->event.site));
+}
+
+struct values capturing_result(struct thread *thread, const struct function *function)
+{
+	return capture(thread, function->recording, VALUES_RESULT, function->recording->exit);
+}

@@ -1,0 +1,28 @@
+/// Gets an event's values: from the stopped thread, or from what the helper captured.
+///
+/// The helper does not know which call is returning. So a return site runs the exit plan of each
+/// function that has been seen to return there, and the right result is picked afterwards.
+#pragma once
+
+#include "engine/engine.h"
+
+void capturing_fork(struct space *space, const struct space *parent);
+void capturing_deinit(struct space *space);
+
+/// Call after sites have been forgotten, since their ids are used again.
+void capturing_forget_stale(struct space *space);
+
+/// Has the helper capture the arguments of the calls that start at `site`, once its copy is next
+/// generated.
+void capturing_prepare_entry(struct space *space, struct site *site);
+
+/// Has the helper capture the result of `function` at `address`, which need not have a probe yet.
+void capturing_prepare_return(struct space *space, const struct function *function,
+			      uint64_t address);
+
+/// Whether the entry at `site` needs capturing_prepare_return() for each new return address.
+bool capturing_needs_own_returns(const struct space *space, const struct site *site);
+
+/// For the event in hand, and a function that has a recording. Valid until the next call.
+struct values capturing_arguments(struct thread *thread, const struct function *function);
+struct values capturing_result(struct thread *thread, const struct function *function);

@@ -1,0 +1,13 @@
+/// The helper's table of the return addresses and branch targets that need no stop.
+#pragma once
+
+#include "engine/engine.h"
+
+/// The key of a value that is known for one site only.
+uint64_t known_key(const struct site *site, unsigned kind, uint64_t value);
+
+/// Lets the helper pass `key` without a stop from now on; see helper/layout.h.
+void known_learn(struct space *space, uint64_t key);
+
+/// Forgets every key but the return addresses that still have a probe.
+void known_forget_stale(struct space *space);
