@@ -106,7 +106,8 @@ static void take(struct walk *walk, const struct insn *insn)
 	} else if (insn->kind == INSN_RETURN) {
 		walk->returns = true;
 		add(walk, FOUND_RETURN, insn->address, 0);
-	} else if (insn->kind == INSN_TRAP && is_inside(walk, insn_end(insn)) && walk->extent.end) {
+	} else if ((insn->kind == INSN_TRAP || insn->kind == INSN_HALT) && walk->extent.end &&
+		   is_inside(walk, insn_end(insn))) {
 		VEC_PUSH(&walk->pending, insn_end(insn)); // A handler may return to here.
 	} else {
 		if (insn->kind == INSN_JUMP_INDIRECT)

@@ -104,10 +104,7 @@ static struct error *add_module(struct probes *probes, const struct maps *maps,
 	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return NULL;
 
-	SCOPED(heap)
-	char *root = procfs_shares_our_mounts(probes->memory.tid)
-			     ? NULL
-			     : text_format("/proc/%d/root", probes->memory.tid);
+	SCOPED(heap) char *root = procfs_foreign_root(probes->memory.tid);
 	struct unit_source source = { fd, mapping->path, root,
 				      holds_program_entry(probes, maps, mapping) };
 	struct module module = { .inode = mapping->inode };

@@ -121,6 +121,9 @@ void unit_load_functions(struct unit *unit)
 		if (!unit_has_code_at(unit, symbol->address))
 			continue;
 		covered += symbol->size;
+		// Without section headers, an unwind table is the only sign of a stub in .plt.got.
+		if (!symbol->name && unit_import_behind(unit, symbol->address))
+			continue;
 		VEC_PUSH(&unit->functions, (struct function){ .address = symbol->address,
 							      .size = symbol->size,
 							      .name = symbol->name,

@@ -185,6 +185,11 @@ bool procfs_shares_our_mounts(int tid)
 	       a.st_ino == b.st_ino;
 }
 
+char *procfs_foreign_root(int tid)
+{
+	return procfs_shares_our_mounts(tid) ? NULL : text_format("/proc/%d/root", tid);
+}
+
 bool procfs_runs_other_arch(int tid, const struct arch *arch)
 {
 	Elf32_Ehdr header;

@@ -48,6 +48,9 @@ uint64_t procfs_stack_limit(int pid);
 
 bool procfs_shares_our_mounts(int tid);
 
+/// The path of the thread's root folder, or NULL if its mounts are ours. The caller frees it.
+char *procfs_foreign_root(int tid);
+
 /// Whether the thread's program can be read, and is not one for `arch`.
 bool procfs_runs_other_arch(int tid, const struct arch *arch);
 
