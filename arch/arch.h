@@ -169,7 +169,8 @@ struct arch_fast {
 
 	void (*emit_stub)(struct code *code, const struct stub *stub);
 
-	/// The register through which a thread finds its struct helper_block.
+	/// The register through which a thread finds its struct helper_block. Without these, the
+	/// helper looks in the directory.
 	uint64_t (*block_register)(const struct regs *regs);
 	void (*set_block_register)(struct regs *regs, uint64_t address);
 
@@ -297,6 +298,9 @@ struct arch {
 	/// Undoes what generated code has done to `regs` by a point in `state`. `block` is a copy
 	/// of the thread's struct helper_block, or zeros if it has none.
 	void (*rewind)(struct regs *regs, unsigned state, const uint8_t *block);
+	/// Generated code keeps registers on the stack. For rewind() and leave_helper(), the 64
+	/// bytes at the stack pointer then stand in the copy of the block, at BLOCK_SAVED.
+	bool spills;
 
 	// Where `fast` offers no `distances`, a patch is one direct jump to a landing nearby, in
 	// the same instruction set, which holds a second such jump to the copy.

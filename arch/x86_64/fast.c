@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-extern const uint8_t x86_helper[], x86_helper_end[];
+extern const uint8_t x86_64_helper[], x86_64_helper_end[];
 
 enum { LONG_JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
 
@@ -114,7 +114,7 @@ static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *bloc
 {
 	enum { LAHF_FLAGS = 0xd5, OVERFLOW_FLAG = 0x800, SOME = 0x17, ALL = 0xff7f };
 	struct x86_helper_header header;
-	memcpy(&header, x86_helper, sizeof(header));
+	memcpy(&header, x86_64_helper, sizeof(header));
 	bool portable = offset >= header.common.portable;
 	unsigned registers = offset >= header.all_saved ? ALL
 			     : offset >= (portable ? header.portable_some_saved : header.some_saved)
@@ -146,8 +146,8 @@ static void set_block_register(struct regs *regs, uint64_t address)
 }
 
 const struct arch_fast x86_fast = {
-	.helper = x86_helper,
-	.helper_end = x86_helper_end,
+	.helper = x86_64_helper,
+	.helper_end = x86_64_helper_end,
 	.distances = distances,
 	.distance_count = COUNT(distances),
 	.long_jump_size = LONG_JUMP_SIZE,

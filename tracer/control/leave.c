@@ -42,7 +42,8 @@ static void tidy(struct task *task)
 	struct tracee *tracee = &thread->tracee;
 	probes_use_thread(&thread->space->probes, tracee);
 	thread_rewind(thread);
-	if (range_has(fast_blocks(thread->space),
+	if (tracee->arch->fast->block_register &&
+	    range_has(fast_blocks(thread->space),
 		      tracee->arch->fast->block_register(&tracee->regs))) {
 		tracee->arch->fast->set_block_register(&tracee->regs, 0);
 		tracee->regs_changed = true;

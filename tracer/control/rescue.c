@@ -132,7 +132,7 @@ static void place_thread(void *context, int tid)
 	if (arch->fast && owner(rescue, pc) == JOURNAL_REPLACED &&
 	    arch->fast->long_jump_target(bytes, pc))
 		pc = arch->fast->long_jump_target(bytes, pc);
-	if (arch->fast && owner(rescue, pc) != JOURNAL_OURS &&
+	if (arch->fast && owner(rescue, pc) != JOURNAL_OURS && arch->fast->block_register &&
 	    range_has(rescue->process->blocks, arch->fast->block_register(&tracee.regs)))
 		arch->fast->set_block_register(&tracee.regs, 0);
 	tracee_set_pc(&tracee, pc);

@@ -94,7 +94,8 @@ struct thread {
 
 	struct ring ring; ///< `shared` is NULL if it has none.
 	uint32_t ring_index;
-	uint64_t block; ///< 0 if it has none.
+	uint64_t directory_key, directory_entry; ///< The latter is an address, or 0.
+	uint64_t block;				 ///< 0 if it has none.
 	bool draining;
 	bool shown; ///< A call of its has been shown since it was last drained.
 	size_t hidden_depth;

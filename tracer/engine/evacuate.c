@@ -3,9 +3,20 @@
 #include "probe/arena.h"
 #include "probe/sites.h"
 
-static enum whereabouts rewind_to(struct tracee *tracee, const struct code_point *point,
-				  const uint8_t *block)
+static void read_spill(const struct thread *thread, uint8_t *block)
 {
+	const struct tracee *tracee = &thread->tracee;
+	if (tracee->arch->spills)
+		memory_read_some(&thread->space->probes.memory, tracee->arch->sp(&tracee->regs),
+				 block + BLOCK_SAVED, BLOCK_REGISTERS - BLOCK_SAVED);
+}
+
+static enum whereabouts rewind_to(struct thread *thread, const struct code_point *point,
+				  uint8_t *block)
+{
+	struct tracee *tracee = &thread->tracee;
+	if (point->state)
+		read_spill(thread, block);
 	tracee->arch->rewind(&tracee->regs, point->state, block);
 	tracee_set_pc(tracee, point->original);
 	return point->probed ? AFTER_PROBE : BEFORE_PROBE;
@@ -28,11 +39,13 @@ enum whereabouts thread_rewind(struct thread *thread)
 	if (thread->block)
 		memory_read(&probes->memory, thread->block, block, sizeof(block));
 	struct regs before = tracee->regs;
-	if (pc < arena->helper_end)
+	if (pc < arena->helper_end) {
+		read_spill(thread, block);
 		tracee->arch->fast->leave_helper(&tracee->regs, pc - arena->range.start, block);
+	}
 	const struct code_point *point = arena_point_at(arena, tracee_pc(tracee));
 	if (point)
-		return rewind_to(tracee, point, block);
+		return rewind_to(thread, point, block);
 	tracee->regs = before;
 	return IN_PROGRAM;
 }
@@ -89,7 +102,7 @@ bool thread_step_over(struct thread *thread, const struct site *site)
 
 	for (size_t i = 0; i < code.point_count; i++) {
 		if (code.points[i].at == tracee_pc(tracee) &&
-		    rewind_to(tracee, &code.points[i], (uint8_t[BLOCK_SIZE]){ 0 }) == AFTER_PROBE)
+		    rewind_to(thread, &code.points[i], (uint8_t[BLOCK_SIZE]){ 0 }) == AFTER_PROBE)
 			expect_retry(thread, site->address);
 	}
 	tracee_store_regs(tracee);

@@ -1,5 +1,7 @@
 #include "engine/fast.h"
 
+#include "engine/directory.h"
+
 #include <sys/mman.h>
 
 // Rings come in two sizes, since few threads can be busy at once. The first is for threads that
@@ -39,15 +41,16 @@ static uint64_t pool_size(void)
 static const char *map_memory(struct space *space)
 {
 	struct probes *probes = &space->probes;
-	if (!probes->arch->fast)
+	if (!probes->arch->fast || probes->arch->fast->helper == probes->arch->fast->helper_end)
 		return "this build has no helper for it";
 	VEC_EACH(thread, &space->threads) {
-		if (probes->arch->fast->block_register(&(*thread)->tracee.regs))
+		if (probes->arch->fast->block_register &&
+		    probes->arch->fast->block_register(&(*thread)->tracee.regs))
 			return "it uses the register that the helper needs";
 	}
 	struct ring_pool pool = { .users = 1 };
 	space->known =
-		probes_map(probes, 0, DESCRIPTORS_START + (uint64_t)DESCRIPTORS_SIZE, PROT_READ);
+		probes_map(probes, 0, DIRECTORY_START + DIRECTORY_SIZE, PROT_READ);
 	space->blocks = probes_map(probes, 0, (uint64_t)FAST_MAX_THREADS * BLOCK_SIZE,
 				   PROT_READ | PROT_WRITE);
 	if (!space->known || !space->blocks ||
@@ -56,6 +59,7 @@ static const char *map_memory(struct space *space)
 	VEC_PUSH(&probes->mappings,
 		 (struct own_mapping){ .range = { pool.theirs, pool.theirs + pool_size() } });
 	space->rings = mem_copy(&pool, sizeof(pool));
+	probes->directory = probes->arch->fast->block_register ? 0 : space->known + DIRECTORY_START;
 	probes->fast = true;
 	return NULL;
 }
@@ -112,6 +116,10 @@ void fast_repair_thread(struct thread *thread)
 		.known = space->known,
 	};
 	memory_write(&space->probes.memory, thread->block, &block, BLOCK_SP);
+	if (space->probes.directory) {
+		directory_enter(thread);
+		return;
+	}
 	thread->tracee.arch->fast->set_block_register(&thread->tracee.regs, thread->block);
 	thread->tracee.regs_changed = true;
 }
@@ -148,6 +156,8 @@ void fast_release_thread(struct thread *thread)
 		return;
 	VEC_PUSH(&space->free_blocks, (uint32_t)((thread->block - space->blocks) / BLOCK_SIZE));
 	space->rings->taken[thread->ring_index] = false;
+	directory_remove(thread);
+	thread->directory_key = 0;
 	thread->block = 0;
 	thread->ring_index = 0;
 	thread->ring = (struct ring){ 0 };

@@ -1,5 +1,6 @@
 #include "engine/trap.h"
 
+#include "engine/directory.h"
 #include "engine/evacuate.h"
 #include "engine/fast.h"
 #include "engine/hit.h"
@@ -98,6 +99,8 @@ static bool locate_probe(struct thread *thread, const siginfo_t *info)
 			ring_release(&thread->ring);
 		if (!trap)
 			fast_repair_thread(thread);
+		else if (probes->directory && thread->block)
+			directory_enter(thread);
 		return true;
 	}
 	tracee->regs = before;

@@ -37,6 +37,17 @@
 #define DESCRIPTOR_ALIGNMENT 16
 #define DESCRIPTORS_SIZE (DESCRIPTOR_ALIGNMENT << (RECORD_TAG_BITS - RECORD_KIND_BITS))
 
+// The directory comes last, for a back end with no register to find a block by. A thread's
+// struct directory_entry is in the window that starts at the sum of its thread pointer's two
+// shifts. The controller writes the directory's address into the helper, at HELPER_DIRECTORY.
+#define DIRECTORY_START (DESCRIPTORS_START + DESCRIPTORS_SIZE)
+#define DIRECTORY_SLOTS (1 << 16)
+#define DIRECTORY_WINDOW 4
+#define DIRECTORY_LOW_SHIFT 4
+#define DIRECTORY_HIGH_SHIFT 16
+#define DIRECTORY_SIZE ((DIRECTORY_SLOTS + DIRECTORY_WINDOW) * UINT64_C(16))
+#define HELPER_DIRECTORY 56
+
 // The offsets in struct ring_header.
 #define RING_HEAD 0
 #define RING_ENTERING 4
@@ -104,6 +115,11 @@ struct helper_block {
 	uint64_t watched; ///< For RECORD_WATCH.
 	uint8_t saved[BLOCK_REGISTERS - BLOCK_SAVED];
 	struct capture_registers registers; ///< `general` at least.
+};
+
+struct directory_entry {
+	uint64_t key; ///< The complement of the thread pointer, so that 0 is no key.
+	uint64_t block;
 };
 
 enum descriptor_flag {

@@ -87,6 +87,9 @@ static bool place_helper(struct probes *probes, struct arena *arena)
 	arena->next = align_up(arena->helper_end, 64);
 	// Undoing the journal takes the trap out, so a thread left in the helper needs no tracer.
 	return journal_place(&probes->journal, start, arch->fast->helper, size) &&
+	       (!probes->directory ||
+		journal_place(&probes->journal, start + HELPER_DIRECTORY, &probes->directory,
+			      sizeof(probes->directory))) &&
 	       journal_place(&probes->journal, trap, arch->nop_insn, arch->trap_size) &&
 	       journal_write(&probes->journal, trap, arch->trap_insn, arch->trap_size);
 }

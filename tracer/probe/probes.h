@@ -100,8 +100,9 @@ struct probes {
 	struct memory memory;
 	struct remote remote;
 	struct journal_view journal;
-	bool fast;     ///< Sites become jumps.
-	bool portable; ///< Every stub needs helper_record(), for its clock.
+	bool fast;	    ///< Sites become jumps.
+	bool portable;	    ///< Every stub needs helper_record(), for its clock.
+	uint64_t directory; ///< Where the helper looks threads up, or 0 if a register tells it.
 
 	VEC(struct module) modules; ///< By address.
 	uint64_t layout_changes;    ///< Counts the modules that have come and gone.
