@@ -41,7 +41,7 @@ def loader_flags(board):
 
 def compiler_script(command, dynamic, static):
     return (f'case " $* " in\n'
-            f'*" -c "* | *" -E "* | *" -S "* | *" -print-"*) ;;\n'
+            f'*" -c "* | *" -E "* | *" -S "* | *" -print-"* | *" -nostdlib "*) ;;\n'
             f'*" -static "* | *" -static-pie "*) set -- {shlex.join(static)} "$@" ;;\n'
             f'*) set -- {shlex.join(dynamic)} "$@" ;;\n'
             f'esac\n'
