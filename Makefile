@@ -2,7 +2,7 @@
 
 VERSION := 0.1.0
 
-# CROSS=arm64, armhf, riscv64 or i386 builds a static program against Debian's packages.
+# CROSS=arm64, armhf, riscv64, i386 or musl builds a static program from Debian's packages.
 ifdef CROSS
 CROSS_TOOLS := $(shell tests/boards/board $(CROSS) tools)
 ifeq ($(CROSS_TOOLS),)
@@ -26,24 +26,44 @@ endif
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 MACHINE := $(patsubst i%86,i386,$(patsubst arm%,arm,$(MACHINE)))
 
-PACKAGES := libdw libelf capstone libunwind-ptrace libunwind-generic libzstd liblzma ncursesw
 IS_STATIC := $(filter-out 0,$(STATIC))
+
+# The optional parts. Each is in if its library is found, unless it is set to 0. With `make deps`
+# the libraries are about to be there.
+finds = $(if $(filter deps,$(MAKECMDGOALS)),1,$(shell $(PKG_CONFIG) --exists $(1) && echo 1))
+NCURSES ?= $(call finds,ncursesw)
+LZMA ?= $(call finds,liblzma)
+# libdebuginfod is loaded at run time, which a static program cannot do.
+DEBUGINFOD ?= $(if $(IS_STATIC),0,1)
+FEATURES := $(strip dwarf $(if $(filter 1,$(DEBUGINFOD)),debuginfod) fast \
+	$(if $(filter 1,$(LZMA)),lzma) $(if $(filter 1,$(NCURSES)),tui) zstd)
+has = $(filter $(1),$(FEATURES))
+LEFT_OUT := $(if $(call has,debuginfod),symbols/without_debuginfod.c,symbols/debuginfod.c) \
+	$(if $(call has,lzma),symbols/without_lzma.c,symbols/mini_debug_info.c) \
+	$(if $(call has,tui),tracer/cli/without_tui.c,tracer/cli/tui.c output/tui/%)
+
+PACKAGES := libdw libelf capstone libunwind-ptrace libunwind-generic libzstd zlib \
+	$(if $(call has,lzma),liblzma) $(if $(call has,tui),ncursesw)
+# Any C library but glibc needs argp-standalone.
+ARGP = $(if $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -dM -E -include limits.h -x c /dev/null | \
+	grep -w __GLIBC__),,-largp)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 
 # Expanded late, so that `make deps all` sees the packages that it has just installed.
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPTR_TRACE_VERSION='"$(VERSION)"' -Itracer -I. \
-	-DPTR_TRACE_MACHINE='"$(MACHINE)"' \
+	-DPTR_TRACE_MACHINE='"$(MACHINE)"' -DPTR_TRACE_FEATURES='"$(FEATURES)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
-LIBS = $(shell $(PKG_CONFIG) $(if $(IS_STATIC),--static) --libs $(PACKAGES)) -liberty -ldl -lm
+LIBS = $(shell $(PKG_CONFIG) $(if $(IS_STATIC),--static) --libs $(PACKAGES)) $(ARGP) -liberty -ldl \
+	-lm $(LDLIBS)
 
-SOURCES := $(sort $(shell find tracer arch symbols output -name '*.c'))
+SOURCES := $(filter-out $(LEFT_OUT),$(sort $(shell find tracer arch symbols output -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/tracer/cli/main.o
 LIBRARY := $(BUILD)/libptr-trace.a
 
-.PHONY: all clean static
+.PHONY: all clean static FORCE
 all: $(BUILD)/ptr-trace
 
 static:
@@ -61,6 +81,13 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+# A change of features rebuilds what lists them, and with it the archive.
+$(BUILD)/features: FORCE
+	@mkdir -p $(@D)
+	@echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
+
+$(BUILD)/tracer/cli/parser.o: $(BUILD)/features
 
 # These embed files that the compiler does not list as dependencies.
 $(BUILD)/output/flame.o: output/flame.js
