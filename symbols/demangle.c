@@ -25,11 +25,13 @@ static size_t constructor_prefix_length(const char *name)
 
 char *demangle(const char *name, enum demangle_style style)
 {
-	if (style == DEMANGLE_NO || name[0] != '_' || strnlen(name, MAX_MANGLED) == MAX_MANGLED)
+	if (style == DEMANGLE_NO || strnlen(name, MAX_MANGLED) == MAX_MANGLED)
 		return text_copy(name);
+	SCOPED(buffer) struct buffer text = { 0 };
+	if (name[0] != '_')
+		return demangle_go(name, style, &text) ? buffer_take_text(&text) : text_copy(name);
 
 	size_t prefix = constructor_prefix_length(name);
-	SCOPED(buffer) struct buffer text = { 0 };
 	buffer_append(&text, name, prefix);
 
 	// Rust's older names are valid C++ names too, so it goes first.

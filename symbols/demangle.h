@@ -1,10 +1,10 @@
-/// C++ and Rust names as people write them.
+/// C++, Rust and Go names as people write them.
 #pragma once
 
 #include "base/base.h"
 
 enum demangle_style {
-	DEMANGLE_SIMPLE, ///< No parameters, template arguments, ABI tags or hashes.
+	DEMANGLE_SIMPLE, ///< No parameters, template arguments, ABI tags, hashes or import paths.
 	DEMANGLE_FULL,
 	DEMANGLE_NO,
 };

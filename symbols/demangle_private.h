@@ -19,3 +19,4 @@ void bounded_text_append(const char *piece, size_t size, void *context);
 /// These append to `out`, and return false if `name` is not theirs.
 bool demangle_cxx(const char *name, enum demangle_style style, struct buffer *out);
 bool demangle_rust(const char *name, enum demangle_style style, struct buffer *out);
+bool demangle_go(const char *name, enum demangle_style style, struct buffer *out);

@@ -244,6 +244,8 @@ static struct type_traits traits_of_other(struct image *image, Dwarf_Die *type, 
 	if (die_number(type, DW_AT_encoding, &encoding) && encoding == DW_ATE_complex_float)
 		size /= 2;
 	size &= -size; // 12 bytes of long double are aligned to 4.
+	if (image->header.machine == EM_ARM)
+		size = MIN(size, 8);
 	return (struct type_traits){ true, false, (uint16_t)MAX(MIN(size, MAX_ALIGNMENT), 1) };
 }
 

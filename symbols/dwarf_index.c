@@ -1,5 +1,6 @@
 /// Finds the DWARF of one address. A unit is walked when one of its functions is first wanted.
 #include "symbols/dwarf_walk.h"
+#include "symbols/go_private.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -150,6 +151,7 @@ bool image_source_line(struct image *image, uint64_t address, struct source_line
 	Dwarf_Die function;
 	address = image_code_address(image, address);
 	bool found =
+		go_source_line(image, address, out) ||
 		(image_find_subprogram(image, address, &function) && declared_at(&function, out)) ||
 		line_table_at(find_unit(image, address), address, out);
 	image_report_damage(image);

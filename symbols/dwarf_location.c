@@ -62,8 +62,8 @@ static void add_block(struct placement *placement, const Dwarf_Block *block, uin
 {
 	struct cursor bytes = cursor_over(block->data, (size_t)MIN(block->length, VALUE_MAX_SIZE));
 	for (uint32_t size; (size = (uint32_t)MIN(cursor_left(&bytes), 8)); offset += size)
-		add_piece(placement, (struct piece){ PIECE_CONSTANT, offset, size,
-						     cursor_unsigned(&bytes, size) });
+		add_piece(placement,
+			  piece_of(PIECE_CONSTANT, offset, size, cursor_unsigned(&bytes, size)));
 }
 
 /// Adds the part of a value that `count` operations describe, if it can be captured.
@@ -85,8 +85,7 @@ static void add_part(const struct expression *expression, const Dwarf_Op *ops, s
 		    (count == 2 && !is_dereferenced))
 			return;
 		out->is_indirect = is_dereferenced;
-		add_piece(out,
-			  (struct piece){ PIECE_STACK, piece.offset, piece.size, ops->number });
+		add_piece(out, piece_of(PIECE_STACK, piece.offset, piece.size, ops->number));
 	} else if (pushes_register(expression, ops, &piece.where)) {
 		out->is_indirect = count == 1 && is_whole;
 		if (is_value || out->is_indirect)
@@ -119,14 +118,14 @@ static uint64_t read_expression(const struct expression *expression, uint32_t si
 			continue;
 		uint32_t part = (uint32_t)MIN(op->number, VALUE_MAX_SIZE);
 		add_part(expression, expression->ops + start, i - start,
-			 (struct piece){ PIECE_REGISTER, (uint32_t)offset, part, 0 }, out);
+			 piece_of(PIECE_REGISTER, (uint32_t)offset, part, 0), out);
 		located |= i > start ? byte_mask(offset, part) : 0;
 		offset += part;
 		start = i + 1;
 	}
 	if (!start && expression->count) {
 		add_part(expression, expression->ops, expression->count,
-			 (struct piece){ PIECE_REGISTER, 0, size, 0 }, out);
+			 piece_of(PIECE_REGISTER, 0, size, 0), out);
 		located = UINT64_MAX;
 	}
 	out->is_known = out->count;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { MAX_NESTING = 16, MAX_MEMBERS = 128, MAX_DIMENSIONS = 8, MAX_SIZE = 1 << 28 };
+enum { MAX_GO_IN_REGISTERS = 32 * 8, DW_AT_go_kind = 0x2900, GO_SLICE = 23, GO_STRING = 24 };
 
 static uint32_t import(struct type_importer *importer, Dwarf_Die *owner, unsigned depth);
 
@@ -218,6 +219,8 @@ static void import_members(struct type_importer *importer, Dwarf_Die *class, uns
 {
 	// A member's type adds members of its own, and each type's must lie together.
 	struct signature *signature = importer->signature;
+	// Go passes much larger structs in registers than any that are shown.
+	uint64_t limit = importer->is_go ? MAX_GO_IN_REGISTERS : VALUE_MAX_SIZE;
 	VEC(struct member) members = { 0 };
 	DIE_EACH_CHILD(field, class) {
 		uint64_t offset, width = 0;
@@ -226,8 +229,8 @@ static void import_members(struct type_importer *importer, Dwarf_Die *class, uns
 		if (!die_is_field(&field))
 			continue;
 		die_number(&field, DW_AT_bit_size, &width);
-		if (!die_bit_offset(&field, &offset) || offset / 8 >= VALUE_MAX_SIZE ||
-		    width > 64 || members.count == MAX_MEMBERS) {
+		if (!die_bit_offset(&field, &offset) || offset / 8 >= limit || width > 64 ||
+		    members.count == MAX_MEMBERS) {
 			type->is_cut = true;
 			continue;
 		}
@@ -242,6 +245,31 @@ static void import_members(struct type_importer *importer, Dwarf_Die *class, uns
 	VEC_EACH(member, &members)
 		VEC_PUSH(&signature->members, *member);
 	VEC_FREE(&members);
+}
+
+/// Go's strings, slices and interfaces are structs in DWARF.
+static void shape_go_struct(struct type_importer *importer, Dwarf_Die *die, unsigned depth,
+			    struct type *type)
+{
+	uint32_t word = importer->signature->word_size;
+	uint64_t kind = 0;
+	die_number(die, DW_AT_go_kind, &kind);
+	Dwarf_Die array, pointer;
+	if (has_name(die, "runtime.iface") || has_name(die, "runtime.eface")) {
+		type->shape = SHAPE_INTERFACE;
+	} else if (kind == GO_STRING) {
+		*type = (struct type){ TYPE_TEXT, .size = 2 * word, .alignment = word,
+				       .length_offset = word };
+	} else if (kind == GO_SLICE && die_first_child(die, &array) &&
+		   die_type(&array, &pointer, NULL) && die_type(&pointer, &array, NULL) &&
+		   dwarf_tag(&array) == DW_TAG_base_type) {
+		uint32_t index = import(importer, &pointer, depth + 1);
+		const struct type *element = signature_type(importer->signature, index);
+		if (type_is_integer(element) || element->kind == TYPE_FLOAT)
+			*type = (struct type){ TYPE_TEXT,	 SHAPE_SLICE,
+					       .size = 3 * word, .alignment = word,
+					       .element = index, .length_offset = word };
+	}
 }
 
 static uint32_t import_class(struct type_importer *importer, Dwarf_Die *die, unsigned depth)
@@ -265,6 +293,8 @@ static uint32_t import_class(struct type_importer *importer, Dwarf_Die *die, uns
 			      .by_reference = traits.by_reference, .size = (uint32_t)size,
 			      .alignment = traits.alignment };
 	import_members(importer, die, depth, &type);
+	if (importer->is_go)
+		shape_go_struct(importer, die, depth, &type);
 	return signature_add_type(importer->signature, type);
 }
 
@@ -277,6 +307,8 @@ static uint32_t import_new(struct type_importer *importer, Dwarf_Die *type, unsi
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
 		return import_pointer(importer, type);
+	case DW_TAG_subroutine_type:
+		return importer->is_go ? import_pointer(importer, type) : 0;
 	case DW_TAG_unspecified_type:
 		return has_name(type, "decltype(nullptr)") ? import_pointer(importer, type) : 0;
 	case DW_TAG_ptr_to_member_type:

@@ -38,7 +38,7 @@ bool die_is_text(struct image *image, Dwarf_Die *type, bool is_rust, struct type
 struct type_importer {
 	struct image *image;
 	struct signature *signature;
-	bool is_rust;
+	bool is_rust, is_go;
 	struct map imported; ///< From a DIE's address to 1 + its type's index.
 };
 
@@ -50,3 +50,9 @@ uint32_t import_referenced_text(struct type_importer *importer, Dwarf_Die *owner
 
 /// Whether the type of `owner` is a pointer to plain char.
 bool die_points_to_char(Dwarf_Die *owner);
+
+struct described_function;
+
+/// The part of image_describe_function() for Go.
+bool describe_go_function(struct image *image, Dwarf_Die *die, uint64_t entry,
+			  struct described_function *out);

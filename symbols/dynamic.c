@@ -27,13 +27,6 @@ static Elf_Data *table_at(struct image *image, uint64_t address, uint64_t size, 
 	return elf_getdata_rawchunk(image->file->elf, bytes - image->file->bytes, held, type);
 }
 
-static struct cursor cursor_at(const struct image *image, uint64_t address)
-{
-	size_t size;
-	const uint8_t *bytes = image_bytes(image, address, &size);
-	return cursor_over(bytes, size);
-}
-
 static uint64_t read_integer(const struct image *image, struct cursor *cursor, size_t size)
 {
 	uint64_t value = cursor_unsigned(cursor, size);
@@ -49,7 +42,7 @@ static bool read_gnu_hash(const struct image *image, struct gnu_hash *out)
 {
 	if (!image->dynamic.gnu_hash)
 		return false;
-	struct cursor cursor = cursor_at(image, image->dynamic.gnu_hash);
+	struct cursor cursor = image_cursor(image, image->dynamic.gnu_hash);
 	out->bucket_count = (uint32_t)read_integer(image, &cursor, 4);
 	out->first_symbol = (uint32_t)read_integer(image, &cursor, 4);
 	uint64_t filter_words = read_integer(image, &cursor, 4);
@@ -88,7 +81,7 @@ static size_t count_symbols(const struct image *image, const struct dynamic_tags
 		return chain_end(image, &hash, last);
 	}
 	return tags->standard[DT_HASH]
-		       ? word_in(image, cursor_at(image, tags->standard[DT_HASH]), 1)
+		       ? word_in(image, image_cursor(image, tags->standard[DT_HASH]), 1)
 		       : 0;
 }
 
@@ -252,21 +245,59 @@ static bool next_relocation(const struct dynamic *dynamic, struct relocation_wal
 	return false;
 }
 
+static bool find_relocation(struct dynamic *dynamic, uint64_t address, struct relocation_walk *out)
+{
+	if (!dynamic->relocations_indexed) {
+		for (struct relocation_walk walk = { 0 }; next_relocation(dynamic, &walk);)
+			map_put(&dynamic->relocated, walk.entry.r_offset,
+				(uint64_t)walk.table << 32 | (uint32_t)walk.next);
+		dynamic->relocations_indexed = true;
+	}
+	uint64_t number = map_get(&dynamic->relocated, address);
+	*out = (struct relocation_walk){ .table = (size_t)(number >> 32),
+					 .next = (int)(uint32_t)number - 1 };
+	return number && next_relocation(dynamic, out);
+}
+
+static bool is_relative(const struct image *image, const struct relocation_walk *walk)
+{
+	return image->machine && GELF_R_TYPE(walk->entry.r_info) == image->machine->relative;
+}
+
 uint64_t image_pointer_at(struct image *image, uint64_t address)
 {
-	const struct dynamic *dynamic = read_dynamic(image);
-	for (struct relocation_walk walk = { 0 }; next_relocation(dynamic, &walk);) {
-		if (walk.entry.r_offset != address)
-			continue;
-		if (!image->machine || GELF_R_TYPE(walk.entry.r_info) != image->machine->relative)
+	struct relocation_walk found;
+	if (find_relocation(read_dynamic(image), address, &found)) {
+		if (!is_relative(image, &found))
 			return 0;
-		if (walk.has_addend)
-			return (uint64_t)walk.entry.r_addend;
-		break;
+		if (found.has_addend)
+			return (uint64_t)found.entry.r_addend;
 	}
 	// REL and RELR relocations keep the file's address in place.
-	struct cursor cursor = cursor_at(image, address);
+	struct cursor cursor = image_cursor(image, address);
 	return read_integer(image, &cursor, image->header.word_size);
+}
+
+uint64_t image_next_pointer_to(struct image *image, uint64_t target, uint64_t after)
+{
+	uint64_t lowest = UINT64_MAX;
+	const struct dynamic *dynamic = read_dynamic(image);
+	for (struct relocation_walk walk = { 0 }; next_relocation(dynamic, &walk);)
+		if (is_relative(image, &walk) && (uint64_t)walk.entry.r_addend == target &&
+		    walk.entry.r_offset > after)
+			lowest = MIN(lowest, walk.entry.r_offset);
+
+	size_t word = image->header.word_size;
+	VEC_EACH(segment, &image->segments) {
+		uint64_t at = align_up(MAX(segment->address, after + 1), word);
+		if (!segment->writable || at - segment->address >= segment->file_size)
+			continue;
+		for (struct cursor words = image_cursor(image, at);
+		     cursor_left(&words) && at < lowest; at += word)
+			if (read_integer(image, &words, word) == target)
+				lowest = at;
+	}
+	return lowest == UINT64_MAX ? 0 : lowest;
 }
 
 static int compare_imports(const void *a, const void *b)

@@ -14,16 +14,9 @@ struct entry {
 	size_t count;
 };
 
-static struct cursor cursor_at(const struct image *image, uint64_t address)
-{
-	size_t size;
-	const uint8_t *bytes = image_bytes(image, address, &size);
-	return cursor_over(bytes, size);
-}
-
 static uint32_t word_at(const struct image *image, uint64_t address)
 {
-	struct cursor cursor = cursor_at(image, address);
+	struct cursor cursor = image_cursor(image, address);
 	return (uint32_t)cursor_unsigned(&cursor, 4);
 }
 
@@ -38,7 +31,7 @@ static size_t entry_count(const struct image *image)
 {
 	if (image->header.machine != EM_ARM || image->header.big_endian)
 		return 0;
-	struct cursor table = cursor_at(image, image->exidx_segment.p_vaddr);
+	struct cursor table = image_cursor(image, image->exidx_segment.p_vaddr);
 	return (size_t)MIN(image->exidx_segment.p_filesz, cursor_left(&table)) / ENTRY_SIZE;
 }
 

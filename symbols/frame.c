@@ -106,6 +106,9 @@ static enum frame_step fde_step(struct unwinding *unwinding, const struct fde *f
 static enum frame_step step_by_any_rules(struct unwinding *unwinding)
 {
 	struct image *image = unwinding->image;
+	enum frame_step step = go_step(unwinding);
+	if (step != FRAME_NO_RULES)
+		return step;
 	struct fde fde;
 	if (image_find_fde(image, unwinding->address, &fde) ||
 	    image_find_debug_fde(image, unwinding->address, &fde))

@@ -20,4 +20,5 @@ void unwinding_set(struct unwinding *unwinding, unsigned number, uint64_t value)
 /// Evaluates a DWARF expression, with `*first` on its stack unless that is NULL.
 uint64_t unwinding_evaluate(struct unwinding *unwinding, struct cursor code, const uint64_t *first);
 
+enum frame_step go_step(struct unwinding *unwinding);
 enum frame_step exidx_step(struct unwinding *unwinding);

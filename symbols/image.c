@@ -9,10 +9,12 @@ static const char *const damage_names[DAMAGE_COUNT] = {
 	[DAMAGE_SECTIONS] = "section headers",
 	[DAMAGE_SYMTAB] = "symbol table",
 	[DAMAGE_DYNAMIC] = "dynamic linking tables",
-	[DAMAGE_EH_FRAME] = "unwind tables",
+	[DAMAGE_EH_FRAME] = "unwind tables (.eh_frame)",
 	[DAMAGE_EXCEPTION_TABLE] = "exception tables",
 	[DAMAGE_DWARF] = "DWARF",
 	[DAMAGE_MINI_DEBUG_INFO] = "MiniDebugInfo",
+	[DAMAGE_GO_TABLES] = "Go tables",
+	[DAMAGE_USDT] = "USDT notes",
 };
 
 void image_note_damage(struct image *image, enum damage damage)
@@ -260,6 +262,9 @@ void image_close(struct image *image)
 	VEC_FREE(&image->pointees.all);
 	dwarf_index_deinit(&image->dwarf_index);
 	debug_data_deinit(&image->debug);
+	map_deinit(&image->go.body_names);
+	map_deinit(&image->dynamic.relocated);
+	VEC_FREE(&image->usdt.all);
 	VEC_FREE(&image->marks.all);
 	VEC_FREE(&image->debug_frames.entries);
 	VEC_FREE(&image->unwind.entries);
@@ -296,6 +301,13 @@ const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *
 		return bytes + skipped;
 	}
 	return NULL;
+}
+
+struct cursor image_cursor(const struct image *image, uint64_t address)
+{
+	size_t size;
+	const uint8_t *bytes = image_bytes(image, address, &size);
+	return cursor_over(bytes, size);
 }
 
 const struct range *image_code_at(const struct image *image, uint64_t address)

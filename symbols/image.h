@@ -163,7 +163,7 @@ struct unwind_table {
 /// False if the file has no unwind information.
 bool image_unwind_table(struct image *image, struct unwind_table *out);
 
-/// A variable or function that a pointer may point into.
+/// A variable or function that a pointer may point into. In Go, also a type.
 struct pointee {
 	const char *name; ///< Mangled.
 	uint64_t address, size;
@@ -171,6 +171,9 @@ struct pointee {
 
 /// Finds the one that holds `address`. It uses debug files only if they have been read already.
 bool image_pointee_at(struct image *image, uint64_t address, struct pointee *out);
+
+/// The address of the one that is called `name`, or 0 if there is none or more than one.
+uint64_t image_lookup_variable(struct image *image, const char *name);
 
 struct source_line {
 	const char *file; ///< As DWARF has it, which may be relative to the folder of the build.

@@ -5,7 +5,8 @@
 #include "base/vec.h"
 #include "symbols/eh_frame.h"
 #include "symbols/elf_file.h"
-#include "symbols/image.h"
+#include "symbols/go.h"
+#include "symbols/usdt.h"
 
 #include <elfutils/libdw.h>
 
@@ -19,15 +20,18 @@ enum damage {
 	DAMAGE_EXCEPTION_TABLE,
 	DAMAGE_DWARF,
 	DAMAGE_MINI_DEBUG_INFO,
+	DAMAGE_GO_TABLES,
+	DAMAGE_USDT,
 	DAMAGE_COUNT,
 };
 
 /// What PT_DYNAMIC leads to. See dynamic.c.
 struct dynamic {
-	bool read, imports_read, needs_libraries;
+	bool read, imports_read, relocations_indexed, needs_libraries;
 	struct elf_symbols symbols;
 	uint64_t gnu_hash, plt_got; ///< Their addresses, or 0.
 	Elf_Data *relocations[3];   ///< DT_RELA, DT_REL and DT_JMPREL. Each may be NULL.
+	struct map relocated;	    ///< From an address to the number of its relocation.
 	VEC(struct import) imports;
 };
 
@@ -63,8 +67,9 @@ struct alias {
 	uint8_t type;	   ///< STT_FUNC and so on.
 	uint8_t binding;   ///< STB_GLOBAL and so on.
 	uint8_t code_kind; ///< enum code_kind, where its own source says.
-	bool old_version;
-	bool from_dwarf; ///< Such a name lacks a clone's suffix, so symbol tables come first.
+	uint8_t kind;	   ///< enum symbol_kind, where its own source says.
+	bool old_version;  ///< Or in Go, the name of a wrapper for the other ABI.
+	bool from_dwarf;   ///< Such a name lacks a clone's suffix, so symbol tables come first.
 };
 
 /// Negative if `a` is the name that people know better.
@@ -113,6 +118,23 @@ struct mark_index {
 	VEC(struct code_mark) all; ///< By address.
 };
 
+/// See go_functions.c.
+struct go_index {
+	bool read, surveyed, has_start_lines;
+	struct go_program program;
+	uint64_t module; ///< The address of runtime.moduledata.
+	uint8_t instruction_size, wrapper_id;
+	struct cursor names, units, files, changes, functions;
+	size_t count;
+	const char *runtime_folder; ///< With the name of a file in it.
+	struct map body_names;	    ///< The hashes of the names of functions that are no wrappers.
+};
+
+struct usdt_index {
+	bool read;
+	VEC(struct usdt_probe) all;
+};
+
 struct image {
 	struct elf_file *file;
 	struct image_header header;
@@ -134,6 +156,8 @@ struct image {
 	struct function_index functions;
 	struct dwarf_index dwarf_index;
 	struct pointee_index pointees;
+	struct go_index go;
+	struct usdt_index usdt;
 };
 
 /// Takes over `text`, which then lives as long as the image.
@@ -141,6 +165,12 @@ const char *image_keep(struct image *image, char *text);
 
 /// `name` without a version suffix. It lives as long as `name` and the image do.
 const char *image_plain_name(struct image *image, const char *name);
+
+/// The file's bytes from `address` to the end of its segment. There may be none.
+struct cursor image_cursor(const struct image *image, uint64_t address);
+
+/// The lowest address above `after` whose writable word holds `target`, or 0.
+uint64_t image_next_pointer_to(struct image *image, uint64_t target, uint64_t after);
 
 /// The stretch of executable code that holds `address`, or NULL.
 const struct range *image_code_at(const struct image *image, uint64_t address);

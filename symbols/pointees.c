@@ -1,5 +1,7 @@
 /// The variables and functions that a pointer can be named after.
-#include "symbols/image_private.h"
+#include "symbols/go_private.h"
+
+#include <string.h>
 
 static void add_table(struct image *image, const struct elf_symbols *symbols)
 {
@@ -10,7 +12,8 @@ static void add_table(struct image *image, const struct elf_symbols *symbols)
 		if (!name || !name[0] || !symbol.st_value || symbol.st_shndx == SHN_ABS)
 			continue;
 		unsigned type = GELF_ST_TYPE(symbol.st_info);
-		if (type != STT_OBJECT && type != STT_FUNC)
+		// Go's linker gives one name, such as `go:string.*`, to a whole group of constants.
+		if ((type != STT_OBJECT && type != STT_FUNC) || name[strlen(name) - 1] == '*')
 			continue;
 		VEC_PUSH(&image->pointees.all,
 			 (struct alias){
@@ -47,8 +50,28 @@ static void read_pointees(struct image *image)
 	VEC_SORT(&image->pointees.all, compare_pointees);
 }
 
+uint64_t image_lookup_variable(struct image *image, const char *name)
+{
+	if (!image->pointees.read)
+		read_pointees(image);
+	uint64_t found = 0;
+	VEC_EACH(alias, &image->pointees.all) {
+		if (strcmp(alias->name, name) != 0)
+			continue;
+		if (found && found != alias->address)
+			return 0;
+		found = alias->address;
+	}
+	return found;
+}
+
 bool image_pointee_at(struct image *image, uint64_t address, struct pointee *out)
 {
+	const char *type = go_type_name_at(image, address);
+	if (type) {
+		*out = (struct pointee){ type, address, 1 };
+		return true;
+	}
 	if (!image->pointees.read)
 		read_pointees(image);
 	const struct alias *all = image->pointees.all.items;

@@ -12,7 +12,7 @@ enum { MAX_ORIGINS = 8, FIRST_LLVM_WITH_ABI_INT128 = 18 };
 struct parameter_list {
 	Dwarf_Die dies[SIGNATURE_MAX_PARAMETERS];
 	size_t count;
-	bool has_more;
+	bool is_variadic, is_cut;
 };
 
 static void list_parameters(Dwarf_Die *parent, bool is_pack, struct parameter_list *list)
@@ -23,8 +23,10 @@ static void list_parameters(Dwarf_Die *parent, bool is_pack, struct parameter_li
 			list_parameters(&child, true, list);
 		else if (tag == DW_TAG_formal_parameter && list->count < COUNT(list->dies))
 			list->dies[list->count++] = child;
-		else if (tag == DW_TAG_formal_parameter || tag == DW_TAG_unspecified_parameters)
-			list->has_more = true;
+		else if (tag == DW_TAG_formal_parameter)
+			list->is_cut = true;
+		else if (tag == DW_TAG_unspecified_parameters)
+			list->is_variadic = true;
 	}
 }
 
@@ -64,7 +66,8 @@ static struct parameter_list source_parameters(Dwarf_Die *function)
 			merged.dies[merged.count++] =
 				at < own.count ? own.dies[at] : declared.dies[i];
 	}
-	merged.has_more = declared.has_more;
+	merged.is_variadic = declared.is_variadic;
+	merged.is_cut = declared.is_cut;
 	return matched == own.count ? merged : own;
 }
 
@@ -138,7 +141,8 @@ static enum dialect dialect_of(Dwarf_Die *function, const struct toolchain *tool
 	return DIALECT_C;
 }
 
-static enum conformance conformance_of(Dwarf_Die *function, const struct symbol *symbol,
+static enum conformance conformance_of(const struct image *image, Dwarf_Die *function,
+				       const struct symbol *symbol,
 				       const struct toolchain *toolchain)
 {
 	uint64_t convention = DW_CC_normal;
@@ -153,6 +157,15 @@ static enum conformance conformance_of(Dwarf_Die *function, const struct symbol 
 	    strstr(name, ".argprom"))
 		return CONFORMS_NOT;
 	if (strstr(name, ".constprop") || strstr(name, ".specialized"))
+		return CONFORMS_IN_RESULT;
+
+	// On i386, optimisers pass the arguments of local functions in registers, and leave no
+	// mark.
+	bool is_optimised = toolchain->is_llvm
+				    ? die_flag(function, DW_AT_call_all_calls) ||
+					      die_flag(function, DW_AT_GNU_all_call_sites)
+				    : toolchain->tracks_variables;
+	if (image->header.machine == EM_386 && symbol->is_local && is_optimised)
 		return CONFORMS_IN_RESULT;
 
 	// LLVM changes local functions in place. gcc renames them, which only a symbol table shows.
@@ -280,11 +293,13 @@ bool image_describe_function(struct image *image, const struct symbol *symbol,
 	struct toolchain toolchain = toolchain_of(&function);
 	if (toolchain.language == DW_LANG_Mips_Assembler)
 		return false;
+	if (toolchain.language == DW_LANG_Go)
+		return describe_go_function(image, &function, symbol->address, out);
 
 	struct signature *signature = signature_new(image->header.word_size);
 	*out = (struct described_function){
 		.prototype = { signature, .dialect = dialect_of(&function, &toolchain) },
-		.conformance = conformance_of(&function, symbol, &toolchain),
+		.conformance = conformance_of(image, &function, symbol, &toolchain),
 	};
 	struct describer describer = { &function,
 				       symbol->address,
@@ -295,7 +310,8 @@ bool image_describe_function(struct image *image, const struct symbol *symbol,
 	struct parameter_list parameters = source_parameters(&function);
 	for (size_t i = 0; i < parameters.count; i++)
 		describe_parameter(&describer, &parameters.dies[i]);
-	if (parameters.has_more)
+	out->prototype.is_cut = parameters.is_cut && !parameters.is_variadic;
+	if (parameters.is_variadic || parameters.is_cut)
 		signature->variadic = VARIADIC_UNKNOWN;
 	describe_result(&describer);
 	map_deinit(&describer.importer.imported);

@@ -26,6 +26,7 @@ struct parameter_location {
 struct described_function {
 	struct prototype prototype;
 	enum conformance conformance;
+	uint32_t arguments_size; ///< For Go: the stack that its tables say a caller sets aside.
 	struct parameter_location locations[SIGNATURE_MAX_PARAMETERS];
 };
 

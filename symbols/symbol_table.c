@@ -1,6 +1,6 @@
 /// Merges every source of functions into one symbol for each address, and says which of them
 /// are entered by a call.
-#include "symbols/image_private.h"
+#include "symbols/go_private.h"
 #include "symbols/names.h"
 
 #include <string.h>
@@ -88,6 +88,7 @@ static void read_own_tables(struct image *image)
 	image->functions.own_tables_read = true;
 	add_symtab(image, image->file, SOURCE_SYMTAB);
 	add_table(image, image_dynamic_symbols(image), SOURCE_DYNSYM);
+	go_add_functions(image);
 }
 
 /// An IFUNC's name belongs to the function that it picks, not to the resolver at its address.
@@ -103,6 +104,9 @@ static int type_rank(const struct alias *alias)
 int alias_compare_names(const struct alias *a, const struct alias *b)
 {
 	int order = COMPARE(!a->name[0], !b->name[0]);
+	// Go's own table gives the same names whether or not the file is stripped.
+	if (!order)
+		order = COMPARE(a->source != SOURCE_PCLNTAB, b->source != SOURCE_PCLNTAB);
 	if (!order)
 		order = COMPARE(type_rank(a), type_rank(b));
 	if (!order)
@@ -173,6 +177,22 @@ static uint64_t real_entry_point(const struct image *image)
 	return image_code_address(image, image->header.entry);
 }
 
+/// Without section headers, only its bytes tell `.plt.got` or `.plt.sec` from a function. Its FDE
+/// covers whole stubs with their padding, which that of a lone tail call does not.
+static bool is_x86_plt(const struct image *image, struct range code)
+{
+	enum { STUB_ALIGNMENT = 8, BND = 0xf2, JUMP = 0xff, BY_POINTER = 0x25, BY_EBX = 0xa3 };
+	static const uint8_t endbr[] = { 0xf3, 0x0f, 0x1e };
+	size_t size;
+	const uint8_t *at = image_bytes(image, code.start, &size);
+	if (image->plts.count || !image->machine->pushed_by_call || size < STUB_ALIGNMENT ||
+	    (code.end - code.start) % STUB_ALIGNMENT)
+		return false;
+	at += memcmp(at, endbr, sizeof(endbr)) ? 0 : sizeof(endbr) + 1;
+	at += *at == BND;
+	return at[0] == JUMP && (at[1] == BY_POINTER || at[1] == BY_EBX);
+}
+
 static bool is_entered_by_call(const struct merge *merge, uint64_t address)
 {
 	const struct image *image = merge->image;
@@ -184,7 +204,7 @@ static bool is_entered_by_call(const struct merge *merge, uint64_t address)
 	if (!merge->fde || !range_has(merge->fde->code, address) || !image->machine)
 		return true;
 	struct fde fde;
-	return image_read_fde(image, merge->fde, &fde) &&
+	return !is_x86_plt(image, merge->fde->code) && image_read_fde(image, merge->fde, &fde) &&
 	       fde_is_call_entry(&fde, image->machine,
 				 address + (fde.code.start - merge->fde->code.start));
 }
@@ -253,7 +273,9 @@ static void merge_address(struct merge *merge, uint64_t address)
 	if (!symbol.size && starts_fde)
 		symbol.size = merge->fde->code.end - address;
 	bool has_mode = find_mode(merge, &symbol);
-	if ((best && name_is_fragment(best->name)) || !is_entered_by_call(merge, address))
+	if (best && best->kind)
+		symbol.kind = best->kind;
+	else if ((best && name_is_fragment(best->name)) || !is_entered_by_call(merge, address))
 		symbol.kind = SYMBOL_FRAGMENT;
 	else if (!has_mode)
 		symbol.kind = SYMBOL_LABEL;
@@ -359,6 +381,14 @@ const struct symbol_table *image_symbols(struct image *image, enum search_depth 
 	return &index->table;
 }
 
+/// Lowest for what the linker would bind the name to, even if that is an IFUNC. Go's symbol table
+/// gives the plain name of an assembly function to its wrapper.
+static int binding_rank(const struct alias *alias)
+{
+	return (alias->source != SOURCE_PCLNTAB) << 2 | (alias->binding == STB_LOCAL) << 1 |
+	       alias->old_version;
+}
+
 uint64_t image_lookup(struct image *image, const char *name)
 {
 	read_own_tables(image);
@@ -366,9 +396,7 @@ uint64_t image_lookup(struct image *image, const char *name)
 	VEC_EACH(alias, &image->functions.aliases) {
 		if (alias->type == STT_OBJECT || strcmp(alias->name, name) != 0)
 			continue;
-		// The name means what the linker would bind it to, even if that is an IFUNC.
-		if (!best || (best->old_version && !alias->old_version) ||
-		    (best->binding == STB_LOCAL && alias->binding != STB_LOCAL))
+		if (!best || binding_rank(alias) < binding_rank(best))
 			best = alias;
 	}
 	if (!best || best->type == STT_GNU_IFUNC)

@@ -121,7 +121,7 @@ static void take_stack(struct supply *supply, uint32_t offset, uint32_t size, ui
 		       struct placement *out)
 {
 	uint64_t start = align_up(supply->stack_used, MAX(alignment, EIGHTBYTE));
-	add_piece(out, (struct piece){ PIECE_STACK, offset, size, start });
+	add_piece(out, piece_of(PIECE_STACK, offset, size, start));
 	supply->stack_used = (uint32_t)(start + align_up(size, EIGHTBYTE));
 }
 
@@ -129,7 +129,7 @@ static void take_stack(struct supply *supply, uint32_t offset, uint32_t size, ui
 static void take_slot(struct supply *supply, enum class class, uint32_t offset, uint32_t size,
 		      struct placement *out)
 {
-	struct piece piece = { PIECE_REGISTER, offset, size, 0 };
+	struct piece piece = piece_of(PIECE_REGISTER, offset, size, 0);
 	if (class == INTEGER && supply->general_used < supply->general_count) {
 		piece.where = supply->general[supply->general_used++];
 		add_piece(out, piece);
@@ -279,7 +279,7 @@ static bool place_argument(const struct prototype *prototype, size_t position,
 static void place_x87_result(uint32_t count, struct placement *out)
 {
 	for (uint32_t i = 0; i < count; i++)
-		add_piece(out, (struct piece){ PIECE_REGISTER, 16 * i, X87_SIZE, ST0 + i });
+		add_piece(out, piece_of(PIECE_REGISTER, 16 * i, X87_SIZE, ST0 + i));
 }
 
 /// Takes the hidden pointer from `arguments`, if there is one.
@@ -339,22 +339,39 @@ static void place(const struct prototype *prototype, struct call_placement *out)
 }
 
 static const struct register_name names[] = {
-	{ "rdi", RDI },	      { "rsi", RSI },	    { "rdx", RDX },	  { "rcx", RCX },
-	{ "r8", R8 },	      { "r9", R9 },	    { "xmm0", XMM0 },	  { "xmm1", XMM0 + 1 },
-	{ "xmm2", XMM0 + 2 }, { "xmm3", XMM0 + 3 }, { "xmm4", XMM0 + 4 }, { "xmm5", XMM0 + 5 },
-	{ "xmm6", XMM0 + 6 }, { "xmm7", XMM0 + 7 }, { NULL, 0 },
+	{ "rax eax ax al", .number = RAX },
+	{ "rdx edx dx dl", .number = RDX },
+	{ "rcx ecx cx cl", .number = RCX },
+	{ "rbx ebx bx bl", .number = RBX },
+	{ "rsi esi si sil", .number = RSI },
+	{ "rdi edi di dil", .number = RDI },
+	{ "rbp ebp bp bpl", .number = RBP },
+	{ "rsp", .number = RSP },
+	{ "r8 r8d r8w r8b", .number = R8 },
+	{ "r9 r9d r9w r9b", .number = R9 },
+	{ "r10 r10d r10w r10b", .number = 10 },
+	{ "r11 r11d r11w r11b", .number = 11 },
+	{ "r12 r12d r12w r12b", .number = 12 },
+	{ "r13 r13d r13w r13b", .number = 13 },
+	{ "r14 r14d r14w r14b", .number = 14 },
+	{ "r15 r15d r15w r15b", .number = 15 },
+	{ "xmm", XMM0, .count = 8 },
+	{ 0 },
 };
 
 const struct convention x86_64_convention = {
 	.word_size = 8,
+	.general_count = 16,
 	.stack_pointer = RSP,
 	.pushed_by_call = 8,
+	.max_alignment = 16,
 	.general_arguments = { RDI, RSI, RDX, RCX, R8, R9 },
 	.general_argument_count = 6,
 	.first_vector = XMM0,
 	.vector_argument_count = 8,
 	.first_x87 = ST0,
-	.long_double_is_x87 = true,
+	.variadic_uses_vectors = true,
 	.names = names,
+	.go = { 17, { RAX, RBX, RCX, RDI, RSI, R8, R9, 10, 11 }, 9, 15 },
 	.place = place,
 };

@@ -61,7 +61,7 @@ static void damaged_parts_are_named_together_and_the_rest_is_used(void **state)
 	assert_int_equal(symbol_at(image, address_of("whole", "guarded"))->kind, SYMBOL_FUNCTION);
 	assert_string_equal(
 		warnings,
-		"spoilt has damaged unwind tables and DWARF; using the parts that are sound\n");
+		"spoilt has damaged unwind tables (.eh_frame) and DWARF; using the parts that are sound\n");
 }
 
 static void a_damaged_search_table_gives_way_to_the_records(void **state)

@@ -43,6 +43,16 @@ static const char *const rust_names[][2] = {
 	{ "_RNvXCs1234_3appINtB2_1PlENtNtCs5_4core3fmt5Debug3fmt", "<app::P as Debug>::fmt" },
 };
 
+static const char *const go_names[][2] = {
+	{ "main.(*point).move", "main.(*point).move" },
+	{ "net/http.(*conn).serve.func1", "http.(*conn).serve.func1" },
+	{ "math/rand/v2.Int", "rand/v2.Int" },
+	{ "gopkg.in/yaml%2ev3.Unmarshal", "yaml.v3.Unmarshal" },
+	{ "main.(*box[go.shape.[]net/url.URL]).put", "main.(*box).put" },
+	{ "type:.eq.[2]net/url.URL", "type:.eq.[2]net/url.URL" },
+	{ "*net/url.Error", "*net/url.Error" },
+};
+
 static void assert_demangled(const char *name, enum demangle_style style, const char *expected)
 {
 	SCOPED(heap) char *text = demangle(name, style);
@@ -55,6 +65,8 @@ static void simple_names_are_what_people_write(void **state)
 		assert_demangled(cxx_names[i][0], DEMANGLE_SIMPLE, cxx_names[i][1]);
 	for (size_t i = 0; i < COUNT(rust_names); i++)
 		assert_demangled(rust_names[i][0], DEMANGLE_SIMPLE, rust_names[i][1]);
+	for (size_t i = 0; i < COUNT(go_names); i++)
+		assert_demangled(go_names[i][0], DEMANGLE_SIMPLE, go_names[i][1]);
 }
 
 static void full_names_keep_everything(void **state)

@@ -251,9 +251,8 @@ static void a_bad_specification_is_pointed_at(void **state)
 		       "-A f@arg1/x7: expected a size of 8, 16, 32 or 64 at column 9, \"7\"");
 	assert_refused("f@fparg1/", NULL,
 		       "-A f@fparg1/: expected a size of 32, 64 or 80 at the end");
-	assert_refused(
-		"f@arg1%rax", NULL,
-		"-A f@arg1%rax: expected an argument register or stack+N at column 8, \"rax\"");
+	assert_refused("f@arg1%rux", NULL,
+		       "-A f@arg1%rux: expected a register or stack+N at column 8, \"rux\"");
 	assert_refused("f@arg1,", NULL, "-A f@arg1,: expected argN or fpargN at the end");
 	assert_refused("f@arg1 arg2", NULL,
 		       "-A f@arg1 arg2: expected a comma at column 7, \" arg2\"");

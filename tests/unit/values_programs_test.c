@@ -165,7 +165,7 @@ static void damaged_dwarf_still_gives_sound_recipes(void **state)
 		     symbol < table->symbols + table->count; symbol++) {
 			image_source_line(image, symbol->address, &(struct source_line){ 0 });
 			struct recipe_subject subject = {
-				{ "f", "f", "m" }, false, image, symbol, 0
+				{ "f", "f", "m" }, false, image, symbol, 0, NULL
 			};
 			SCOPED(recipe) struct recipe *recipe = recipe_for(rules, &subject);
 			if (!recipe)

@@ -72,12 +72,14 @@ static struct recipe *make_recipe(const struct probes *probes, const struct func
 	uint64_t address;
 	const struct module *module = find_code(probes, function, &address);
 	SCOPED(heap) char *shown = inventory_shown_name(probes->inventory, function);
+	const struct image_header *header = image_header(function->unit->image);
 	struct recipe_subject subject = {
 		.name = { shown, function->name, function->unit->name },
 		.is_library_call = function->is_import,
 		.image = module ? module->unit->image : NULL,
 		.symbol = module ? symbol_at(module->unit, address) : NULL,
 		.bias = function->is_import && module ? module->bias : bias,
+		.convention = convention_for(header->machine, header->soft_float),
 	};
 	return recipe_for(probes->inventory->values, &subject);
 }

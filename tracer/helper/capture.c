@@ -136,24 +136,29 @@ static uint8_t *append_argument(struct capture *capture, struct format *format, 
 	const struct capture_registers *registers = capture->source->registers;
 	size_t word = capture->plan->word_size;
 	uint8_t *value = capture->at + 1;
-	if (item == PRINTF_DOUBLE && format->next_vector < variadic->vector_count) {
-		*(unaligned_64 *)value = registers->vector[format->next_vector++][0];
-	} else if (item < PRINTF_DOUBLE && format->next_general < variadic->general_count) {
-		*(unaligned_64 *)value =
-			registers->general[variadic->general[format->next_general++]];
+	bool wants_vector = item >= PRINTF_DOUBLE && variadic->vector_count;
+	bool is_pair = size > word, is_aligned = is_pair && variadic->max_alignment > word;
+	if (!wants_vector && is_aligned)
+		format->next_general += (variadic->general_count - format->next_general) & 1;
+	if (wants_vector && item != PRINTF_X87 && format->next_vector < variadic->vector_count) {
+		copy(value, registers->vector[format->next_vector++], size);
+	} else if (!wants_vector && format->next_general + is_pair < variadic->general_count) {
+		for (size_t at = 0; at < size; at += word)
+			copy(value + at,
+			     &registers->general[variadic->general[format->next_general++]], word);
 	} else {
-		if (size == 16)
-			format->stack = (format->stack + 15) & ~UINT64_C(15);
+		size_t alignment = is_aligned ? 2 * word : word;
+		format->stack = (format->stack + alignment - 1) & -(uint64_t)alignment;
 		if (read_memory(capture, value, format->stack, size) != size)
 			return NULL;
-		format->stack += size > word ? size : word;
+		format->stack += size;
 	}
 
 	for (size_t i = size; i < 8; i++)
 		((volatile uint8_t *)value)[i] =
 			item == PRINTF_SIGNED && value[size - 1] & 0x80 ? 0xff : 0;
 	*capture->at = item;
-	capture->at = value + (size > 8 ? size : 8);
+	capture->at = value + (size > 8 ? 16 : 8);
 	return value;
 }
 
@@ -226,10 +231,14 @@ INLINE bool append_conversion(struct capture *capture, struct format *format)
 		return true;
 
 	uint8_t item = item_for(letter, size);
-	if (item == PRINTF_POINTER || item == PRINTF_STRING)
+	if (item == PRINTF_POINTER || item == PRINTF_STRING) {
 		size = word;
-	else if (item != PRINTF_X87)
+	} else if (item == PRINTF_X87) {
+		item = capture->plan->variadic.long_double_item;
+		size = capture->plan->variadic.long_double_size;
+	} else {
 		size = item == PRINTF_DOUBLE || size > 8 ? 8 : size && letter != 'c' ? size : 4;
+	}
 	const uint8_t *value = item ? append_argument(capture, format, item, size) : NULL;
 	if (value && item == PRINTF_STRING)
 		append_text(capture, *(const unaligned_64 *)value, precision, true, 1);
@@ -259,8 +268,9 @@ INLINE void append_printf_arguments(struct capture *capture, uint64_t address)
 INLINE bool copy_memory(const struct capture *capture, const struct capture_op *op, uint8_t *to)
 {
 	const struct capture_plan *plan = capture->plan;
-	uint64_t address =
-		word_at(plan, (const uint8_t *)capture->source->registers + op->from) + op->operand;
+	uint64_t address = op->operand;
+	if (op->from != CAPTURE_NO_BASE)
+		address += word_at(plan, (const uint8_t *)capture->source->registers + op->from);
 	if (op->code == CAPTURE_INDIRECT) {
 		uint64_t pointer = 0;
 		if (read_memory(capture, &pointer, address, plan->word_size) != plan->word_size)
@@ -279,6 +289,8 @@ INLINE void run_text_op(struct capture *capture, const struct capture_op *op, co
 {
 	const struct capture_plan *plan = capture->plan;
 	uint64_t length = op->code == CAPTURE_STRING ? UINT64_MAX : word_at(plan, out + op->to);
+	if (op->code == CAPTURE_TEXT)
+		length = least(length, CAPTURED_MAX_SIZE) * op->size;
 	if (is_missing(out, op) || (op->code == CAPTURE_INLINE_TEXT && !(out[op->size] & 1)))
 		length = 0;
 	append_text(capture, word_at(plan, out + op->from), length, op->code == CAPTURE_STRING,

@@ -30,15 +30,17 @@ enum capture_need {
 enum capture_code {
 	CAPTURE_REGISTER,    ///< Copies `size` bytes of a register.
 	CAPTURE_CONSTANT,    ///< Writes `size` bytes of `operand`.
-	CAPTURE_MEMORY,	     ///< Copies `size` bytes from register + `operand`.
+	CAPTURE_MEMORY,	     ///< Copies `size` bytes from register + `operand`, or CAPTURE_NO_BASE.
 	CAPTURE_INDIRECT,    ///< The same, from the address that is stored there.
 	CAPTURE_MISSING,     ///< Marks the value as not available.
 	CAPTURE_ERRNO,	     ///< Copies errno, or leaves 0.
 	CAPTURE_STRING,	     ///< Appends a text that ends in NUL, leaving `operand` bytes free.
-	CAPTURE_TEXT,	     ///< The same, with its length at `to`.
+	CAPTURE_TEXT,	     ///< The same, with its length at `to`, in units of `size` bytes.
 	CAPTURE_INLINE_TEXT, ///< The same, but empty unless bit 0 of the byte at `size` is set.
 	CAPTURE_PRINTF,	     ///< Appends the arguments that a format names.
 };
+
+enum { CAPTURE_NO_BASE = 0xffff };
 
 struct capture_op {
 	uint8_t code;  ///< enum capture_code
@@ -51,8 +53,10 @@ struct capture_op {
 struct capture_variadic {
 	uint8_t general[8]; ///< The DWARF numbers of the registers left for integers.
 	uint8_t general_count;
-	uint8_t next_vector, vector_count;
-	uint8_t stack_pointer; ///< Its DWARF number.
+	uint8_t next_vector, vector_count; ///< With no vectors, floats are passed as integers are.
+	uint8_t stack_pointer;		   ///< Its DWARF number.
+	uint8_t max_alignment; ///< A value of two words that has it takes an even register.
+	uint8_t long_double_item, long_double_size; ///< An enum printf_item.
 	uint32_t stack_offset;
 };
 

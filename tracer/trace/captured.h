@@ -25,5 +25,6 @@ enum printf_item {
 	PRINTF_POINTER,
 	PRINTF_STRING, ///< A text follows the pointer.
 	PRINTF_DOUBLE,
-	PRINTF_X87, ///< Its value has 16 bytes.
+	PRINTF_X87, ///< Its value has 16 bytes, as has the next one's.
+	PRINTF_QUAD,
 };

@@ -138,11 +138,17 @@ void literal_float(struct buffer *out, const uint8_t *bytes, size_t size)
 	}
 }
 
-void literal_x87(struct buffer *out, const uint8_t *bytes)
+void literal_x87(struct buffer *out, const uint8_t *bytes, size_t rounded_size)
 {
 	struct cursor in = cursor_over(bytes, 10);
 	uint64_t fraction = cursor_unsigned(&in, 8) & INT64_MAX, top = cursor_unsigned(&in, 2);
-	append_shortest(out, from_fields(top >> 15, top & 0x7fff, fraction, &extended), &extended);
+	long double value = from_fields(top >> 15, top & 0x7fff, fraction, &extended);
+	if (rounded_size == sizeof(float))
+		append_shortest(out, (float)value, &single);
+	else if (rounded_size == sizeof(double))
+		append_shortest(out, (double)value, &twice);
+	else
+		append_shortest(out, value, &extended);
 }
 
 /// The length of the UTF-8 sequence at `bytes` if it is valid and safe to show, else 0.

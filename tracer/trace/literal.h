@@ -10,7 +10,9 @@ void literal_decimal(struct buffer *out, const uint8_t *bytes, size_t size, bool
 void literal_float(struct buffer *out, const uint8_t *bytes, size_t size);
 
 /// The same for the 10 bytes of the x87's format.
-void literal_x87(struct buffer *out, const uint8_t *bytes);
+
+/// The same for an x87 register, first rounded to a float or a double if that is the size given.
+void literal_x87(struct buffer *out, const uint8_t *bytes, size_t rounded_size);
 
 /// Text with escapes for `quote` (which may be 0), backslashes, controls and bad UTF-8.
 void literal_escaped(struct buffer *out, const void *text, size_t size, char quote);

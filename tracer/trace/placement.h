@@ -4,20 +4,30 @@
 
 #include "trace/signature.h"
 
-enum { PLACEMENT_MAX_PIECES = 8 };
+enum { PLACEMENT_MAX_PIECES = 16 };
 
 enum piece_kind {
 	PIECE_REGISTER, ///< In the register whose DWARF number is `where`.
 	PIECE_STACK,	///< `where` bytes above the caller's stack pointer before the call.
 	PIECE_CONSTANT, ///< Nowhere, but known to equal `where`.
 	PIECE_ADDRESS,	///< The same, for an address in the function's file.
+	PIECE_MEMORY,	///< `where` bytes above the address in the register `base`.
+	PIECE_VARIABLE, ///< At the address `where` of the function's file.
 };
 
 struct piece {
-	uint8_t kind;	       ///< enum piece_kind
+	uint8_t kind;	 ///< enum piece_kind
+	uint8_t skipped; ///< The bytes of its register that come before it.
+	uint8_t base;
 	uint32_t offset, size; ///< In the value.
 	uint64_t where;
 };
+
+static inline struct piece piece_of(enum piece_kind kind, uint32_t offset, uint32_t size,
+				    uint64_t where)
+{
+	return (struct piece){ (uint8_t)kind, .offset = offset, .size = size, .where = where };
+}
 
 /// A zeroed one says that the value is not available.
 struct placement {
@@ -30,11 +40,9 @@ struct placement {
 
 static inline struct placement placement_of(enum piece_kind kind, uint64_t where, uint32_t size)
 {
-	return (struct placement){
-		.is_known = true,
-		.count = 1,
-		.pieces = { { .kind = (uint8_t)kind, .size = size, .where = where } }
-	};
+	return (struct placement){ .is_known = true,
+				   .count = 1,
+				   .pieces = { piece_of(kind, 0, size, where) } };
 }
 
 /// Whose reading of the platform's calling convention a function follows.
@@ -42,6 +50,7 @@ enum dialect {
 	DIALECT_C,
 	DIALECT_OLD_LLVM, ///< Before 18, which put 128-bit integers on the stack its own way.
 	DIALECT_RUST,
+	DIALECT_GO,
 };
 
 /// A signature, with what else decides where its values are.
@@ -50,4 +59,8 @@ struct prototype {
 	enum dialect dialect;
 	uint32_t references; ///< A bit for each parameter that is a reference to its listed type.
 	bool result_is_reference;
+	bool is_cut; ///< What the signature shows as `...` are named parameters.
+
+	unsigned go_release;
+	uint8_t dictionary; ///< 1 + the index of the parameter before which Go passes one, or 0.
 };

@@ -101,7 +101,13 @@ static void add_text(struct value_scan *scan, const struct type *type, uint64_t 
 	if (scan->layout->texts.count == SIGNATURE_MAX_TEXTS || !has_word(scan, pointer) ||
 	    !has_word(scan, length))
 		return;
-	struct text_slot slot = { type->kind, scan->index, (uint16_t)(scan->start + offset),
+	uint32_t unit = type->shape == SHAPE_SLICE
+				? signature_type(scan->signature, type->element)->size
+				: 1;
+	struct text_slot slot = { type->kind,
+				  scan->index,
+				  (uint8_t)unit,
+				  (uint16_t)(scan->start + offset),
 				  (uint16_t)(scan->start + pointer),
 				  (uint16_t)(scan->start + length) };
 	if (type->kind == TYPE_STRING && scan->parameter->length_from) {

@@ -44,14 +44,26 @@ enum type_kind {
 	TYPE_KIND_COUNT,
 };
 
+/// How a kind is shown, where there is a choice. These numbers are stored too.
+enum type_shape {
+	SHAPE_PLAIN,
+	SHAPE_TUPLE,	 ///< A struct of several results.
+	SHAPE_INTERFACE, ///< A struct of a Go type and a pointer to its value.
+	SHAPE_SLICE,	 ///< A text object whose length counts scalars of type `element`.
+	SHAPE_FLOAT,	 ///< An x87 register that stands for a float.
+	SHAPE_DOUBLE,
+	SHAPE_COUNT,
+};
+
 struct type {
 	uint8_t kind;	   ///< enum type_kind
+	uint8_t shape;	   ///< enum type_shape
 	bool is_signed;	   ///< For an enum.
 	bool is_cut;	   ///< It has members beyond those listed.
 	bool by_reference; ///< A class that C++ passes as a pointer. Not stored.
 	uint32_t size;
 	uint32_t alignment;			///< Not stored.
-	uint32_t element;			///< Of a complex, vector or array type.
+	uint32_t element;			///< Of a complex, vector, array or slice.
 	uint32_t first, count;			///< Its members or constants in the signature.
 	uint32_t pointer_offset, length_offset; ///< In a text object.
 };
@@ -90,6 +102,7 @@ enum failure { FAILURE_NONE, FAILURE_MINUS_ONE, FAILURE_NULL };
 struct text_slot {
 	uint8_t kind;  ///< TYPE_STRING, TYPE_TEXT or TYPE_INLINE_TEXT.
 	uint8_t value; ///< The index of the value that holds it.
+	uint8_t unit;  ///< The bytes that its length counts in.
 	uint16_t start, pointer, length;
 };
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { FLAG_SIGNED = 1, FLAG_CUT = 2, MAX_MEMBERS = 1 << 20, MAX_BIT_FIELD = 64 };
+enum { FLAG_SIGNED = 1, FLAG_CUT = 2, SHAPE_SHIFT = 2, MAX_MEMBERS = 1 << 20, MAX_BIT_FIELD = 64 };
 
 static void put_name(struct buffer *out, const char *name)
 {
@@ -26,7 +26,8 @@ static bool has_constants(const struct type *type)
 
 static bool has_element(const struct type *type)
 {
-	return type->kind == TYPE_COMPLEX || type->kind == TYPE_VECTOR || type->kind == TYPE_ARRAY;
+	return type->kind == TYPE_COMPLEX || type->kind == TYPE_VECTOR ||
+	       type->kind == TYPE_ARRAY || type->shape == SHAPE_SLICE;
 }
 
 static bool is_text_object(const struct type *type)
@@ -37,8 +38,8 @@ static bool is_text_object(const struct type *type)
 static void put_type(struct buffer *out, const struct signature *signature, const struct type *type)
 {
 	encode_append_uleb(out, type->kind);
-	encode_append_uleb(out,
-			   (type->is_signed ? FLAG_SIGNED : 0) | (type->is_cut ? FLAG_CUT : 0));
+	encode_append_uleb(out, (type->is_signed ? FLAG_SIGNED : 0) |
+					(type->is_cut ? FLAG_CUT : 0) | type->shape << SHAPE_SHIFT);
 	encode_append_uleb(out, type->size);
 	if (has_element(type))
 		encode_append_uleb(out, type->element);
@@ -131,7 +132,8 @@ static void get_constants(struct cursor *in, struct signature *signature, struct
 static void get_type(struct cursor *in, struct signature *signature)
 {
 	struct type type = { .kind = (uint8_t)get_at_most(in, TYPE_KIND_COUNT - 1) };
-	uint32_t flags = get_at_most(in, FLAG_SIGNED | FLAG_CUT);
+	uint32_t flags = get_at_most(in, (SHAPE_COUNT << SHAPE_SHIFT) - 1);
+	type.shape = (uint8_t)(flags >> SHAPE_SHIFT);
 	type.is_signed = flags & FLAG_SIGNED;
 	type.is_cut = flags & FLAG_CUT;
 	type.size = get_at_most(in, UINT32_MAX);

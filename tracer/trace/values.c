@@ -73,13 +73,17 @@ static void put_address(struct printer *printer, uint64_t address)
 		put(printer, "NULL");
 }
 
-static void put_pointer(struct printer *printer, uint64_t address)
+static const char *find_symbol(const struct printer *printer, uint64_t address, uint64_t *offset)
 {
 	const struct value_style *style = printer->style;
+	return address && style->find_symbol ? style->find_symbol(style->context, address, offset)
+					     : NULL;
+}
+
+static void put_pointer(struct printer *printer, uint64_t address)
+{
 	uint64_t offset = 0;
-	const char *name = address && style->find_symbol
-				   ? style->find_symbol(style->context, address, &offset)
-				   : NULL;
+	const char *name = find_symbol(printer, address, &offset);
 	if (!name) {
 		put_address(printer, address);
 		return;
@@ -247,6 +251,71 @@ static void put_bit_field(struct printer *printer, const struct member *member, 
 	put_integer(printer, type, value, bits);
 }
 
+static void put_number_bytes(struct printer *printer, const struct type *type, const uint8_t *bytes)
+{
+	if (type->kind == TYPE_FLOAT)
+		literal_float(printer->out, bytes, type->size);
+	else if (type->size > 8)
+		literal_decimal(printer->out, bytes, type->size, type->kind == TYPE_SIGNED);
+	else
+		put_integer(printer, type,
+			    unsigned_at((struct values){ bytes, type->size }, 0, type->size),
+			    8 * type->size);
+}
+
+static bool is_number(const struct type *type)
+{
+	return (type_is_integer(type) || type->kind == TYPE_FLOAT) && type->size &&
+	       type->size <= 16;
+}
+
+static void put_slice(struct printer *printer, const struct type *type, struct text text,
+		      uint64_t address)
+{
+	const struct type *element = signature_type(printer->signature, type->element);
+	if (!address) {
+		put(printer, "nil");
+		return;
+	}
+	if (text.header & CAPTURED_TEXT_UNREADABLE || !is_number(element) ||
+	    (element->kind == TYPE_UNSIGNED && element->size == 1)) {
+		put_text(printer, text, address);
+		return;
+	}
+	size_t held = (text.header & CAPTURED_TEXT_LENGTH) / element->size;
+	size_t shown = MIN(held, MAX_LEAVES);
+	put(printer, "[");
+	for (size_t i = 0; i < shown; i++) {
+		put(printer, i ? ", " : "");
+		put_number_bytes(printer, element, text.bytes + i * element->size);
+	}
+	if (shown < held || text.header & CAPTURED_TEXT_CUT)
+		put(printer, shown ? ", ..." : "...");
+	put(printer, "]");
+}
+
+/// Its first word is named after the type that it describes.
+static void put_interface(struct printer *printer, uint64_t offset)
+{
+	size_t word = printer->signature->word_size;
+	if (!take(printer, offset, 2 * word))
+		return;
+	uint64_t type = unsigned_at(printer->values, printer->start + offset, word), skipped = 0;
+	if (!type) {
+		put(printer, "nil");
+		return;
+	}
+	const char *name = find_symbol(printer, type, &skipped);
+	put(printer, "{");
+	if (name && !skipped)
+		put_name(printer, name);
+	else
+		put_address(printer, type);
+	put(printer, ", ");
+	put_pointer(printer, unsigned_at(printer->values, printer->start + offset + word, word));
+	put(printer, "}");
+}
+
 /// Returns false if no text was captured for the object at `offset`.
 static bool put_text_object(struct printer *printer, const struct type *type, uint64_t offset)
 {
@@ -261,9 +330,12 @@ static bool put_text_object(struct printer *printer, const struct type *type, ui
 				put_quoted(printer, object + 1, length, false);
 			return true;
 		}
-		put_text(
-			printer, text,
-			unsigned_at(printer->values, slot->pointer, printer->signature->word_size));
+		uint64_t address =
+			unsigned_at(printer->values, slot->pointer, printer->signature->word_size);
+		if (type->shape == SHAPE_SLICE)
+			put_slice(printer, type, text, address);
+		else
+			put_text(printer, text, address);
 		return true;
 	}
 	return false;
@@ -294,7 +366,7 @@ static uint64_t least_size(const struct printer *printer, uint32_t index)
 static void put_members(struct printer *printer, const struct type *type, uint64_t offset,
 			unsigned depth)
 {
-	put(printer, "{");
+	put(printer, type->shape == SHAPE_TUPLE ? "(" : "{");
 	uint32_t i = 0;
 	for (; i < type->count; i++) {
 		const struct member *member = &printer->signature->members.items[type->first + i];
@@ -316,7 +388,7 @@ static void put_members(struct printer *printer, const struct type *type, uint64
 	if (i == type->count && type->is_cut)
 		put(printer, i ? ", ..." : "...");
 	printer->leaves += !type->count;
-	put(printer, "}");
+	put(printer, type->shape == SHAPE_TUPLE ? ")" : "}");
 }
 
 static void put_characters(struct printer *printer, const struct type *type, uint64_t offset)
@@ -350,22 +422,15 @@ static void put_elements(struct printer *printer, const struct type *type, uint6
 
 static void put_scalar(struct printer *printer, const struct type *type, uint64_t offset)
 {
-	bool is_number = type_is_integer(type) || type->kind == TYPE_FLOAT;
-	uint32_t size = type->kind == TYPE_X87		? X87_SIZE
-			: is_number && type->size <= 16 ? type->size
-							: 0;
+	uint32_t size = type->kind == TYPE_X87 ? X87_SIZE : is_number(type) ? type->size : 0;
 	const uint8_t *bytes = take(printer, offset, size);
-	if (!bytes)
-		return;
-	if (type->kind == TYPE_X87)
-		literal_x87(printer->out, bytes);
-	else if (type->kind == TYPE_FLOAT)
-		literal_float(printer->out, bytes, size);
-	else if (size > 8)
-		literal_decimal(printer->out, bytes, size, type->kind == TYPE_SIGNED);
-	else
-		put_integer(printer, type, unsigned_at((struct values){ bytes, size }, 0, size),
-			    8 * size);
+	if (bytes && type->kind == TYPE_X87)
+		literal_x87(printer->out, bytes,
+			    type->shape == SHAPE_FLOAT	  ? 4
+			    : type->shape == SHAPE_DOUBLE ? 8
+							  : X87_SIZE);
+	else if (bytes)
+		put_number_bytes(printer, type, bytes);
 }
 
 static void put_complex(struct printer *printer, const struct type *type, uint64_t offset)
@@ -386,6 +451,11 @@ static void put_complex(struct printer *printer, const struct type *type, uint64
 static void put_value(struct printer *printer, uint32_t index, uint64_t offset, unsigned depth)
 {
 	const struct type *type = signature_type(printer->signature, index);
+	if (type->shape == SHAPE_INTERFACE) {
+		printer->leaves++;
+		put_interface(printer, offset);
+		return;
+	}
 	if (depth < MAX_DEPTH && (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION)) {
 		put_members(printer, type, offset, depth);
 		return;
@@ -450,11 +520,11 @@ static bool next_printf_argument(struct cursor *cursor, struct printf_argument *
 	out->item = (enum printf_item)cursor_unsigned(cursor, 1);
 	out->bytes = cursor->at;
 	out->value = cursor_unsigned(cursor, 8);
-	if (out->item == PRINTF_X87)
+	if (out->item >= PRINTF_X87)
 		cursor_bytes(cursor, 8);
 	if (out->item == PRINTF_STRING)
 		out->text = read_text(cursor);
-	if (cursor->failed || out->item > PRINTF_X87)
+	if (cursor->failed || out->item > PRINTF_QUAD)
 		out->item = PRINTF_REST;
 	return true;
 }
@@ -474,10 +544,11 @@ static void put_printf_arguments(struct printer *printer, struct cursor cursor)
 		}
 		if (argument.item == PRINTF_STRING)
 			put_text(printer, argument.text, argument.value);
-		else if (argument.item == PRINTF_DOUBLE)
-			literal_float(printer->out, argument.bytes, 8);
+		else if (argument.item == PRINTF_DOUBLE || argument.item == PRINTF_QUAD)
+			literal_float(printer->out, argument.bytes,
+				      argument.item == PRINTF_QUAD ? 16 : 8);
 		else if (argument.item == PRINTF_X87)
-			literal_x87(printer->out, argument.bytes);
+			literal_x87(printer->out, argument.bytes, X87_SIZE);
 		else if (argument.item == PRINTF_CHAR)
 			literal_character(printer->out, (uint8_t)argument.value, false);
 		else

@@ -79,10 +79,8 @@ static uint32_t add_type(struct signature *signature, const struct convention *c
 								    .size = 4, .alignment = 4 });
 	if (word_is(name, "offset"))
 		return signature_scalar(signature, TYPE_SIGNED, has_wide_offsets ? 8 : word);
-	if (word_is(name, "longdouble") && convention->long_double_is_x87)
-		return signature_scalar(signature, TYPE_X87, word == 8 ? 16 : 12);
 	if (word_is(name, "longdouble"))
-		return signature_scalar(signature, TYPE_FLOAT, 2 * word);
+		return signature_add_type(signature, convention_long_double(convention));
 	if (word_is(name, "div") || word_is(name, "ldiv"))
 		return add_quotient(signature, word_is(name, "div") ? 4 : word);
 	return 0;

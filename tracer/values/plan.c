@@ -25,15 +25,17 @@ static struct register_slot find_register(const struct convention *convention, u
 {
 	const struct capture_registers *all = NULL;
 	uint64_t vector = number - convention->first_vector, x87 = number - convention->first_x87;
-	if (vector < COUNT(all->vector))
+	if (vector < convention->vector_argument_count)
 		return (struct register_slot){ offsetof(struct capture_registers, vector) +
 						       16 * vector,
-					       16, CAPTURE_NEEDS_VECTOR, 0 };
+					       convention->first_single ? 8 : 16,
+					       CAPTURE_NEEDS_VECTOR, 0 };
 	if (convention->first_x87 && x87 < COUNT(all->x87))
 		return (struct register_slot){ offsetof(struct capture_registers, x87) + 16 * x87,
 					       16, x87 ? CAPTURE_NEEDS_ST1 : CAPTURE_NEEDS_ST0, 0 };
-	if (number < COUNT(all->general))
-		return (struct register_slot){ 8 * number, 8, 0, UINT32_C(1) << number };
+	if (number < convention->general_count)
+		return (struct register_slot){ 8 * number, convention->word_size, 0,
+					       UINT32_C(1) << number };
 	return (struct register_slot){ 0 };
 }
 
@@ -64,9 +66,15 @@ static uint32_t plan_piece(struct planner *planner, const struct piece *piece, b
 		if (!slot.size)
 			return 0;
 		op.code = is_indirect ? CAPTURE_MEMORY : CAPTURE_REGISTER;
-		op.from = (uint16_t)slot.offset;
+		op.from = (uint16_t)(slot.offset + piece->skipped);
 		if (!is_indirect)
-			op.size = (uint16_t)MIN(op.size, slot.size);
+			op.size = (uint16_t)MIN(op.size, slot.size - piece->skipped);
+	} else if (piece->kind == PIECE_MEMORY || piece->kind == PIECE_VARIABLE) {
+		bool has_base = piece->kind == PIECE_MEMORY;
+		op.code = is_indirect ? CAPTURE_INDIRECT : CAPTURE_MEMORY;
+		op.from = has_base ? (uint16_t)use_register(planner, piece->base).offset
+				   : CAPTURE_NO_BASE;
+		op.operand = piece->where + (has_base ? 0 : planner->options->bias);
 	} else if (!is_indirect) {
 		op.code = CAPTURE_CONSTANT;
 		op.operand =
@@ -92,7 +100,7 @@ static void plan_value(struct planner *planner, struct parameter *value, uint8_t
 	uint64_t wanted = 0, filled = 0;
 	for (size_t i = 0; placement->is_known && i < placement->count; i++) {
 		const struct piece *piece = &placement->pieces[i];
-		if (piece->offset >= size)
+		if (piece->offset >= size || !piece->size)
 			continue;
 		uint32_t part =
 			placement->is_indirect ? size : MIN(piece->size, size - piece->offset);
@@ -120,7 +128,8 @@ static size_t plan_texts(struct planner *planner, const struct value_layout *lay
 							 : CAPTURE_INLINE_TEXT;
 		VEC_PUSH(&planner->ops,
 			 (struct capture_op){ code, text->value, text->length, text->pointer,
-					      text->start, --left * TEXT_OVERHEAD + kept_free });
+					      code == CAPTURE_TEXT ? text->unit : text->start,
+					      --left * TEXT_OVERHEAD + kept_free });
 	}
 	return layout->texts.count * (TEXT_OVERHEAD + planner->header.string_size);
 }
@@ -134,8 +143,16 @@ static void plan_printf(struct planner *planner, const struct call_placement *pl
 		use_register(planner, convention->general_arguments[i]);
 	}
 	variadic->next_vector = placement->vector_used;
-	variadic->vector_count = convention->vector_argument_count;
-	use_register(planner, convention->first_vector);
+	if (convention->variadic_uses_vectors) {
+		variadic->vector_count = convention->vector_argument_count;
+		use_register(planner, convention->first_vector);
+	}
+	variadic->max_alignment = convention->max_alignment;
+	struct type long_double = convention_long_double(convention);
+	variadic->long_double_size = (uint8_t)long_double.size;
+	variadic->long_double_item = long_double.kind == TYPE_X87 ? PRINTF_X87
+				     : long_double.size == 8	  ? PRINTF_DOUBLE
+								  : PRINTF_QUAD;
 	variadic->stack_pointer = convention->stack_pointer;
 	variadic->stack_offset = planner->pushed + placement->stack_used;
 	use_register(planner, convention->stack_pointer);
@@ -196,6 +213,22 @@ static struct capture_plan *plan_entry(struct signature *signature,
 	return planner_finish(&planner, signature->entry.fixed_size, varying);
 }
 
+/// On i386 a float or a double comes back in an x87 register, which is captured as it is.
+static struct placement widen_to_x87(struct signature *signature, struct placement placement,
+				     const struct convention *convention)
+{
+	const struct type *type = signature_type(signature, signature->result.type);
+	struct piece *piece = &placement.pieces[0];
+	if (type->kind != TYPE_FLOAT || !convention->first_x87 || !placement.count ||
+	    piece->kind != PIECE_REGISTER || piece->where != convention->first_x87)
+		return placement;
+	struct type wide = convention_long_double(convention);
+	wide.shape = type->size == 4 ? SHAPE_FLOAT : SHAPE_DOUBLE;
+	signature->result.type = signature_add_type(signature, wide);
+	piece->size = wide.size;
+	return placement;
+}
+
 static struct capture_plan *plan_exit(struct signature *signature,
 				      const struct placement *placement,
 				      const struct plan_options *options)
@@ -219,7 +252,8 @@ void plans_build(struct signature *signature, const struct call_placement *place
 		 const struct plan_options *options, struct capture_plan **entry,
 		 struct capture_plan **exit)
 {
+	struct placement result = widen_to_x87(signature, placement->result, options->convention);
 	signature_lay_out(signature);
 	*entry = plan_entry(signature, placement, options);
-	*exit = plan_exit(signature, &placement->result, options);
+	*exit = plan_exit(signature, &result, options);
 }

@@ -1,13 +1,16 @@
 #include "values/recipe.h"
 
+#include "symbols/go.h"
 #include "values/libc.h"
 #include "values/plan.h"
 #include "values/reconcile.h"
 #include "values/spec.h"
+#include "values/usdt.h"
 
 #include <string.h>
 
 struct rule {
+	char *text;
 	struct value_spec spec;
 	struct pattern_set *pattern;
 	bool lacked_types, found_types;
@@ -28,9 +31,11 @@ static const char *option_of(const struct value_spec *spec)
 static struct error *add_rule(struct value_rules *rules, const char *text, bool is_result,
 			      enum match_style match)
 {
-	VEC_PUSH(&rules->rules, (struct rule){ 0 });
+	VEC_PUSH(&rules->rules, (struct rule){ .text = text_copy(text) });
 	struct rule *rule = &VEC_LAST(&rules->rules);
-	TRY(value_spec_parse(text, is_result, rules->convention, &rule->spec));
+	TRY(value_spec_parse(text, is_result,
+			     &(struct spec_target){ .convention = rules->convention },
+			     &rule->spec));
 	return pattern_set_new(option_of(&rule->spec), (const char *[]){ rule->spec.pattern, NULL },
 			       match, &rule->pattern);
 }
@@ -67,6 +72,7 @@ void value_rules_free(struct value_rules *rules)
 	if (!rules)
 		return;
 	VEC_EACH(rule, &rules->rules) {
+		free(rule->text);
 		value_spec_deinit(&rule->spec);
 		pattern_set_cleanup(&rule->pattern);
 	}
@@ -118,8 +124,8 @@ static void add_item(struct request *request, const struct spec_item *item)
 	request->count += at == request->count;
 }
 
-static void gather(struct value_rules *rules, const struct function_name *name, bool is_result,
-		   struct request *request)
+static void gather(struct value_rules *rules, const struct function_name *name,
+		   const struct spec_target *target, bool is_result, struct request *request)
 {
 	request->wants_own_types = rules->automatic;
 	request->count = 0;
@@ -127,8 +133,13 @@ static void gather(struct value_rules *rules, const struct function_name *name, 
 		if (rule->spec.is_result != is_result || !pattern_set_match(rule->pattern, name))
 			continue;
 		request->wants_own_types |= !rule->spec.items.count;
-		VEC_EACH(item, &rule->spec.items)
+		// Read again, as sizes and places are the function's. Its architecture may lack a
+		// register.
+		struct value_spec spec = { 0 };
+		error_free(value_spec_parse(rule->text, is_result, target, &spec));
+		VEC_EACH(item, &spec.items)
 			add_item(request, item);
+		value_spec_deinit(&spec);
 	}
 	request->wants_own_types &= !request->count;
 }
@@ -191,20 +202,36 @@ static struct parameter listed_value(struct signature *signature, const struct s
 				   .type = signature_add_type(signature, item->type) };
 }
 
+static struct spec_target target_of(const struct value_rules *rules,
+				    const struct recipe_subject *subject)
+{
+	struct spec_target target = { subject->convention ? subject->convention : rules->convention,
+				      .dialect = DIALECT_C };
+	struct go_function function;
+	if (subject->image && subject->symbol &&
+	    image_go_function(subject->image, subject->symbol->address, &function)) {
+		target.dialect = DIALECT_GO;
+		// Assembly keeps the convention of the first releases.
+		target.go_release = function.is_assembly ? 1 : image_go(subject->image)->release;
+	}
+	return target;
+}
+
 struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject *subject)
 {
 	struct request arguments, result;
-	gather(rules, &subject->name, false, &arguments);
-	gather(rules, &subject->name, true, &result);
+	struct spec_target target = target_of(rules, subject);
+	gather(rules, &subject->name, &target, false, &arguments);
+	gather(rules, &subject->name, &target, true, &result);
 
 	struct call_placement placement = { 0 };
 	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
 	if (arguments.wants_own_types || result.wants_own_types) {
-		recipe->signature = own_types(rules->convention, subject, &placement);
+		recipe->signature = own_types(target.convention, subject, &placement);
 		note_types(rules, &subject->name, recipe->signature);
 	}
 	if (!recipe->signature)
-		recipe->signature = signature_new(rules->convention->word_size);
+		recipe->signature = signature_new(target.convention->word_size);
 
 	struct signature *signature = recipe->signature;
 	if (!arguments.wants_own_types)
@@ -224,7 +251,42 @@ struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject
 	if (!signature->parameters.count && !signature->has_result)
 		return NULL;
 
-	struct plan_options options = { rules->convention, rules->string_size, subject->bias };
+	struct plan_options options = { target.convention, rules->string_size, subject->bias };
+	plans_build(signature, &placement, &options, &recipe->entry, &recipe->exit);
+	return TAKE(recipe);
+}
+
+struct recipe *recipe_for_usdt(struct value_rules *rules, struct image *image,
+			       const struct usdt_probe *probe, uint64_t bias)
+{
+	const struct image_header *header = image_header(image);
+	struct spec_target target = { .convention =
+					      convention_for(header->machine, header->soft_float) };
+	if (!target.convention)
+		return NULL;
+	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
+	struct signature *signature = recipe->signature = signature_new(header->word_size);
+	struct call_placement placement;
+	usdt_describe(target.convention, image, probe, signature, &placement);
+	if (!signature->parameters.count)
+		return NULL;
+
+	// -A changes only how an argument is shown.
+	SCOPED(heap) char *name = text_format("%s:%s", probe->provider, probe->name);
+	struct request request;
+	gather(rules, &(struct function_name){ name, name, path_name(header->path) }, &target,
+	       false, &request);
+	for (const struct spec_item *item = request.items; item < request.items + request.count;
+	     item++) {
+		if (item->index > signature->parameters.count)
+			continue;
+		signature->parameters.items[item->index - 1].type =
+			signature_add_type(signature, item->type);
+		placement.parameters[item->index - 1].is_indirect = item->type.by_reference;
+		placement.parameters[item->index - 1].pieces[0].size = item->type.size;
+	}
+
+	struct plan_options options = { target.convention, rules->string_size, bias };
 	plans_build(signature, &placement, &options, &recipe->entry, &recipe->exit);
 	return TAKE(recipe);
 }

@@ -9,7 +9,7 @@
 
 #include "arch/convention.h"
 #include "helper/capture.h"
-#include "symbols/image.h"
+#include "symbols/usdt.h"
 #include "trace/pattern.h"
 
 enum { DEFAULT_STRING_SIZE = 96, MAX_STRING_SIZE = 4000 };
@@ -49,6 +49,8 @@ struct recipe_subject {
 	struct image *image;
 	const struct symbol *symbol;
 	uint64_t bias; ///< Where `image` is loaded. Few plans depend on it.
+
+	const struct convention *convention; ///< The process's, if it is not that of the rules.
 };
 
 struct recipe {
@@ -58,5 +60,10 @@ struct recipe {
 
 /// NULL if the function has no values to show. The caller owns the result.
 struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject *subject);
+
+/// The same for a probe, with or without -a. `entry` is run at the probe's address.
+struct recipe *recipe_for_usdt(struct value_rules *rules, struct image *image,
+			       const struct usdt_probe *probe, uint64_t bias);
+
 void recipe_free(struct recipe *recipe);
 DEFINE_SCOPED(recipe, recipe_free)

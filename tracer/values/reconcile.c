@@ -15,9 +15,10 @@ static struct placement usable_location(const struct convention *convention,
 	struct placement usable = location->at_entry;
 	usable.count = 0;
 	for (size_t i = 0; location->at_entry.is_known && i < location->at_entry.count; i++) {
-		const struct piece *piece = &location->at_entry.pieces[i];
-		if (piece->kind != PIECE_REGISTER || is_argument_register(convention, piece->where))
-			usable.pieces[usable.count++] = *piece;
+		struct piece piece = location->at_entry.pieces[i];
+		convention_widen_register(convention, &piece);
+		if (piece.kind != PIECE_REGISTER || is_argument_register(convention, piece.where))
+			usable.pieces[usable.count++] = piece;
 	}
 	usable.is_known = usable.count;
 	return usable;
@@ -30,7 +31,8 @@ static bool piece_agrees(const struct piece *found, const struct placement *expe
 		if (found->offset - piece->offset >= piece->size)
 			continue;
 		uint64_t shift = piece->kind == PIECE_STACK ? found->offset - piece->offset : 0;
-		return found->kind == piece->kind && found->where == piece->where + shift;
+		return found->kind == piece->kind && found->where == piece->where + shift &&
+		       (found->offset != piece->offset || found->skipped == piece->skipped);
 	}
 	return true; // Padding.
 }
@@ -61,10 +63,50 @@ static bool drop_unpassed(struct placement *placement, uint64_t passed_bytes)
 	return dropped;
 }
 
+static bool is_in_registers(const struct placement *placement)
+{
+	for (size_t i = 0; i < placement->count; i++)
+		if (placement->pieces[i].kind != PIECE_REGISTER)
+			return false;
+	return true;
+}
+
+static bool has_same_parts(const struct placement *a, const struct placement *b)
+{
+	for (size_t i = 0; i < a->count; i++)
+		if (a->pieces[i].offset != b->pieces[i].offset ||
+		    a->pieces[i].size != b->pieces[i].size)
+			return false;
+	return a->count == b->count;
+}
+
+/// Go's tables give the room that a call takes. If the prototype comes to another, DWARF has left a
+/// parameter out. Its locations are then used, but only where they take a value apart as it must
+/// be.
+static void reconcile_go(const struct convention *convention,
+			 const struct described_function *function, struct call_placement *out)
+{
+	// On 32-bit targets the tables may leave out the padding at the end.
+	uint64_t size = align_up(function->arguments_size, convention->word_size);
+	if (convention_place_go(convention, &function->prototype, out) == size)
+		return;
+	for (size_t i = 0; i < function->prototype.signature->parameters.count; i++) {
+		struct placement found = function->locations[i].at_entry;
+		found.is_known &=
+			is_in_registers(&found) && has_same_parts(&found, &out->parameters[i]);
+		out->parameters[i] = found;
+	}
+	out->result.is_known &= is_in_registers(&out->result);
+}
+
 void reconcile_placement(const struct convention *convention,
 			 const struct described_function *function, struct call_placement *out)
 {
 	const struct signature *signature = function->prototype.signature;
+	if (function->prototype.dialect == DIALECT_GO) {
+		reconcile_go(convention, function, out);
+		return;
+	}
 	convention->place(&function->prototype, out);
 
 	bool is_inconsistent = false;

@@ -11,6 +11,7 @@ struct parser {
 	const char *text, *at;
 	bool is_result;
 	const struct convention *convention;
+	const struct spec_target *target;
 };
 
 /// The message is one line, so it points by column and by quoting what is left.
@@ -59,8 +60,8 @@ static struct error *parse_size(struct parser *parser, struct type *type)
 		return NULL;
 	char *end;
 	unsigned long bits = strtoul(parser->at, &end, 10);
-	if (is_floating(type) && bits == X87_BITS && parser->convention->long_double_is_x87)
-		*type = scalar(TYPE_X87, 16);
+	if (is_floating(type) && bits == X87_BITS && parser->convention->first_x87)
+		*type = convention_long_double(parser->convention);
 	else if (is_floating(type) && bits != 32 && bits != 64)
 		return fail(parser, "a size of 32, 64 or 80");
 	else if (bits != 8 && bits != 16 && bits != 32 && bits != 64)
@@ -94,7 +95,7 @@ static struct error *parse_format(struct parser *parser, struct type *type)
 	enum type_kind kind = kinds[letter - letters];
 	uint32_t word = parser->convention->word_size;
 	*type = scalar(kind, kind == TYPE_CHAR ? 1 : kind == TYPE_FLOAT ? 8 : word);
-	if (kind == TYPE_TEXT) { // libstdc++'s std::string.
+	if (kind == TYPE_TEXT) { // libstdc++'s std::string, or Go's.
 		type->size = 2 * word;
 		type->length_offset = word;
 		type->by_reference = true;
@@ -116,21 +117,22 @@ static struct error *parse_place(struct parser *parser, struct spec_item *item)
 		return NULL;
 	}
 	size_t length = strcspn(parser->at, ",");
-	for (const struct register_name *name = convention->names; name->name; name++) {
-		if (strlen(name->name) == length && accept(parser, name->name)) {
-			item->placement =
-				placement_of(PIECE_REGISTER, name->number, item->type.size);
-			return NULL;
-		}
-	}
-	return fail(parser, "an argument register or stack+N");
+	struct piece piece;
+	if (!convention_find_register(convention, parser->at, length, &piece))
+		return fail(parser, "a register or stack+N");
+	parser->at += length;
+	item->placement = placement_of(PIECE_REGISTER, piece.where, item->type.size);
+	item->placement.pieces[0].skipped = piece.skipped;
+	item->placement.has_gaps = true;
+	return NULL;
 }
 
 /// Where the `index`th argument of its class is, if all before it are of that class. A result has
 /// index 0.
-static struct placement place_by_index(const struct convention *convention, const struct type *type,
+static struct placement place_by_index(const struct spec_target *target, const struct type *type,
 				       unsigned index)
 {
+	const struct convention *convention = target->convention;
 	SCOPED(signature) struct signature *signature = signature_new(convention->word_size);
 	uint32_t own = signature_add_type(signature, *type);
 	uint32_t earlier = is_floating(type)
@@ -144,7 +146,11 @@ static struct placement place_by_index(const struct convention *convention, cons
 	signature->result.type = own;
 
 	struct call_placement call;
-	convention->place(&(struct prototype){ .signature = signature }, &call);
+	struct prototype prototype = { signature, target->dialect,
+				       .go_release = target->go_release };
+	convention_place(convention, &prototype, &call);
+	// Results on Go's stack lie after the arguments, whose size is not known.
+	call.result.is_known &= call.result.pieces[0].kind == PIECE_REGISTER;
 	if (!index)
 		return call.result;
 	// So far along, every argument is on the stack.
@@ -175,7 +181,8 @@ static struct error *parse_item(struct parser *parser, struct spec_item *item)
 	if (accept(parser, "/"))
 		TRY(parse_format(parser, &item->type));
 
-	item->placement = place_by_index(parser->convention, &item->type, index);
+	item->index = index;
+	item->placement = place_by_index(parser->target, &item->type, index);
 	if (!parser->is_result && accept(parser, "%")) {
 		TRY(parse_place(parser, item));
 		item->placement.is_indirect = item->type.by_reference;
@@ -183,12 +190,12 @@ static struct error *parse_item(struct parser *parser, struct spec_item *item)
 	return NULL;
 }
 
-struct error *value_spec_parse(const char *text, bool is_result,
-			       const struct convention *convention, struct value_spec *out)
+struct error *value_spec_parse(const char *text, bool is_result, const struct spec_target *target,
+			       struct value_spec *out)
 {
 	// The last `@`, so that the pattern can have one for its module.
 	const char *at = strrchr(text, '@');
-	struct parser parser = { text, text, is_result, convention };
+	struct parser parser = { text, text, is_result, target->convention, target };
 	out->is_result = is_result;
 	out->pattern = at ? text_copy_n(text, (size_t)(at - text)) : text_copy(text);
 	if (!out->pattern[0])
