@@ -33,8 +33,8 @@ test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=clang CFLAGS='$(SANITIZER_CFLAGS)' test
 
 # OPTIONS goes to the script: make stress OPTIONS='--cycles 100 --seed 1'
-.PHONY: bench bench-pause stress sweep
-bench bench-pause stress sweep: all
+.PHONY: bench stress sweep
+bench stress sweep: all
 	@BUILD=$(BUILD) tests/$@ $(OPTIONS)
 
 include samples/samples.mk tests/lint.mk tests/fuzz/fuzz.mk

@@ -1,11 +1,9 @@
-#!/usr/bin/env python3
-"""Measures how long attaching and detaching hold up a server with 16 threads, beside gdb.
+"""How long attaching and detaching hold up a server with 16 threads, beside gdb.
 
 The server itself reports the longest time that any thread was late. The first row is what the
 machine adds with no tracer.
 """
 
-import argparse
 import collections
 import functools
 import statistics
@@ -14,6 +12,8 @@ import time
 from harness import process
 from harness.compiler import build
 from harness.tracer import ENGINES, Tracer
+
+from .timing import row
 
 SETTLING_TIME = 0.02
 
@@ -42,13 +42,10 @@ def debugged(server):
 
 
 def describe(times):
-    return f"{statistics.median(times):8.1f} {max(times):8.1f}" if None not in times else ""
+    return [] if None in times else [f"{statistics.median(times):.1f} ms", f"{max(times):.1f} ms"]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=15)
-    options = parser.parse_args()
+def measure(rounds):
     rows = {"no tracer": untraced}
     for engine in ENGINES:
         rows[engine] = functools.partial(traced, engine, "")
@@ -56,16 +53,11 @@ def main():
     rows["gdb -p"] = debugged
 
     times = collections.defaultdict(list)
-    with process.scratch_folder():
-        server = process.Process(build("heartbeat.c", "gcc -O1 -pthread"))
-        for _ in range(options.rounds):
-            for name, measure in rows.items():
-                lateness(server)
-                times[name].append(measure(server))
-    print(f"{'ms':22} {'attach':>8} {'worst':>8} {'detach':>8} {'worst':>8}")
+    server = process.Process(build("heartbeat.c", "gcc -O1 -pthread"))
+    for _ in range(3 * rounds):
+        for name, pauses in rows.items():
+            lateness(server)
+            times[name].append(pauses(server))
+    row("", "attach", "worst", "detach", "worst")
     for name, pairs in times.items():
-        print(f"{name:22}", *map(describe, zip(*pairs)))
-
-
-if __name__ == "__main__":
-    main()
+        row(name, *(cell for side in zip(*pairs) for cell in describe(side)))
