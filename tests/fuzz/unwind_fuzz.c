@@ -1,4 +1,4 @@
-/// Reads the same bytes as .eh_frame, as .eh_frame_hdr and as an exception table.
+/// Reads the same bytes as .eh_frame, as .debug_frame, as .eh_frame_hdr and as an exception table.
 #include "fuzz.h"
 #include "symbols/eh_frame.h"
 
@@ -32,7 +32,9 @@ static void read_tables(const struct eh_bytes *bytes)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct eh_bytes wide = { data, size, 0x2000, 8 }, narrow = { data, size, 0x2000, 4 };
+	const struct eh_bytes wide = { data, size, 0x2000, 8, false };
+	const struct eh_bytes narrow = { data, size, 0x2000, 4, false };
+	read_frames(&(struct eh_bytes){ data, size, 0, 8, true }, machine_find(EM_AARCH64));
 	read_frames(&wide, machine_find(EM_X86_64));
 	read_frames(&narrow, machine_find(EM_ARM));
 	read_tables(&wide);
