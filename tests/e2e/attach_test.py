@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import cycles, procfs
 from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_part, expect_tree, expect_untouched
-from harness.marks import each, once
+from harness.marks import each, on, once
 from harness.process import Process, wait_until
 from harness.targets import Server, collatz_steps, start_responder
 from harness.tree import Tree
@@ -135,7 +135,8 @@ def test_list_reads_a_process_without_touching_it(tracer):
     expect_untouched(target.pid)
 
 
-@each("read", "nanosleep", "epoll_wait", "sigtimedwait")
+@each("read", "nanosleep", "epoll_wait", "sigtimedwait", "recv", "ppoll", "sigsuspend",
+      "sem_timedwait")
 def test_waiting_system_call_is_not_interrupted(tracer, call):
     def wake():
         wait_until_asleep(target.pid)
@@ -159,6 +160,50 @@ def test_waiting_system_call_is_not_interrupted(tracer, call):
     wake()
     expect_untouched(target.pid)
     expect_counts(tracer.replay(), {"report": 2})
+
+
+@each("epoll_wait", "sigtimedwait")
+def test_time_limit_ends_a_wait_despite_ignored_signals(tracer, call):
+    target = Process(build("time_out.c"), call)
+    expect_equal(target.read_line(), "ready")
+    session = tracer.attach(target.pid)
+    target.tell()
+    wait_until(lambda: target.signal(signal.SIGWINCH) or target.status is not None, "it times out")
+    expect_equal((target.status, target.err, session.wait()), (0, "", 0))
+
+
+@on("x86_64")
+def test_restartable_sequence_is_aborted(tracer):
+    target = Process(build("restartable.c"))
+    for _ in range(10):
+        expect_equal(target.ask(), "guarded")
+        tracer.attach(target.pid).detach()
+    expect_equal(target.ask(), "guarded")
+    expect_untouched(target.pid)
+
+
+@on("x86_64")
+def test_program_keeps_its_gs_base(tracer):
+    target = Process(build("own_gs.c"))
+    expect_equal(target.ask(), "42")
+    session = tracer.attach(target.pid)
+    expect_equal([target.ask(), target.ask()], ["42", "42"])
+    session.detach()
+    expect_equal((target.ask(), "instead of --fast" in session.err), ("42", tracer.fast))
+    expect_counts(tracer.replay(), {"read_own": 2})
+
+
+def test_parent_of_a_vfork_is_waited_for(tracer):
+    """Its child shares the memory, and the parent cannot stop until the child has gone."""
+    target = Process(build("lender.c"))
+    expect_equal(target.read_line(), "borrowed")
+    session = tracer.attach(target.pid, "--no-libcall")
+    expect_equal(target.ask(), "child")
+    session.signal(signal.SIGINT)
+    wait_until(lambda: f"waiting for thread {target.pid}" in session.err, "the wait is explained")
+    expect_equal((target.ask(), target.read_line(), session.wait()), ("child", "parent", 0))
+    expect_untouched(target.pid)
+    expect_counts(tracer.replay(), {"answer": 1})
 
 
 def stop(target):

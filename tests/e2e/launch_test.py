@@ -119,6 +119,18 @@ def test_slow_recording_earns_one_hint(tracer):
     assert len(hints) == 1 and "-F" in hints[0] and "-D" in hints[0]
 
 
+def test_messages_that_cannot_be_shown_are_counted(tracer):
+    """Each pattern earns a warning, and nobody reads them until the end."""
+    patterns = [f"-F{'missing' * 20}_{number}" for number in range(1500)]
+    front = Process("sh", "-c", 'exec "$@" 2>&1', "sh",
+                    *tracer.argv("record", "", *patterns, build_orchard()))
+    expect_equal(front.read_line(), "4 sold")
+    wait_until(lambda: "stops" in tracer.view("info").out, "the recording is complete")
+    text = front.finish().out
+    dropped = int(re.search(r"(\d+) more messages", text)[1])
+    expect_equal(text.count("matches no function") + dropped, len(patterns))
+
+
 def test_info_says_what_was_recorded_and_how(tracer):
     tracer.record("--no-libcall", build_orchard(), 3, status=3)
     facts = tracer.facts()

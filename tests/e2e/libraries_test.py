@@ -62,6 +62,12 @@ def test_filter_may_name_a_function_that_is_not_loaded_yet(tracer):
     expect_tree(tracer.replay(), "blue_helper blue_helper blue_helper")
 
 
+def test_forks_race_with_loading_and_unloading(tracer):
+    build_plugin("red", 1)
+    tracer.compare("--no-libcall", build("reloader.c", "gcc -O1 -pthread"), "plugins/libred.so")
+    expect_counts(tracer.replay(), {"in_child": 150})
+
+
 def test_library_loaded_after_an_attach(tracer):
     host = Process(build_host())
     expect_equal(host.read_line(), "ready")

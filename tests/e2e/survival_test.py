@@ -6,6 +6,7 @@ import random
 import signal
 import struct
 import termios
+import time
 from pathlib import Path
 
 from harness import cycles, procfs
@@ -78,6 +79,32 @@ def test_controller_crashes(tracer, number):
     with target.checked():
         expect_untouched(target.pid, mappings_may_stay=True)
     tracer.view("replay", status=0)
+
+
+@each("threads", "forks", "signals", "execs")
+def test_controller_crashes_at_any_moment(tracer, kind):
+    chance = random.Random(kind)
+    for _ in range(8):
+        target = cycles.start_target(kind)
+        session = tracer.attach(target.pid)
+        time.sleep(chance.uniform(0, 0.02))
+        os.kill(session.controller, signal.SIGSEGV)
+        expect_equal(session.wait(), 125)
+        with target.checked():
+            expect_untouched(target.pid, mappings_may_stay=True)
+        result = target.finish()
+        expect_equal((result.status, result.err), (0, ""))
+
+
+def test_crash_leaves_a_sigtrap_handler_in_place(tracer):
+    target = Process(build("trap_blocker.c"))
+    target.read_line()
+    session = tracer.attach(target.pid)
+    expect_equal(target.ask(), "handled, blocked")
+    os.kill(session.controller, signal.SIGSEGV)
+    expect_equal(session.wait(), 125)
+    result = target.finish()
+    expect_equal((result.status, result.out), (0, "trapped\n"))
 
 
 def test_controller_of_a_launched_program_crashes(tracer):

@@ -5,8 +5,10 @@ import shutil
 
 from harness import procfs
 from harness.compiler import build
-from harness.expect import expect_counts, expect_refusal, expect_tree, expect_untouched
-from harness.marks import needs_root
+from harness.expect import (expect_counts, expect_equal, expect_message, expect_refusal,
+                            expect_tree, expect_untouched)
+from harness.marks import each, needs_root
+from harness.process import output_of
 from harness.targets import Responder, start_responder
 
 from .orchard import TREE, build_orchard
@@ -69,6 +71,21 @@ def test_undumpable_process_needs_a_capability(tracer):
     target.check()
 
 
+@each((1, "sysctl"), (3, "reboot"))
+def test_refusal_by_yama_names_the_cure(tracer, scope_and_cure):
+    """The setting is a stand-in that only ptr-trace sees. The refusal itself has another cause."""
+    scope, cure = scope_and_cure
+    command = tracer.command
+    target = start_as_ordinary_user(tracer, "undumpable")
+    script = (f"mount -t tmpfs tmpfs /proc/sys/kernel && mkdir /proc/sys/kernel/yama && "
+              f"echo {scope} >/proc/sys/kernel/yama/ptrace_scope && "
+              'exec setpriv --bounding-set=-all "$@"')
+    tracer.command[-len(command):-len(command)] = [
+        "unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    expect_refusal(tracer.record(f"-p {target.pid}"), 125, target.pid, "ptrace_scope", cure)
+    target.check()
+
+
 @needs_root
 def test_process_of_another_user_is_refused(tracer):
     target = start_responder()
@@ -85,6 +102,31 @@ def test_root_without_the_capability_is_refused(tracer):
     tracer.command = ["setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace", *command]
     expect_refusal(tracer.record(f"-p {target.pid}"), 125, target.pid, "CAP_SYS_PTRACE")
     target.check()
+
+
+def install_set_uid_program():
+    shutil.copy("/usr/bin/id", "privileged")
+    os.chmod("privileged", 0o4755)
+
+
+@needs_root
+def test_set_uid_child_is_let_go_and_keeps_its_privileges(tracer):
+    install_set_uid_program()
+    prefix = as_ordinary_user(tracer)
+    script = "./privileged -u; id -u"
+    result = tracer.record("", "sh", "-c", script, status=0)
+    expect_equal([result.out, output_of(*prefix, "sh", "-c", script)], [f"0\n{NOBODY}\n"] * 2)
+    expect_message(result, "privileged", "is not traced", "privileges")
+
+
+@needs_root
+def test_set_uid_program_is_traced_without_its_privileges(tracer):
+    install_set_uid_program()
+    as_ordinary_user(tracer)
+    result = tracer.record("", "./privileged", "-u", status=0)
+    expect_equal(result.out, f"{NOBODY}\n")
+    expect_message(result, "privileged", "without its privileges", "sudo")
+    expect_counts(tracer.replay(), {"main": 1})
 
 
 def test_target_in_other_mount_and_pid_namespaces(tracer):

@@ -1,5 +1,7 @@
 """Decorators that say how often a test function runs."""
 
+from .paths import MACHINE
+
 
 def once(function):
     """For a test that records nothing, or compares the engines itself."""
@@ -11,6 +13,15 @@ def only(engine):
     """For a test of something that the other engine does not have."""
     def mark(function):
         function.engines = [engine]
+        return function
+    return mark
+
+
+def on(machine):
+    """For a test whose program is written for one architecture."""
+    def mark(function):
+        if machine != MACHINE:
+            function.engines = []
         return function
     return mark
 

@@ -89,7 +89,7 @@ class Tracer:
     def replay(self, options="", events=False):
         """The tree in the trace file. With `events`, it has signal and scheduler lines too."""
         quiet = "" if events else "--no-event"
-        return Tree(self.view(f"replay -f tid {quiet} {options}", status=0).out)
+        return Tree(self.view(f"replay -f tid --no-args {quiet} {options}", status=0).out)
 
     def facts(self):
         """What `info` prints, by key. The values of a repeated key are joined by newlines."""

@@ -26,9 +26,11 @@ struct summary {
 
 struct report {
 	enum report_kind kind;
-	int code; ///< For REPORT_DONE, an enum failure, which `text` explains.
+	int code;	 ///< For REPORT_DONE, an enum failure, which `text` explains.
+	bool started;	 ///< For REPORT_DONE, in case REPORT_STARTED was dropped.
+	uint64_t unsaid; ///< For REPORT_DONE, the number of reports that were.
 	struct summary summary;
-	char text[2048];
+	char text[2048]; ///< Only what is used of it need be sent.
 };
 
 /// The front asks the controller to detach. If `signal` is not 0, that is why; the request then

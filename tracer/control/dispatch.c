@@ -2,6 +2,7 @@
 #include "control/session.h"
 
 #include "engine/trap.h"
+#include "probe/sites.h"
 
 static void at_probe(struct session *session, struct task *task, struct trap_result trap,
 		     int signal)
@@ -22,11 +23,25 @@ static void at_probe(struct session *session, struct task *task, struct trap_res
 	task_resume(task, 0);
 }
 
-static void at_signal(struct session *session, struct task *task)
+/// Only a breakpoint leaves the pc inside an instruction. A SIGTRAP that was sent may have merged
+/// with it, which is worth a look if the program has any use for one.
+static bool is_plainly_breakpoint(struct task *task)
 {
+	const struct tracee *tracee = &task->thread.tracee;
+	const struct probes *probes = &task->thread.space->probes;
+	uint8_t advance = tracee->arch->trap_advance;
+	const struct site *site = site_at(probes, tracee_pc(tracee) - advance);
+	return advance && !probes->fast && site && site->armed && site->size > advance &&
+	       !guard_uses_sigtrap(task);
+}
+
+static void at_signal(struct session *session, struct task *task, int signal)
+{
+	const struct tracee *tracee = &task->thread.tracee;
+	siginfo_t info = { .si_signo = SIGTRAP, .si_code = tracee->arch->trap_code };
 	// A thread that has been killed since is in another stop, of which we have yet to hear.
-	siginfo_t info;
-	if (tracee_inspect(task->thread.tracee.tid, &info) != STOP_SIGNAL)
+	if (!(signal == SIGTRAP && is_plainly_breakpoint(task)) &&
+	    tracee_inspect(tracee->tid, &info) != STOP_SIGNAL)
 		return;
 	struct trap_result trap = trap_handle(&task->thread, &info);
 	if (trap.ours)
@@ -40,7 +55,7 @@ void task_at_rest(struct session *session, struct task *task)
 	struct tracee *tracee = &task->thread.tracee;
 	struct space *space = task->thread.space;
 	if (!tracee->group_stopped)
-		signal_hide_interruption(task);
+		signal_hide_interruption(session, task);
 	if (space->phase == SPACE_TRACED)
 		task_start(session, task);
 	if (space->phase == SPACE_TRACED) {
@@ -100,14 +115,14 @@ static void handle(struct session *session, const struct stop *stop)
 	thread_stopped(&task->thread, stop->time);
 	switch (stop->kind) {
 	case STOP_SIGNAL:
-		at_signal(session, task);
+		at_signal(session, task, stop->signal);
 		break;
 	case STOP_CLONE:
 		family_cloned(session, task, tracee_event_tid(stop->tid));
 		task_resume(task, 0);
 		break;
 	case STOP_SYSCALL:
-		signal_at_syscall(task);
+		signal_at_syscall(session, task);
 		task_resume(task, 0);
 		break;
 	default:

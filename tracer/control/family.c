@@ -69,7 +69,8 @@ static void inherit(struct task *child, const struct task *parent, uint64_t flag
 		thread_inherit_frames(&child->thread, &parent->thread);
 	if (flags & CLONE_THREAD)
 		return;
-	memcpy(child->process->actions, parent->process->actions, sizeof(child->process->actions));
+	memcpy(child->process->record->actions, parent->process->record->actions,
+	       sizeof(child->process->record->actions));
 	memcpy(child->process->trapped, parent->process->trapped, sizeof(child->process->trapped));
 	if (child->thread.out)
 		space_announce_modules(child->thread.space, own->pid);
@@ -85,13 +86,10 @@ void family_cloned(struct session *session, struct task *parent, int tid)
 	struct process *process = flags & CLONE_THREAD ? parent->process : NULL;
 	struct space *from = parent->thread.space;
 	struct task *child = task_add(session, tid, process ? process->pid : tid, process, NULL);
-	if (!child) {
+	if (session->process_count > MAX_PROCESSES && !session->ending) {
 		session_say(session, REPORT_WARNING, "more than %d processes at once: detaching",
-			    JOURNAL_MAX_PROCESSES);
+			    MAX_PROCESSES);
 		session_leave(session);
-		journal_undo(session->engine.journal, from->probes.journal.id,
-			     &from->probes.memory);
-		return;
 	}
 	struct tracee *tracee = &child->thread.tracee;
 	tracee->group_stopped = stop.kind == STOP_GROUP;
@@ -168,6 +166,23 @@ static void let_go_at_exec(struct session *session, struct task *task, const cha
 	task_remove(session, task);
 }
 
+/// A child gets its privileges, untraced. The program that the user named stays traced.
+static bool let_go_for_privileges(struct session *session, struct task *task, bool first)
+{
+	if (!privilege_withheld(task))
+		return false;
+	if (!first && privilege_repeat_exec(task)) {
+		let_go_at_exec(session, task, "it would lose its privileges");
+		return true;
+	}
+	char name[16];
+	procfs_name(task->process->pid, name);
+	session_say(session, REPORT_WARNING,
+		    "process %d (%s) runs without its privileges when traced; run with sudo",
+		    task->process->pid, name);
+	return false;
+}
+
 void family_executed(struct session *session, int tid)
 {
 	struct task *task = survivor_of_exec(session, tid);
@@ -180,7 +195,7 @@ void family_executed(struct session *session, int tid)
 	bool leaving = session->ending || task->process->unfollowed;
 	thread->tracee.overtaken = false;
 	task->parked = task->setting_action = false;
-	task->wait.since = 0;
+	task->wait.end = 0;
 	task->process->record->view = 0;
 	task_move(task, NULL);
 	guard_after_exec(task->process);
@@ -207,6 +222,8 @@ void family_executed(struct session *session, int tid)
 	if (!tracee_settle(&thread->tracee, 0))
 		return;
 	thread_stopped(thread, now_ns());
+	if (let_go_for_privileges(session, task, first))
+		return;
 	thread->start_sp = thread->tracee.arch->sp(&thread->tracee.regs);
 	task->parked = true;
 	if (leaving)

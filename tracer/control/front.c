@@ -4,6 +4,7 @@
 #include "control/rescue.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -140,8 +141,8 @@ static void controller_ended(struct front *front)
 
 static void read_report(struct front *front)
 {
-	struct report report;
-	if (recv(front->channel, &report, sizeof(report), 0) != sizeof(report)) {
+	struct report report = { 0 };
+	if (recv(front->channel, &report, sizeof(report), 0) <= 0) {
 		// A request that the controller never read makes one call fail, ahead of its
 		// reports.
 		if (errno != ECONNRESET)
@@ -167,6 +168,11 @@ static void read_report(struct front *front)
 			     strsignal(report.code)));
 		break;
 	case REPORT_DONE:
+		if (report.unsaid)
+			warner_say(&front->setup.warnings,
+				   "%" PRIu64 " more messages came too fast to be shown",
+				   report.unsaid);
+		front->outcome.started = report.started;
 		front->outcome.summarised = true;
 		front->outcome.summary = report.summary;
 		if (report.code)

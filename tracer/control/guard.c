@@ -5,7 +5,7 @@
 
 #include "target/procfs.h"
 
-static const int guarded[GUARDED_SIGNALS] = { SIGTRAP, SIGILL };
+static const int guarded[GUARDED_SIGNALS] = { SIGTRAP, SIGILL, SIGSEGV, SIGBUS };
 
 static int index_of(uint64_t signal)
 {
@@ -18,12 +18,12 @@ static int index_of(uint64_t signal)
 
 enum { NEW_ACTION = 1, OLD_ACTION = 2 };
 
-static bool call_sigaction(struct task *task, int signal, unsigned which,
+static bool call_sigaction(struct remote *remote, int signal, unsigned which,
 			   struct signal_action *action)
 {
 	uint64_t arguments[6] = { (uint64_t)signal, 0, 0, sizeof(action->mask) };
-	return !remote_call_with(&task->thread.space->probes.remote, SYSCALL_SIGACTION, arguments,
-				 which, action, sizeof(*action));
+	return !remote_call_with(remote, SYSCALL_SIGACTION, arguments, which, action,
+				 sizeof(*action));
 }
 
 void guard_learn_actions(struct task *task)
@@ -34,8 +34,9 @@ void guard_learn_actions(struct task *task)
 	for (int i = 0; i < GUARDED_SIGNALS; i++) {
 		struct signal_action action = { 0 };
 		if ((status.caught | status.ignored) & signal_bit(guarded[i]) &&
-		    call_sigaction(task, guarded[i], OLD_ACTION, &action))
-			task->process->actions[i] = action;
+		    call_sigaction(&task->thread.space->probes.remote, guarded[i], OLD_ACTION,
+				   &action))
+			task->process->record->actions[i] = action;
 	}
 }
 
@@ -43,25 +44,42 @@ void guard_learn_mask(struct task *task)
 {
 	uint64_t mask = 0;
 	tracee_get_mask(task->thread.tracee.tid, &mask);
-	task->blocking_mask = mask & signal_bit(SIGTRAP) ? mask : 0;
+	task->blocking_mask = mask;
+}
+
+bool guard_uses_sigtrap(const struct task *task)
+{
+	return task->process->record->actions[index_of(SIGTRAP)].handler ||
+	       (task->blocking_mask & signal_bit(SIGTRAP));
 }
 
 struct signal_action *guard_action_at_risk(struct process *process, int signal)
 {
 	int i = index_of((uint64_t)signal);
-	return i >= 0 && process->trapped[i] && process->actions[i].handler ? &process->actions[i]
-									    : NULL;
+	return i >= 0 && process->trapped[i] && process->record->actions[i].handler
+		       ? &process->record->actions[i]
+		       : NULL;
+}
+
+static bool put_back(struct remote *remote, int signal, struct signal_action action)
+{
+	struct thread_status status;
+	if (!action.handler || !procfs_status(remote->tracee->tid, &status) ||
+	    ((status.caught | status.ignored) & signal_bit(signal)))
+		return false;
+	return call_sigaction(remote, signal, NEW_ACTION, &action) || remote->tracee->overtaken;
 }
 
 bool guard_restore(struct task *task, int signal)
 {
 	const struct signal_action *wanted = guard_action_at_risk(task->process, signal);
-	struct thread_status status;
-	if (!wanted || !procfs_status(task->thread.tracee.tid, &status) ||
-	    ((status.caught | status.ignored) & signal_bit(signal)))
-		return false;
-	struct signal_action action = *wanted;
-	return call_sigaction(task, signal, NEW_ACTION, &action) || task->thread.tracee.overtaken;
+	return wanted && put_back(&task->thread.space->probes.remote, signal, *wanted);
+}
+
+void guard_rescue(struct remote *remote, const struct journal_process *record)
+{
+	for (int i = 0; i < GUARDED_SIGNALS; i++)
+		put_back(remote, guarded[i], record->actions[i]);
 }
 
 void guard_restore_all(struct task *task)
@@ -73,18 +91,23 @@ void guard_restore_all(struct task *task)
 void guard_after_trap(struct task *task, int signal)
 {
 	int i = index_of((uint64_t)signal), tid = task->thread.tracee.tid;
-	if (i >= 0)
-		task->process->trapped[i] = true;
-	uint64_t mask;
-	if (signal != SIGTRAP || !task->blocking_mask || !tracee_get_mask(tid, &mask) ||
-	    (mask | signal_bit(SIGTRAP)) != task->blocking_mask)
+	if (i < 0)
+		return;
+	task->process->trapped[i] = true;
+	// A look after every breakpoint would cost too much.
+	uint64_t mask, bit = signal_bit(signal);
+	if ((signal == SIGTRAP && !(task->blocking_mask & bit)) || !tracee_get_mask(tid, &mask))
 		return;
 	// With a handler there is proof: it was reset only if the signal was still blocked. That
 	// proof is lost if another thread's trap has put the handler back first.
-	bool handled = task->process->actions[i].handler > (uintptr_t)SIG_IGN;
-	if (!handled || guard_restore(task, SIGTRAP) || task->process->tasks > 1)
-		tracee_set_mask(tid, task->blocking_mask);
-	else
+	bool handled = task->process->record->actions[i].handler > (uintptr_t)SIG_IGN;
+	bool as_known = (mask | bit) == task->blocking_mask;
+	if (signal == SIGTRAP && !as_known)
+		return;
+	bool proven = handled && guard_restore(task, signal);
+	if (proven || (as_known && (!handled || task->process->tasks > 1)))
+		tracee_set_mask(tid, mask | bit);
+	else if (as_known)
 		task->blocking_mask = 0;
 }
 
@@ -99,7 +122,7 @@ void guard_at_sigaction(struct task *task, const struct syscall *call)
 	int i = index_of((uint32_t)call->arguments[0]);
 	if (task->thread.tracee.arch->syscall_name(call->number) != SYSCALL_SIGACTION || i < 0)
 		return;
-	struct signal_action *known = &task->process->actions[i];
+	struct signal_action *known = &task->process->record->actions[i];
 	if (task->in_syscall) {
 		task->new_action = *known;
 		if (call->arguments[NEW_ACTION])
@@ -120,8 +143,8 @@ void guard_at_sigaction(struct task *task, const struct syscall *call)
 void guard_after_exec(struct process *process)
 {
 	for (int i = 0; i < GUARDED_SIGNALS; i++) {
-		bool ignored = process->actions[i].handler == (uintptr_t)SIG_IGN;
-		process->actions[i] =
+		bool ignored = process->record->actions[i].handler == (uintptr_t)SIG_IGN;
+		process->record->actions[i] =
 			(struct signal_action){ .handler = ignored ? (uintptr_t)SIG_IGN : 0 };
 	}
 }

@@ -78,6 +78,22 @@ static void release_parked(struct session *session, struct space *space)
 	VEC_FREE(&parked);
 }
 
+static void explain_delay(struct session *session, struct space *space)
+{
+	enum { DELAY_WORTH_A_WORD = NS_PER_S };
+	if (!space->deadline || now_ns() < space->deadline + DELAY_WORTH_A_WORD)
+		return;
+	space->deadline = 0;
+	VEC_EACH(thread, &space->threads) {
+		if (task_of(*thread)->parked)
+			continue;
+		session_say(session, REPORT_NOTICE,
+			    "the code is restored; waiting for thread %d to wake in the kernel",
+			    (*thread)->tracee.tid);
+		return;
+	}
+}
+
 void session_continue_leaving(struct session *session)
 {
 	session->leaving_spaces = false;
@@ -90,7 +106,9 @@ void session_continue_leaving(struct session *session)
 				     &space->probes.memory);
 			space->phase = SPACE_RESTORED;
 		}
-		if (space->phase == SPACE_RESTORED)
+		if (space->phase == SPACE_RESTORED) {
+			explain_delay(session, space);
 			release_parked(session, space);
+		}
 	}
 }

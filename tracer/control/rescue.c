@@ -1,6 +1,6 @@
 #include "control/rescue.h"
 
-#include "control/channel.h"
+#include "control/session.h"
 #include "target/procfs.h"
 
 #include <string.h>
@@ -17,6 +17,7 @@ struct rescue {
 	struct journal_process *process;
 	struct memory memory;
 	size_t running, stopped;
+	bool actions_due;
 	bool replaced; ///< The process has run exec, so it has no probes.
 };
 
@@ -41,8 +42,8 @@ static void adopt_child(struct rescue *rescue, int parent_tid)
 	}
 	struct journal_process *record = journal_add_process(rescue->journal, child);
 	if (record) {
-		record->view = rescue->process->view;
-		record->blocks = rescue->process->blocks;
+		*record = *rescue->process;
+		record->pid = child;
 	}
 }
 
@@ -132,11 +133,85 @@ static void place_thread(void *context, int tid)
 	if (arch->fast && owner(rescue, pc) == JOURNAL_REPLACED &&
 	    arch->fast->long_jump_target(bytes, pc))
 		pc = arch->fast->long_jump_target(bytes, pc);
-	if (arch->fast && owner(rescue, pc) != JOURNAL_OURS && arch->fast->block_register &&
-	    range_has(rescue->process->blocks, arch->fast->block_register(&tracee.regs)))
-		arch->fast->set_block_register(&tracee.regs, 0);
 	tracee_set_pc(&tracee, pc);
 	tracee_store_regs(&tracee);
+}
+
+/// A thread that can be run a little, with the signal that it is stopped for. False if it cannot.
+static bool take_thread(struct rescue *rescue, int tid, struct tracee *out, siginfo_t *info)
+{
+	// The queue would allocate if it had to grow, which takes more stops than held threads
+	// have.
+	static struct stop stops[4096];
+	static struct stop_queue queue;
+	queue = (struct stop_queue){ .stops = { stops, 0, COUNT(stops) } };
+	*out = (struct tracee){ .tid = tid, .arch = rescue->arch, .queue = &queue };
+	enum stop_kind kind = tracee_inspect(tid, info);
+	if (kind != STOP_SIGNAL)
+		info->si_signo = 0;
+	return kind != STOP_GONE && kind != STOP_CLONE && kind != STOP_EXEC &&
+	       tracee_load_regs(out);
+}
+
+static bool must_step(const struct rescue *rescue, const struct tracee *tracee)
+{
+	const struct arch *arch = tracee->arch;
+	uint8_t bytes[8];
+	// A system call could take for ever.
+	return arch->can_step && owner(rescue, tracee_pc(tracee)) == JOURNAL_OURS &&
+	       arch->read_syscall(&tracee->regs).number < 0 &&
+	       memory_read(&rescue->memory, tracee_pc(tracee), bytes, arch->syscall_size) &&
+	       memcmp(bytes, arch->syscall_insn, arch->syscall_size) != 0;
+}
+
+/// Runs a thread to the end of the helper, whose stack has no room for a signal handler.
+static void step_out_of_helper(void *context, int tid)
+{
+	enum { MOST_STEPS = 100000 };
+	struct rescue *rescue = context;
+	struct tracee tracee;
+	siginfo_t held;
+	uint64_t mask;
+	if (!take_thread(rescue, tid, &tracee, &held) || !tracee_get_mask(tid, &mask))
+		return;
+	struct stop stop = { .kind = STOP_GONE };
+	for (int steps = 0; steps < MOST_STEPS && must_step(rescue, &tracee); steps++) {
+		tracee_set_mask(tid, ~signal_bit(SIGTRAP));
+		// An interrupt may come between a step and its trap.
+		do {
+			if (!tracee_advance(&tracee, RESUME_STEP, 0, &stop))
+				return;
+		} while (stop.kind != STOP_SIGNAL);
+		if (!tracee_load_regs(&tracee) || stop.signal != SIGTRAP)
+			break;
+	}
+	tracee_set_mask(tid, mask);
+	if (stop.kind == STOP_SIGNAL && stop.signal == SIGTRAP)
+		tracee_set_siginfo(tid, &held);
+
+	const struct arch_fast *fast = tracee.arch->fast;
+	if (fast->block_register && owner(rescue, tracee_pc(&tracee)) != JOURNAL_OURS &&
+	    range_has(rescue->process->blocks, fast->block_register(&tracee.regs))) {
+		fast->set_block_register(&tracee.regs, 0);
+		tracee_store_regs(&tracee);
+	}
+}
+
+/// Uses the first thread that is free to make a system call.
+static void restore_actions(void *context, int tid)
+{
+	struct rescue *rescue = context;
+	struct tracee tracee;
+	struct remote remote = { .tracee = &tracee,
+				 .memory = &rescue->memory,
+				 .borrowed = journal_borrowed(rescue->journal),
+				 .syscall_address = rescue->process->syscall_address };
+	siginfo_t info;
+	if (!rescue->actions_due || !take_thread(rescue, tid, &tracee, &info) ||
+	    !tracee_settle(&tracee, info.si_signo))
+		return;
+	guard_rescue(&remote, rescue->process);
+	rescue->actions_due = false;
 }
 
 static void release_thread(void *context, int tid)
@@ -191,6 +266,18 @@ static void restore_code(struct rescue *rescue)
 	journal_undo(rescue->journal, rescue->process->view, &rescue->memory);
 }
 
+/// What follows once the code is restored, and a second crash would do less harm.
+static void tidy_threads(struct rescue *rescue)
+{
+	const struct journal_process *process = rescue->process;
+	if (process->view && process->blocks.end > process->blocks.start)
+		procfs_each_thread(process->pid, step_out_of_helper, rescue);
+	rescue->actions_due = false;
+	for (int i = 0; i < GUARDED_SIGNALS && process->view && process->syscall_address; i++)
+		rescue->actions_due |= process->actions[i].handler != 0;
+	procfs_each_thread(process->pid, restore_actions, rescue);
+}
+
 struct rescue_outcome rescue_all(struct journal *journal, bool seize)
 {
 	struct rescue rescue = { .journal = journal, .arch = arch_host(), .seize = seize };
@@ -206,6 +293,7 @@ struct rescue_outcome rescue_all(struct journal *journal, bool seize)
 	}
 	each_process(&rescue, place_threads);
 	struct rescue_outcome outcome = each_process(&rescue, restore_code);
+	each_process(&rescue, tidy_threads);
 	each_thread(&rescue, release_thread);
 
 	// The parent of a vfork stops only once its child has gone on.

@@ -8,26 +8,21 @@
 /// How long to wait for threads to stop before going on without those that have not.
 #define STOP_PATIENCE (100 * NS_PER_MS)
 
-/// The kernel's struct sigaction.
-struct signal_action {
-	uint64_t handler, flags, restorer, mask;
-};
-
-/// The signals that probes raise: SIGTRAP, and SIGILL inside some jump patches.
-#define GUARDED_SIGNALS 2
+/// Past this the recording ends. The journal keeps room for those that are born meanwhile.
+#define MAX_PROCESSES 30000
+_Static_assert(MAX_PROCESSES < JOURNAL_MAX_PROCESSES, "no room to leave in");
 
 struct process {
 	int pid;
 	size_t tasks;
 	struct journal_process *record;
-	struct signal_action actions[GUARDED_SIGNALS]; ///< As the program last set them.
-	bool trapped[GUARDED_SIGNALS];		       ///< A probe may have reset the action.
+	bool trapped[GUARDED_SIGNALS]; ///< A probe may have reset the action.
 	bool unfollowed; ///< A child under --no-follow, held only while it shares traced memory.
 };
 
 /// A wait with a time limit that we have restarted.
 struct restarted_wait {
-	uint64_t since; ///< 0 if there is none.
+	uint64_t end; ///< 0 if there is none.
 	uint64_t sp;
 	long number;
 };
@@ -39,7 +34,8 @@ struct task {
 	bool started; ///< It has been made ready to run among probes.
 	bool in_syscall;
 	int64_t last_child;	///< The latest that it has reported.
-	uint64_t blocking_mask; ///< Its signal mask, while that is known to hold SIGTRAP; else 0.
+	uint64_t blocking_mask; ///< Its signal mask when we came, unless that is known to have
+				///< changed.
 	bool setting_action;	///< It is on its way to a sigaction call for a guarded signal.
 	struct signal_action new_action;
 	struct restarted_wait wait;
@@ -53,7 +49,10 @@ struct session {
 	struct map
 		early_stops; ///< Wait statuses of children whose parents have yet to report them.
 	bool leaving_spaces; ///< Some space may be on its way out.
+	size_t process_count;
 	int channel;
+	uint64_t unsaid;	 ///< Messages for which the channel had no room.
+	uint64_t first_time_out; ///< The earliest end of a restarted wait, or 0.
 
 	int root;	   ///< The process that was launched or attached to.
 	bool root_started; ///< It has run its program.
@@ -73,14 +72,15 @@ static inline struct task *session_task(const struct session *session, int tid)
 	return map_get_pointer(&session->tasks, (uint64_t)tid);
 }
 
-/// Passes a message to the front. Never waits: if the front is not reading, it is dropped.
-void session_say(const struct session *session, enum report_kind kind, const char *format, ...)
+/// Passes a message to the front. Never waits: if the front is not reading, it is dropped
+/// and counted.
+void session_say(struct session *session, enum report_kind kind, const char *format, ...)
 	PRINTF(3, 4);
 
 // tasks.c
 
 /// Adds a thread of `process`, or the first of a new process `pid` if that is NULL. `space` may be
-/// NULL until the thread has run exec. Returns NULL if there are too many processes.
+/// NULL until the thread has run exec.
 struct task *task_add(struct session *session, int tid, int pid, struct process *process,
 		      struct space *space);
 
@@ -113,6 +113,14 @@ void family_executed(struct session *session, int tid);
 /// Takes in a child whose parent was killed before it could report it.
 void family_parent_dying(struct session *session, struct task *parent);
 
+// privilege.c. The task must be at its program's first instruction.
+
+/// Whether being traced has cost it a set-uid, set-gid or file capability.
+bool privilege_withheld(struct task *task);
+
+/// After privilege_withheld(), sets it to run the same exec again once it has been detached.
+bool privilege_repeat_exec(struct task *task);
+
 // arrive.c
 
 /// Plants the probes of a space whose threads are parked, and lets them go on.
@@ -141,16 +149,22 @@ void session_continue_leaving(struct session *session);
 void signal_deliver(struct session *session, struct task *task, const siginfo_t *info);
 
 /// Keeps a system call from failing with EINTR because of a stop that the program never asked for.
-void signal_hide_interruption(struct task *task);
+void signal_hide_interruption(struct session *session, struct task *task);
+
+/// Interrupts the restarted waits whose time is up.
+void signal_end_waits(struct session *session, uint64_t now);
 
 /// Handles a stop at a system call, which the task was resumed to look out for.
-void signal_at_syscall(struct task *task);
+void signal_at_syscall(struct session *session, struct task *task);
 
 // guard.c
 
 /// Reads the process's actions for the guarded signals, and the task's mask.
 void guard_learn_actions(struct task *task);
 void guard_learn_mask(struct task *task);
+
+/// Whether the program is known to handle, ignore or block SIGTRAP.
+bool guard_uses_sigtrap(const struct task *task);
 
 /// A probe has raised `signal` in the task.
 void guard_after_trap(struct task *task, int signal);
@@ -168,6 +182,9 @@ struct signal_action *guard_action_at_risk(struct process *process, int signal);
 /// task is no longer stopped for any signal.
 bool guard_restore(struct task *task, int signal);
 void guard_restore_all(struct task *task);
+
+/// The same, from the journal alone.
+void guard_rescue(struct remote *remote, const struct journal_process *record);
 
 // facts.c
 

@@ -31,39 +31,62 @@ static uint64_t time_limit(const struct task *task, const struct syscall *call, 
 static bool is_same_wait(const struct task *task, const struct syscall *call)
 {
 	const struct tracee *tracee = &task->thread.tracee;
-	return task->wait.since && task->wait.number == call->number &&
+	return task->wait.end && task->wait.number == call->number &&
 	       task->wait.sp == tracee->arch->sp(&tracee->regs);
 }
 
-void signal_hide_interruption(struct task *task)
+static void expect_time_out(struct session *session, uint64_t end)
+{
+	if (end && (!session->first_time_out || end < session->first_time_out))
+		session->first_time_out = end;
+}
+
+void signal_hide_interruption(struct session *session, struct task *task)
 {
 	struct tracee *tracee = &task->thread.tracee;
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
 	if (call.number < 0 || call.result != -EINTR ||
 	    tracee->arch->syscall_name(call.number) < SYSCALL_EPOLL_WAIT)
 		return;
-	// A restart starts the time limit afresh. We keep count from the first, so that a stream of
-	// ignored signals cannot put the end off for ever.
+	// A restart starts the time limit afresh. We keep count from the first and end the wait
+	// ourselves, so that later interruptions add nothing.
 	int64_t expired;
 	uint64_t limit = time_limit(task, &call, &expired);
 	if (!is_same_wait(task, &call))
 		task->wait =
-			(struct restarted_wait){ limit == UINT64_MAX ? 0 : now_ns(),
+			(struct restarted_wait){ limit == UINT64_MAX ? 0 : now_ns() + limit,
 						 tracee->arch->sp(&tracee->regs), call.number };
-	bool over = task->wait.since && now_ns() - task->wait.since >= limit;
+	bool over = task->wait.end && now_ns() >= task->wait.end;
 	if (over)
-		task->wait.since = 0;
+		task->wait.end = 0;
+	expect_time_out(session, task->wait.end);
 	tracee->arch->set_syscall_result(&tracee->regs, over ? expired : RESTART_UNLESS_HANDLED);
 	tracee->regs_changed = true;
 }
 
-void signal_at_syscall(struct task *task)
+void signal_end_waits(struct session *session, uint64_t now)
+{
+	if (!session->first_time_out || now < session->first_time_out)
+		return;
+	session->first_time_out = 0;
+	MAP_EACH(slot, &session->tasks) {
+		const struct task *task = map_slot_pointer(slot);
+		if (task->wait.end && task->wait.end <= now && task->in_syscall)
+			tracee_interrupt(task->thread.tracee.tid);
+		expect_time_out(session, task->wait.end);
+	}
+}
+
+void signal_at_syscall(struct session *session, struct task *task)
 {
 	const struct tracee *tracee = &task->thread.tracee;
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
 	task->in_syscall = !task->in_syscall;
 	if (!is_same_wait(task, &call) || (!task->in_syscall && call.result != -EINTR))
-		task->wait.since = 0;
+		task->wait.end = 0;
+	// This stop has used up any interrupt, so none may follow to hide the EINTR that it caused.
+	if (task->wait.end && !task->in_syscall)
+		signal_hide_interruption(session, task);
 	if (task->setting_action)
 		guard_at_sigaction(task, &call);
 }
@@ -182,7 +205,7 @@ void signal_deliver(struct session *session, struct task *task, const siginfo_t 
 		tracee_set_siginfo(tracee->tid, &info);
 	}
 	if (signal != SIGSTOP)
-		signal_hide_interruption(task);
+		signal_hide_interruption(session, task);
 	thread_signalled(thread, signal);
 	if (tracee->pid == session->root && signal < (int)COUNT(session->root_signalled_at))
 		session->root_signalled_at[signal] = now_ns();

@@ -6,16 +6,18 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 
-void session_say(const struct session *session, enum report_kind kind, const char *format, ...)
+void session_say(struct session *session, enum report_kind kind, const char *format, ...)
 {
 	struct report report = { .kind = kind };
 	va_list arguments;
 	va_start(arguments, format);
 	vsnprintf(report.text, sizeof(report.text), format, arguments);
 	va_end(arguments);
-	send(session->channel, &report, sizeof(report), MSG_DONTWAIT | MSG_NOSIGNAL);
+	size_t size = offsetof(struct report, text) + strlen(report.text);
+	session->unsaid += send(session->channel, &report, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0;
 }
 
 struct task *task_add(struct session *session, int tid, int pid, struct process *process,
@@ -24,7 +26,8 @@ struct task *task_add(struct session *session, int tid, int pid, struct process 
 	if (!process) {
 		struct journal_process *record = journal_add_process(session->engine.journal, pid);
 		if (!record)
-			return NULL;
+			abort(); // The rescue restores them all.
+		session->process_count++;
 		process = NEW(struct process);
 		*process = (struct process){ .pid = pid, .record = record };
 	}
@@ -86,6 +89,7 @@ void task_remove(struct session *session, struct task *task)
 	map_remove(&session->tasks, (uint64_t)thread->tracee.tid);
 	if (!--task->process->tasks) {
 		task->process->record->pid = 0;
+		session->process_count--;
 		free(task->process);
 	}
 	free(task);
@@ -99,8 +103,10 @@ void task_resume(struct task *task, int signal)
 		if (thread->space->phase != SPACE_TRACED)
 			tracee_interrupt(thread->tracee.tid);
 		thread_resuming(thread);
+		task->process->record->syscall_address =
+			thread->space->probes.remote.syscall_address;
 	}
-	bool watching = task->setting_action || task->wait.since;
+	bool watching = task->setting_action || task->wait.end;
 	task->in_syscall &= watching;
 	tracee_resume(&thread->tracee, watching ? RESUME_TO_SYSCALL : RESUME_RUN, signal);
 }

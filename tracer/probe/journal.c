@@ -297,6 +297,29 @@ void journal_forget(struct journal_view *view, struct range range)
 	}
 }
 
+/// The first touched byte from `offset` on, or PAGE. Threads are stopped meanwhile, so it is quick.
+static size_t next_touched(const struct page *page, size_t offset)
+{
+	while (offset < PAGE) {
+		uint64_t bits;
+		memcpy(&bits, page->touched + offset / 64 * 8, sizeof(bits));
+		if (bits >> offset % 64)
+			return offset + (size_t)__builtin_ctzll(bits >> offset % 64);
+		offset = align_down(offset, 64) + 64;
+	}
+	return PAGE;
+}
+
+static bool untouched_bytes_are_intact(const struct page *page, const uint8_t *live)
+{
+	for (size_t from = 0, to; from < PAGE && !page->ours; from = to + 1) {
+		to = next_touched(page, from);
+		if (memcmp(live + from, page->original + from, to - from) != 0)
+			return false;
+	}
+	return true;
+}
+
 /// Makes the page's touched bytes equal to `wanted`.
 static void rewrite(const struct page *page, const struct memory *memory, const uint8_t *wanted)
 {
@@ -305,13 +328,10 @@ static void rewrite(const struct page *page, const struct memory *memory, const 
 		return;
 	// If the rest of the page has changed, the program has rewritten or replaced it, and only
 	// bytes that are still as we left them are ours to change.
-	bool intact = true;
-	for (size_t i = 0; i < PAGE && !page->ours; i++)
-		intact &= live[i] == page->original[i] || is_touched(page, i);
+	bool intact = untouched_bytes_are_intact(page, live);
 	size_t first = PAGE, end = 0;
-	for (size_t i = 0; i < PAGE; i++) {
-		if (!is_touched(page, i) || live[i] == wanted[i] ||
-		    !(intact || live[i] == page->current[i]))
+	for (size_t i = next_touched(page, 0); i < PAGE; i = next_touched(page, i + 1)) {
+		if (live[i] == wanted[i] || !(intact || live[i] == page->current[i]))
 			continue;
 		live[i] = wanted[i];
 		first = MIN(first, i);

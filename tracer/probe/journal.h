@@ -58,11 +58,22 @@ bool journal_restore(struct journal_view *view, uint64_t address, size_t size);
 /// Drops the record of pages that have been unmapped.
 void journal_forget(struct journal_view *view, struct range range);
 
+/// The kernel's struct sigaction.
+struct signal_action {
+	uint64_t handler, flags, restorer, mask;
+};
+
+/// The signals that probes raise: SIGTRAP, SIGILL inside some jump patches, and SIGSEGV and SIGBUS
+/// where the helper follows a wild pointer.
+#define GUARDED_SIGNALS 4
+
 /// A process, for a rescue to find.
 struct journal_process {
 	volatile int pid; ///< 0 in a free slot.
 	uint32_t view;
-	struct range blocks; ///< Where its threads' helper blocks lie.
+	struct range blocks;			       ///< Where its threads' helper blocks lie.
+	uint64_t syscall_address;		       ///< As in struct remote.
+	struct signal_action actions[GUARDED_SIGNALS]; ///< As the program last set them.
 };
 
 /// NULL if there are too many. Set `pid` to 0 to release it.

@@ -79,6 +79,23 @@ static int64_t run_call(struct tracee *tracee)
 	return tracee_load_regs(tracee) ? tracee->arch->read_syscall(&tracee->regs).result : -ESRCH;
 }
 
+/// The kernel aborts a restartable sequence when a stopped thread goes on in it. One that goes off
+/// to make our call first would come back to it unguarded, so it is aborted here.
+static void abort_restartable_sequence(const struct remote *remote)
+{
+	enum { SEQUENCE_POINTER_AT = 8 };
+	struct {
+		uint32_t version, flags;
+		uint64_t start, size, abort;
+	} sequence;
+	uint64_t area = tracee_rseq_area(remote->tracee->tid);
+	uint64_t address =
+		area ? memory_read_word(remote->memory, area + SEQUENCE_POINTER_AT, 8) : 0;
+	if (address && memory_read(remote->memory, address, &sequence, sizeof(sequence)) &&
+	    tracee_pc(remote->tracee) - sequence.start < sequence.size)
+		tracee_set_pc(remote->tracee, sequence.abort);
+}
+
 int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_t arguments[6])
 {
 	struct tracee *tracee = remote->tracee;
@@ -90,6 +107,7 @@ int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_
 	if (confinement == CONFINED)
 		return -ENOSYS;
 
+	abort_restartable_sequence(remote);
 	own->regs = tracee->regs;
 	__atomic_store_n(&own->tid, tracee->tid, __ATOMIC_SEQ_CST);
 	tracee_set_mask(tracee->tid, UINT64_MAX);

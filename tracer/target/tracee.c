@@ -195,6 +195,14 @@ bool tracee_has_queued_fault(int tid)
 	return false;
 }
 
+uint64_t tracee_rseq_area(int tid)
+{
+	enum { GET_RSEQ_CONFIGURATION = 0x420f }; // Since Linux 5.13. The address comes first.
+	uint64_t address = 0;
+	request(GET_RSEQ_CONFIGURATION, tid, sizeof(address), (uintptr_t)&address);
+	return address;
+}
+
 bool tracee_suspend_seccomp(const struct tracee *tracee, bool suspend)
 {
 	return !request(PTRACE_SETOPTIONS, tracee->tid, 0,

@@ -80,5 +80,8 @@ bool signal_is_fault(const siginfo_t *info);
 /// Whether a trap or fault is waiting behind the stop that the thread is in.
 bool tracee_has_queued_fault(int tid);
 
+/// The address of the thread's struct rseq, or 0.
+uint64_t tracee_rseq_area(int tid);
+
 /// Turns the thread's seccomp filters off or on again. Needs CAP_SYS_ADMIN.
 bool tracee_suspend_seccomp(const struct tracee *tracee, bool suspend);
