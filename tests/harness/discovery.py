@@ -27,6 +27,7 @@ class Tally:
     failed: int = 0
     skipped: int = 0
     report: str = ""
+    cpu_seconds: float = 0
 
 
 def run_cmocka(program):

@@ -71,4 +71,5 @@ def run_isolated(test, connection):
         signal.alarm(0)
         for log in folder.glob("sanitizer.*"):
             tally = Tally(failed=1, report=f"{tally.report}\n{log.read_text()[:6000]}")
+    tally.cpu_seconds = sum(os.times()[:4])
     connection.send(tally)

@@ -53,7 +53,7 @@ def run_tests(tests, jobs=2, verbose=False):
         elif tally.skipped:
             print(f"skipped {test.name}: {tally.report}")
         elif verbose:
-            print(f"ok {seconds:6.2f} s  {test.name}")
+            print(f"ok {seconds:6.2f} s, {tally.cpu_seconds:6.2f} s of CPU  {test.name}")
     for name in failures:
         print(f"failed: {name}")
     print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
