@@ -43,11 +43,13 @@ struct insn {
 	uint8_t kind;	   ///< enum insn_kind
 	uint8_t opcode_at; ///< For the back end.
 	uint8_t operand_at;
+	bool legacy;	  ///< For the back end: it is 32-bit x86 code.
 	bool pc_relative; ///< It has a memory operand at `target`.
 	bool unmovable;
 	bool unlikely; ///< Compilers do not emit it, so these bytes are probably data.
 	/// It may do nothing, so execution runs on whatever its kind. Not for INSN_BRANCH.
 	bool conditional;
+	bool to_kernel; ///< An indirect call that stands for a system call.
 	bool landing_mark; ///< An indirect branch may land only on this, or on a trap.
 	uint8_t exclusive; ///< enum insn_exclusive
 	/// The state of the IT block that it lies in, and that it leaves for the next. Else 0.
@@ -103,6 +105,8 @@ struct effect {
 
 /// As an effect's `reg`: where a return or an indirect jump goes.
 #define EFFECT_PC 32
+#define EFFECT_THREAD_POINTER 33
+#define EFFECT_TEMPORARY 34 ///< For an instruction that takes several effects.
 
 /// The state of a stopped thread that struct regs does not hold.
 struct thread_port {
@@ -135,6 +139,7 @@ enum syscall_name {
 	SYSCALL_CLONE3,
 	SYSCALL_EPOLL_WAIT, ///< Any form with a time limit in milliseconds as its fourth argument.
 	SYSCALL_SIGTIMEDWAIT,
+	SYSCALL_SIGTIMEDWAIT_64, ///< With 64-bit times, on a 32-bit target.
 	SYSCALL_TIMED_WAIT, ///< Any other that a stop ends with EINTR, and that can be repeated.
 };
 
@@ -288,6 +293,9 @@ struct arch {
 
 	// Generated code. A failure sets `code->failed`.
 	uint64_t reach; ///< How far moved code may lie from what it refers to.
+	/// Moved code reaches data from anywhere, so only its jumps must be within `reach`.
+	bool reaches_all_data;
+	bool jumps_anywhere; ///< So do its jumps: only a landing's must be.
 	/// Emits code with the effect of `insn`. A direct branch or call goes to `target`.
 	void (*emit_moved)(struct code *code, const struct insn *insn, uint64_t target);
 	void (*emit_jump)(struct code *code, uint64_t target);
@@ -302,14 +310,6 @@ struct arch {
 	/// bytes at the stack pointer then stand in the copy of the block, at BLOCK_SAVED.
 	bool spills;
 
-	// Where `fast` offers no `distances`, a patch is one direct jump to a landing nearby, in
-	// the same instruction set, which holds a second such jump to the copy.
-	uint8_t near_jump_size;
-	uint64_t near_jump_reach; ///< No more than `reach`.
-	/// Fails if `to` is out of reach, or if `must_trap` and a thread that arrived at the jump's
-	/// second half would not get SIGILL or SIGTRAP.
-	bool (*write_near_jump)(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap);
-
 	const struct arch_fast *fast; ///< NULL if this build has no helper for the target.
 	const struct arch_values *values;
 };
@@ -317,6 +317,9 @@ struct arch {
 /// NULL if there is no back end.
 const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_endian);
 const struct arch *arch_host(void);
+
+/// Whether this build of the tracer can trace programs for `arch`, which may be NULL.
+bool arch_is_traceable(const struct arch *arch);
 
 /// The counter that the helper reads, as this process sees it.
 uint64_t arch_read_cycles(void);

@@ -19,6 +19,7 @@ struct code {
 	uint64_t original; ///< What the next instruction stands for.
 	bool probed;
 	bool failed;
+	bool wraps; ///< For the back end: addresses are taken modulo 2^32.
 	uint8_t bytes[CODE_MAX_SIZE];
 	struct code_point points[CODE_MAX_POINTS];
 };

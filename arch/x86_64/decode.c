@@ -14,6 +14,7 @@ enum { VEX3 = 0xc4, VEX2 = 0xc5, EVEX = 0x62, XOP = 0x8f, MAP_0F38 = 0x38, MAP_0
 struct decoder {
 	csh handle;
 	cs_insn *insn;
+	bool legacy;
 };
 
 /// Where the parts of an instruction lie.
@@ -23,15 +24,26 @@ struct shape {
 	bool vector;
 };
 
-struct decoder *x86_decoder_new(void)
+static struct decoder *decoder_new(bool legacy)
 {
 	struct decoder *decoder = NEW(struct decoder);
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK) {
+	decoder->legacy = legacy;
+	if (cs_open(CS_ARCH_X86, legacy ? CS_MODE_32 : CS_MODE_64, &decoder->handle) != CS_ERR_OK) {
 		free(decoder);
 		return NULL;
 	}
 	decoder->insn = cs_malloc(decoder->handle);
 	return decoder;
+}
+
+struct decoder *x86_decoder_new(void)
+{
+	return decoder_new(false);
+}
+
+struct decoder *x86_legacy_decoder_new(void)
+{
+	return decoder_new(true);
 }
 
 void x86_decoder_free(struct decoder *decoder)
@@ -41,11 +53,11 @@ void x86_decoder_free(struct decoder *decoder)
 	free(decoder);
 }
 
-static bool is_prefix(uint8_t byte)
+static bool is_prefix(uint8_t byte, bool legacy)
 {
-	static const uint8_t legacy[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+	static const uint8_t prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
 					  0x66, 0x67, 0xf0, 0xf2, 0xf3 };
-	return (byte & 0xf0) == X86_REX || memchr(legacy, byte, sizeof(legacy));
+	return (!legacy && (byte & 0xf0) == X86_REX) || memchr(prefixes, byte, sizeof(prefixes));
 }
 
 static bool has_modrm(unsigned map, uint8_t opcode)
@@ -61,13 +73,18 @@ static bool has_modrm(unsigned map, uint8_t opcode)
 }
 
 /// `bytes` is zero-padded well past the longest instruction.
-static struct shape find_shape(const uint8_t *bytes)
+static struct shape find_shape(const uint8_t *bytes, bool legacy)
 {
 	struct shape shape = { 0 };
 	size_t at = 0;
-	while (at < INSN_MAX_SIZE && is_prefix(bytes[at]))
+	while (at < INSN_MAX_SIZE && is_prefix(bytes[at], legacy))
 		at++;
 	uint8_t first = bytes[at], second = bytes[at + 1];
+	bool vector_prefix = first == VEX2 || first == VEX3 || first == EVEX;
+	if (legacy && vector_prefix && second < 0xc0) {
+		// With a memory operand, these are LDS, LES and BOUND.
+		return (struct shape){ .opcode_at = at, .operand_at = at + 1 };
+	}
 	if (first == VEX2) {
 		shape = (struct shape){ .opcode_at = at + 2, .map = 1, .vector = true };
 	} else if (first == VEX3 || (first == XOP && (second & 0x1f) >= 8)) {
@@ -122,7 +139,7 @@ static int64_t signed_at(const uint8_t *bytes, size_t size)
 
 static bool has_prefix(const struct insn *insn, uint8_t prefix)
 {
-	for (size_t i = 0; i < insn->opcode_at && is_prefix(insn->bytes[i]); i++) {
+	for (size_t i = 0; i < insn->opcode_at && is_prefix(insn->bytes[i], insn->legacy); i++) {
 		if (insn->bytes[i] == prefix)
 			return true;
 	}
@@ -132,7 +149,7 @@ static bool has_prefix(const struct insn *insn, uint8_t prefix)
 uint8_t x86_rex(const struct insn *insn)
 {
 	uint8_t before = insn->opcode_at ? insn->bytes[insn->opcode_at - 1] : 0;
-	return (before & 0xf0) == X86_REX ? before : 0;
+	return !insn->legacy && (before & 0xf0) == X86_REX ? before : 0;
 }
 
 struct x86_operand x86_operand(const struct insn *insn)
@@ -159,7 +176,7 @@ struct x86_operand x86_operand(const struct insn *insn)
 	}
 	bool no_base = mod == 0 && base == X86_BP;
 	operand.base = (int8_t)(no_base ? -1 : (int)(base | (rex & X86_REX_B ? 8 : 0)));
-	operand.pc_relative = insn->pc_relative;
+	operand.pc_relative = insn->pc_relative && !insn->legacy;
 	operand.displacement = insn->pc_relative ? (int64_t)insn->target
 						 : signed_at(modrm + displacement_at,
 							     operand_size(modrm) - displacement_at);
@@ -172,6 +189,8 @@ static void classify_direct(struct insn *insn, enum insn_kind kind)
 	insn->kind = kind;
 	insn->target =
 		insn_end(insn) + (uint64_t)signed_at(insn->bytes + insn->opcode_at + 1, size);
+	if (insn->legacy)
+		insn->target = (uint32_t)insn->target;
 	insn->unmovable = insn->unlikely = size == 2;
 }
 
@@ -181,6 +200,7 @@ static void classify_indirect(struct insn *insn, enum insn_kind kind)
 	insn->kind = kind;
 	if (operand.base < 0 && operand.index >= 0)
 		insn->target = (uint64_t)operand.displacement;
+	insn->to_kernel = insn->legacy && operand.segment == X86_SEGMENT_GS;
 	// A moved call pushes before it reads its operand.
 	bool in_push_slot =
 		operand.base == X86_SP && (!operand.in_memory || operand.displacement < 0);
@@ -252,11 +272,33 @@ static void classify(struct insn *insn, struct shape shape, unsigned id)
 	case X86_INS_OUTSD:
 	case X86_INS_CLI:
 	case X86_INS_STI:
+	case X86_INS_ARPL:
+	case X86_INS_BOUND:
+	case X86_INS_LDS:
+	case X86_INS_LES:
+	case X86_INS_INTO:
+	case X86_INS_AAA:
+	case X86_INS_AAS:
+	case X86_INS_DAA:
+	case X86_INS_DAS:
 		insn->unlikely = true;
 		break;
 	default:
 		insn->unlikely = insn->size == 2 && !insn->bytes[0] && !insn->bytes[1];
 	}
+}
+
+/// In 32-bit code the encoding of a pc-relative operand stands for an absolute address.
+static void find_legacy_operand(struct insn *insn)
+{
+	struct x86_operand operand = x86_operand(insn);
+	insn->unmovable = insn->unlikely = operand.address32;
+	if (!operand.in_memory || operand.segment)
+		return;
+	insn->pc_relative = operand.base < 0 && operand.index < 0;
+	// The second may be a switch table, at this distance from the GOT.
+	if (insn->pc_relative || (operand.index >= 0 && operand.scale == 2))
+		insn->target = (uint32_t)operand.displacement;
 }
 
 bool x86_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
@@ -265,7 +307,7 @@ bool x86_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint
 	uint8_t padded[2 * INSN_MAX_SIZE] = { 0 };
 	size = MIN(size, INSN_MAX_SIZE);
 	memcpy(padded, bytes, size);
-	struct shape shape = find_shape(padded);
+	struct shape shape = find_shape(padded, decoder->legacy);
 
 	unsigned id = X86_INS_INVALID;
 	size_t length = regular_size(padded, shape), left = size;
@@ -285,9 +327,12 @@ bool x86_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint
 		.size = (uint8_t)length,
 		.opcode_at = (uint8_t)shape.opcode_at,
 		.operand_at = (uint8_t)shape.operand_at,
+		.legacy = decoder->legacy,
 	};
 	memcpy(out->bytes, padded, length);
-	if (shape.operand_at && (padded[shape.operand_at] & 0xc7) == X86_BP) {
+	if (decoder->legacy && shape.operand_at) {
+		find_legacy_operand(out);
+	} else if (shape.operand_at && (padded[shape.operand_at] & 0xc7) == X86_BP) {
 		out->pc_relative = true;
 		out->target = insn_end(out) + (uint64_t)signed_at(padded + shape.operand_at + 1, 4);
 		out->unmovable = has_prefix(out, X86_PREFIX_ADDRESS);

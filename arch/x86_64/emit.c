@@ -9,7 +9,7 @@ static void emit_byte(struct code *code, unsigned byte)
 uint32_t x86_displacement(struct code *code, uint64_t end, uint64_t target)
 {
 	int64_t distance = (int64_t)(target - end);
-	if (distance != (int32_t)distance)
+	if (distance != (int32_t)distance && !code->wraps)
 		code->failed = true;
 	return (uint32_t)distance;
 }
@@ -48,6 +48,7 @@ void x86_emit_operation(struct code *code, unsigned state, uint8_t rex, uint8_t 
 			unsigned reg, struct x86_operand operand)
 {
 	code_mark(code, state);
+	code->failed |= code->wraps && operand.address32; // There the prefix means 16 bits.
 	if (operand.segment)
 		emit_byte(code, operand.segment);
 	if (operand.address32)

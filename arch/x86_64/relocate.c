@@ -6,7 +6,7 @@ enum { NEAR_JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
 static void move_plain(struct code *code, const struct insn *insn)
 {
 	code_mark(code, 0);
-	if (!insn->pc_relative) {
+	if (!insn->pc_relative || insn->legacy) {
 		code_bytes(code, insn->bytes, insn->size);
 		return;
 	}
@@ -50,12 +50,30 @@ static void emit_push_return_address(struct code *code, uint64_t address)
 	x86_emit_operation(code, 0, 0, X86_GROUP5, X86_GROUP5_PUSH, stored);
 }
 
+static void emit_push_legacy_return_address(struct code *code, uint64_t address)
+{
+	// Processors do not count a call of the very next byte.
+	x86_emit_relative(code, 0, X86_CALL, code_here(code) + NEAR_JUMP_SIZE + 1);
+	code_integer(code, X86_NOP, 1);
+	struct x86_operand top = { .in_memory = true, .base = X86_SP, .index = -1 };
+	x86_emit_operation(code, X86_PUSHED, 0, X86_MOV_IMMEDIATE_SIGNED, 0, top);
+	code_integer(code, address, 4);
+}
+
+static void emit_start_of_call(struct code *code, const struct insn *insn)
+{
+	if (insn->legacy)
+		emit_push_legacy_return_address(code, insn_end(insn));
+	else
+		emit_push_return_address(code, insn_end(insn));
+}
+
 static void move_indirect_call(struct code *code, const struct insn *insn)
 {
 	struct x86_operand operand = x86_operand(insn);
 	if (operand.base == X86_SP)
-		operand.displacement += 8;
-	emit_push_return_address(code, insn_end(insn));
+		operand.displacement += insn->legacy ? 4 : 8;
+	emit_start_of_call(code, insn);
 	x86_emit_operation(code, X86_PUSHED, 0, X86_GROUP5, X86_GROUP5_JMP, operand);
 }
 
@@ -63,6 +81,7 @@ void x86_emit_moved(struct code *code, const struct insn *insn, uint64_t target)
 {
 	uint8_t opcode = insn->bytes[insn->opcode_at];
 	code->failed |= insn->unmovable;
+	code->wraps = insn->legacy;
 	switch (insn->kind) {
 	case INSN_JUMP:
 		x86_emit_jump(code, target);
@@ -74,7 +93,7 @@ void x86_emit_moved(struct code *code, const struct insn *insn, uint64_t target)
 			x86_emit_jcc(code, opcode & 15, target);
 		break;
 	case INSN_CALL:
-		emit_push_return_address(code, insn_end(insn));
+		emit_start_of_call(code, insn);
 		x86_emit_relative(code, X86_PUSHED, X86_JMP, target);
 		break;
 	case INSN_CALL_INDIRECT:

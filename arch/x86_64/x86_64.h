@@ -1,4 +1,4 @@
-/// The parts of the x86-64 back end, for each other and for their tests.
+/// The parts of the x86-64 back end, for each other, for the i386 one and for their tests.
 #pragma once
 
 #include "arch/arch.h"
@@ -68,6 +68,7 @@ struct x86_operand {
 
 // decode.c
 struct decoder *x86_decoder_new(void);
+struct decoder *x86_legacy_decoder_new(void);
 void x86_decoder_free(struct decoder *decoder);
 bool x86_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
 		struct insn *out);

@@ -1,0 +1,193 @@
+/// The i386 table, with its registers and system calls.
+#include "arch/i386/i386.h"
+
+#include "arch/syscalls.h"
+
+#include <elf.h>
+
+const uint8_t i386_slots[8] = { I386_EAX, I386_ECX, I386_EDX, I386_EBX,
+				I386_ESP, I386_EBP, I386_ESI, I386_EDI };
+
+static uint64_t pc(const struct regs *regs)
+{
+	return i386_get(regs, I386_EIP);
+}
+
+static void set_pc(struct regs *regs, uint64_t address)
+{
+	i386_set(regs, I386_EIP, address);
+}
+
+static uint64_t sp(const struct regs *regs)
+{
+	return i386_get(regs, I386_ESP);
+}
+
+static uint64_t general(const struct regs *regs, unsigned number)
+{
+	return number < COUNT(i386_slots) ? i386_get(regs, i386_slots[number]) : 0;
+}
+
+uint64_t i386_segment_base(const struct regs *regs, const struct thread_port *port, size_t slot)
+{
+	struct i386_descriptor descriptor = { 0 };
+	uint16_t selector = (uint16_t)i386_get(regs, slot);
+	if (selector)
+		port->request(port->tid, I386_GET_THREAD_AREA, selector >> 3, &descriptor);
+	return descriptor.base;
+}
+
+static uint64_t thread_pointer(const struct regs *regs, const struct thread_port *port)
+{
+	return i386_segment_base(regs, port, I386_GS);
+}
+
+static uint64_t branch_operand(const struct insn *insn, const struct regs *regs, bool *in_memory)
+{
+	struct x86_operand operand = x86_operand(insn);
+	*in_memory = operand.in_memory;
+	return (uint32_t)(general(regs, (unsigned)operand.base) +
+			  (general(regs, (unsigned)operand.index) << operand.scale) +
+			  (uint64_t)operand.displacement);
+}
+
+static const struct syscall_entry syscalls[] = {
+	{ 192, SYSCALL_MMAP },
+	{ 91, SYSCALL_MUNMAP },
+	{ 356, SYSCALL_MEMFD_CREATE },
+	{ 6, SYSCALL_CLOSE },
+	{ 174, SYSCALL_SIGACTION },
+	{ 172, SYSCALL_PRCTL },
+	{ 2, SYSCALL_FORK },
+	{ 190, SYSCALL_VFORK },
+	{ 120, SYSCALL_CLONE },
+	{ 435, SYSCALL_CLONE3 },
+	{ 256, SYSCALL_EPOLL_WAIT },
+	{ 319, SYSCALL_EPOLL_WAIT }, // epoll_pwait
+	{ 441, SYSCALL_TIMED_WAIT }, // epoll_pwait2
+	{ 177, SYSCALL_SIGTIMEDWAIT },
+	{ 421, SYSCALL_SIGTIMEDWAIT_64 },
+	{ 117, SYSCALL_TIMED_WAIT }, // ipc
+	{ 420, SYSCALL_TIMED_WAIT }, // semtimedop_time64
+	{ 247, SYSCALL_TIMED_WAIT }, // io_getevents
+	{ 426, SYSCALL_TIMED_WAIT }, // io_uring_enter
+	// On a socket with a time limit:
+	{ 3, SYSCALL_TIMED_WAIT },   // read
+	{ 4, SYSCALL_TIMED_WAIT },   // write
+	{ 145, SYSCALL_TIMED_WAIT }, // readv
+	{ 146, SYSCALL_TIMED_WAIT }, // writev
+	{ 102, SYSCALL_TIMED_WAIT }, // socketcall
+	{ 362, SYSCALL_TIMED_WAIT }, // connect
+	{ 364, SYSCALL_TIMED_WAIT }, // accept4
+	{ 369, SYSCALL_TIMED_WAIT }, // sendto
+	{ 370, SYSCALL_TIMED_WAIT }, // sendmsg
+	{ 371, SYSCALL_TIMED_WAIT }, // recvfrom
+	{ 372, SYSCALL_TIMED_WAIT }, // recvmsg
+	{ 337, SYSCALL_TIMED_WAIT }, // recvmmsg
+	{ 417, SYSCALL_TIMED_WAIT }, // recvmmsg_time64
+	{ 345, SYSCALL_TIMED_WAIT }, // sendmmsg
+	{ 0, SYSCALL_OTHER },
+};
+
+static long syscall_number(enum syscall_name name)
+{
+	return syscalls_number(syscalls, name);
+}
+
+static enum syscall_name syscall_name(long number)
+{
+	return syscalls_name(syscalls, number);
+}
+
+// A system call's arguments are in the first six slots.
+
+static struct syscall read_syscall(const struct regs *regs)
+{
+	struct syscall call = {
+		.number = (int32_t)i386_get(regs, I386_ORIG_EAX),
+		.result = syscalls_widen(i386_get(regs, I386_EAX)),
+	};
+	for (size_t i = 0; i < COUNT(call.arguments); i++)
+		call.arguments[i] = i386_get(regs, i);
+	return call;
+}
+
+static void set_syscall_result(struct regs *regs, int64_t result)
+{
+	i386_set(regs, I386_EAX, (uint64_t)result);
+}
+
+static void prepare_syscall(struct regs *regs, const struct syscall *call)
+{
+	// Otherwise the kernel would restart the call that the thread was stopped in.
+	i386_set(regs, I386_ORIG_EAX, UINT32_MAX);
+	i386_set(regs, I386_EAX, (uint64_t)call->number);
+	for (size_t i = 0; i < COUNT(call->arguments); i++)
+		i386_set(regs, i, call->arguments[i]);
+}
+
+static void emit_jump(struct code *code, uint64_t target)
+{
+	code->wraps = true;
+	x86_emit_jump(code, target);
+}
+
+static void i386_rewind(struct regs *regs, unsigned state, const uint8_t *block)
+{
+	if (state & X86_PUSHED)
+		i386_set(regs, I386_ESP, sp(regs) + 4);
+}
+
+const struct arch arch_i386 = {
+	.name = "i386",
+	.elf_machine = EM_386,
+	.word_size = 4,
+	.regs_size = I386_SLOT_COUNT * sizeof(uint32_t),
+
+	.pc = pc,
+	.set_pc = set_pc,
+	.sp = sp,
+	.general = general,
+	.sp_number = X86_SP,
+	.preserved = 1 << X86_BX | 1 << X86_BP | 1 << X86_SI | 1 << X86_DI,
+	.thread_pointer = thread_pointer,
+	.call_push = 4,
+	.callee_pops = UINT8_MAX,
+
+	.syscall_insn = (const uint8_t[]){ 0xcd, 0x80 },
+	.syscall_size = 2,
+	.insn_alignment = 1,
+	.syscall_number = syscall_number,
+	.syscall_name = syscall_name,
+	.read_syscall = read_syscall,
+	.set_syscall_result = set_syscall_result,
+	.prepare_syscall = prepare_syscall,
+
+	.trap_insn = (const uint8_t[]){ X86_INT3 },
+	.nop_insn = (const uint8_t[]){ X86_NOP },
+	.trap_size = 1,
+	.trap_advance = 1,
+	.trap_code = 0x80, // SI_KERNEL
+	.can_step = true,
+
+	.decoder_new = x86_legacy_decoder_new,
+	.decoder_free = x86_decoder_free,
+	.decode = x86_decode,
+	.call_before = x86_call_before,
+	.branch_operand = branch_operand,
+	.effects = i386_effects,
+
+	.plt_slot = i386_plt_slot,
+	.plt_alignment = 8,
+	.find_main = i386_find_main,
+	.is_setjmp = i386_is_setjmp,
+	.find_sigaction = i386_find_sigaction,
+	.switch_target = i386_switch_target,
+	.branch_slot = i386_branch_slot,
+	.is_glue = i386_is_glue,
+
+	.reach = UINT32_MAX,
+	.emit_moved = x86_emit_moved,
+	.emit_jump = emit_jump,
+	.rewind = i386_rewind,
+};

@@ -1,0 +1,57 @@
+/// The parts of the i386 back end, for each other and for their tests. Decoding and moving
+/// instructions are shared with x86-64.
+#pragma once
+
+#include "arch/x86_64/x86_64.h"
+
+#include <string.h>
+
+extern const struct arch arch_i386;
+
+/// The 32-bit words of struct regs: the order of the kernel's user_regs_struct.
+// clang-format off
+enum i386_slot {
+	I386_EBX, I386_ECX, I386_EDX, I386_ESI, I386_EDI, I386_EBP, I386_EAX, I386_DS, I386_ES,
+	I386_FS, I386_GS, I386_ORIG_EAX, I386_EIP, I386_CS, I386_FLAGS, I386_ESP, I386_SS,
+	I386_SLOT_COUNT,
+};
+// clang-format on
+
+/// By enum x86_register, which is also the order of DWARF's numbers.
+extern const uint8_t i386_slots[8];
+
+static inline uint32_t i386_get(const struct regs *regs, size_t slot)
+{
+	uint32_t value;
+	memcpy(&value, (const uint8_t *)regs + slot * sizeof(value), sizeof(value));
+	return value;
+}
+
+static inline void i386_set(struct regs *regs, size_t slot, uint64_t value)
+{
+	memcpy((uint8_t *)regs + slot * sizeof(uint32_t), &(uint32_t){ (uint32_t)value },
+	       sizeof(uint32_t));
+}
+
+/// The kernel's struct user_desc.
+struct i386_descriptor {
+	uint32_t entry, base, limit, flags;
+};
+
+enum { I386_GET_THREAD_AREA = 25, I386_SET_THREAD_AREA = 26 };
+
+/// The base of the segment that is selected in `slot`, or 0.
+uint64_t i386_segment_base(const struct regs *regs, const struct thread_port *port, size_t slot);
+
+// effects.c
+size_t i386_effects(const struct text_view *text, const struct insn *insn,
+		    struct effect out[static INSN_MAX_EFFECTS]);
+
+// idioms.c
+uint64_t i386_plt_slot(const struct text_view *text, uint64_t address);
+uint64_t i386_branch_slot(const struct text_view *text, const struct insn *insn);
+uint64_t i386_find_main(const struct text_view *text, uint64_t entry);
+bool i386_is_setjmp(const struct text_view *text, uint64_t address);
+bool i386_is_glue(const struct text_view *text, uint64_t address);
+size_t i386_find_sigaction(const uint8_t *bytes, size_t size);
+uint64_t i386_switch_target(const struct text_view *text, const struct insn *user, size_t index);
