@@ -1,6 +1,7 @@
+#include "arch/i386/i386.h"
 #include "arch/x86_64/x86_64.h"
 
-static const struct arch *const arches[] = { &arch_x86_64 };
+static const struct arch *const arches[] = { &arch_x86_64, &arch_i386 };
 
 const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_endian)
 {
@@ -11,11 +12,16 @@ const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_en
 	return NULL;
 }
 
-#if defined(__x86_64__)
+bool arch_is_traceable(const struct arch *arch)
+{
+	return arch == arch_host() || (arch == &arch_i386 && arch_host() == &arch_x86_64);
+}
+
+#if defined(__x86_64__) || defined(__i386__)
 
 const struct arch *arch_host(void)
 {
-	return &arch_x86_64;
+	return sizeof(void *) == 8 ? &arch_x86_64 : &arch_i386;
 }
 
 uint64_t arch_read_cycles(void)

@@ -49,7 +49,7 @@ struct insn {
 	bool unlikely; ///< Compilers do not emit it, so these bytes are probably data.
 	/// It may do nothing, so execution runs on whatever its kind. Not for INSN_BRANCH.
 	bool conditional;
-	bool to_kernel; ///< An indirect call that stands for a system call.
+	bool to_kernel;	   ///< An indirect call that stands for a system call.
 	bool landing_mark; ///< An indirect branch may land only on this, or on a trap.
 	uint8_t exclusive; ///< enum insn_exclusive
 	/// The state of the IT block that it lies in, and that it leaves for the next. Else 0.
@@ -151,6 +151,7 @@ struct stub {
 	/// NULL, this argument.
 	const struct insn *branch;
 	unsigned argument;
+	uint8_t guard; ///< That of the instruction that it comes before.
 };
 
 /// The part of a back end that the fast engine needs.
@@ -162,14 +163,19 @@ struct arch_fast {
 	/// These are the displacements on offer, best first.
 	const int64_t *distances;
 	size_t distance_count;
+	/// If not 0, any multiple of the step may be added to one, up to the reach either way.
+	uint32_t distance_step, distance_reach;
+	bool (*allows_distance)(int64_t distance); ///< Picks among those. May be NULL.
 	uint8_t long_jump_size, short_jump_size;
-	void (*write_long_jump)(uint8_t *bytes, int64_t distance);
+	void (*write_long_jump)(uint8_t *bytes, uint64_t address, int64_t distance);
 
 	/// Fails if `to` is out of reach, or if `must_trap` and the jump's last byte would not.
+	/// May be NULL.
 	bool (*write_short_jump)(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap);
 	unsigned short_jump_reach;
 
-	/// Where the long jump in `bytes` leads, or 0 if they hold none.
+	/// Where the long jump in `bytes` leads, or 0 if they hold none. Needed only beside
+	/// short jumps.
 	uint64_t (*long_jump_target)(const uint8_t *bytes, uint64_t address);
 
 	void (*emit_stub)(struct code *code, const struct stub *stub);
@@ -273,6 +279,7 @@ struct arch {
 	/// Whether the function at `address` is the body of setjmp.
 	bool (*is_setjmp)(const struct text_view *text, uint64_t address);
 	/// The offset of the first bytes that may prepare the system call rt_sigaction, or `size`.
+	/// May be NULL.
 	size_t (*find_sigaction)(const uint8_t *bytes, size_t size);
 	/// Entry `index` of what may be a switch table that `user` refers to, or 0.
 	uint64_t (*switch_target)(const struct text_view *text, const struct insn *user,
@@ -289,6 +296,9 @@ struct arch {
 	bool (*is_literal)(const struct text_view *text, uint64_t address);
 	/// Whether the function at `address` is a compiler's thunk, which must get no probe.
 	bool (*is_glue)(const struct text_view *text, uint64_t address);
+	/// Whether `insn` starts the system call rt_sigaction, where find_sigaction() cannot tell
+	/// code from data.
+	bool (*prepares_sigaction)(const struct insn *insn);
 	bool has_landing_marks;
 
 	// Generated code. A failure sets `code->failed`.
@@ -340,6 +350,12 @@ static inline struct machine_code arch_trap(const struct arch *arch, uint64_t ad
 {
 	return address & arch->mode_bit ? (struct machine_code){ arch->mode_trap_insn, 2 }
 					: (struct machine_code){ arch->trap_insn, arch->trap_size };
+}
+
+/// An address within the call that returns to `address`, in the same instruction set.
+static inline uint64_t arch_before(const struct arch *arch, uint64_t address)
+{
+	return address - 1 - arch->mode_bit;
 }
 
 static inline struct machine_code arch_syscall_insn(const struct arch *arch, uint64_t address)

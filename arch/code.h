@@ -6,7 +6,7 @@
 /// A thread at `at` is, once `state` is undone, a thread at `original`.
 struct code_point {
 	uint64_t at, original;
-	uint16_t state; ///< For the back end's rewind().
+	uint16_t state; ///< For the back end's rewind(). Within an IT block it starts as the guard.
 	bool probed;	///< The probe at `original` has fired for this pass.
 };
 

@@ -99,8 +99,10 @@ void emulation_step(struct emulation *state, const struct insn *insn)
 	} else if (insn->target == insn_end(insn) && arch->call_push) {
 		int64_t push = -(int64_t)arch->call_push;
 		emulation_set(state, EFFECT_TEMPORARY, insn->target);
-		apply(state, &(struct effect){ EFFECT_SET, arch->sp_number, arch->sp_number, push });
-		apply(state, &(struct effect){ EFFECT_STORE, EFFECT_TEMPORARY, arch->sp_number, 0 });
+		apply(state,
+		      &(struct effect){ EFFECT_SET, arch->sp_number, arch->sp_number, push });
+		apply(state,
+		      &(struct effect){ EFFECT_STORE, EFFECT_TEMPORARY, arch->sp_number, 0 });
 	} else if (!run_thunk(state, insn)) {
 		state->known &= arch->preserved | UINT64_C(1) << arch->sp_number |
 				UINT64_C(1) << EFFECT_THREAD_POINTER;

@@ -162,7 +162,7 @@ static bool is_whole_context(uint32_t mask)
 static void pop(struct unwinding *unwinding, uint32_t mask)
 {
 	enum { THUMB_STATE = 1 << 5 };
-	struct frame *caller = &unwinding->caller;
+	struct machine_frame *caller = &unwinding->caller;
 	uint64_t at = caller->general[SP];
 	for (unsigned i = 0; i <= PC; i++) {
 		if (mask >> i & 1) {
@@ -184,7 +184,7 @@ enum frame_step exidx_step(struct unwinding *unwinding)
 	struct entry entry;
 	if (!find_entry(unwinding->image, unwinding->address, &entry))
 		return FRAME_NO_RULES;
-	struct frame *caller = &unwinding->caller;
+	struct machine_frame *caller = &unwinding->caller;
 	bool has_started = !unwinding->frame->interrupted || unwinding->address != entry.code.start;
 	struct cursor code = cursor_over(entry.opcodes, has_started ? entry.count : 0);
 	unsigned returns_to = LR;

@@ -8,7 +8,7 @@ static uint64_t to_word(const struct unwinding *unwinding, uint64_t value)
 
 uint64_t unwinding_register(struct unwinding *unwinding, uint64_t number)
 {
-	const struct frame *frame = unwinding->frame;
+	const struct machine_frame *frame = unwinding->frame;
 	uint8_t counter = unwinding->image->machine->program_counter;
 	if (counter && number == counter)
 		return frame->pc;
@@ -117,7 +117,7 @@ static enum frame_step step_by_any_rules(struct unwinding *unwinding)
 }
 
 enum frame_step image_step_frame(struct image *image, const struct frame_source *source,
-				 struct frame *frame)
+				 struct machine_frame *frame)
 {
 	const struct machine *machine = image->machine;
 	if (!machine || image->header.big_endian)
@@ -126,7 +126,7 @@ enum frame_step image_step_frame(struct image *image, const struct frame_source 
 	uint64_t address =
 		image_code_address(image, frame->pc) - source->bias - !frame->interrupted;
 	struct unwinding unwinding = { image, source, frame, address, .caller = *frame };
-	struct frame *caller = &unwinding.caller;
+	struct machine_frame *caller = &unwinding.caller;
 	caller->interrupted = false;
 	enum frame_step step = step_by_any_rules(&unwinding);
 	if (step != FRAME_STEPPED || unwinding.is_lost)

@@ -7,7 +7,7 @@
 enum { FRAME_REGISTERS = 32 };
 
 /// Addresses here are the target's.
-struct frame {
+struct machine_frame {
 	uint64_t pc;			   ///< Bit 0 is set for Thumb code.
 	uint64_t general[FRAME_REGISTERS]; ///< By DWARF number. The stack pointer is among them.
 	uint32_t known;			   ///< A bit for each of `general`.
@@ -31,4 +31,4 @@ enum frame_step {
 /// Makes `*frame` its caller's. It changes only with FRAME_STEPPED. A signal trampoline with rules
 /// gives an interrupted frame; the kernel's own on aarch64 and riscv64 gives FRAME_NO_RULES.
 enum frame_step image_step_frame(struct image *image, const struct frame_source *source,
-				 struct frame *frame);
+				 struct machine_frame *frame);

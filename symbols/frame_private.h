@@ -7,10 +7,10 @@
 struct unwinding {
 	struct image *image;
 	const struct frame_source *source;
-	const struct frame *frame;
-	uint64_t address;    ///< In the file: of the frame's next instruction, or within its call.
-	struct frame caller; ///< Starts as a copy of `frame`.
-	bool is_lost;	     ///< Set by the reads below, which then give 0.
+	const struct machine_frame *frame;
+	uint64_t address; ///< In the file: of the frame's next instruction, or within its call.
+	struct machine_frame caller; ///< Starts as a copy of `frame`.
+	bool is_lost;		     ///< Set by the reads below, which then give 0.
 };
 
 uint64_t unwinding_register(struct unwinding *unwinding, uint64_t number);

@@ -104,7 +104,8 @@ static void with_operand(struct effects *out, const struct insn *insn, uint8_t o
 		add(out, EFFECT_CLOBBER, operand.base, 0, 0);
 	} else if ((opcode == ARITHMETIC || opcode == ARITHMETIC_BYTE) && reg != ARITHMETIC_CMP) {
 		int64_t value = immediate(insn, opcode == ARITHMETIC ? 4 : 1);
-		add(out, reg == ARITHMETIC_ADD || reg == ARITHMETIC_SUB ? EFFECT_SET : EFFECT_CLOBBER,
+		add(out,
+		    reg == ARITHMETIC_ADD || reg == ARITHMETIC_SUB ? EFFECT_SET : EFFECT_CLOBBER,
 		    operand.base, operand.base, reg == ARITHMETIC_SUB ? -value : value);
 	}
 }
@@ -144,8 +145,9 @@ size_t i386_effects(const struct text_view *text, const struct insn *insn,
 	enum { REPEAT = 0xf3 };
 	struct effects effects = { out, 0 };
 	uint8_t opcode = insn->bytes[insn->opcode_at];
-	bool simple = !insn->opcode_at || (insn->opcode_at == 1 && (insn->bytes[0] == X86_SEGMENT_GS ||
-								    insn->bytes[0] == REPEAT));
+	bool simple = !insn->opcode_at ||
+		      (insn->opcode_at == 1 &&
+		       (insn->bytes[0] == X86_SEGMENT_GS || insn->bytes[0] == REPEAT));
 	if (simple && insn->operand_at)
 		with_operand(&effects, insn, opcode);
 	else if (simple)

@@ -29,7 +29,8 @@ uint64_t i386_plt_slot(const struct text_view *text, uint64_t address)
 		return insn.target;
 	struct x86_operand operand = x86_operand(&insn);
 	bool through_got = operand.in_memory && operand.base == X86_BX && operand.index < 0;
-	return through_got && text->got ? (uint32_t)(text->got + (uint64_t)operand.displacement) : 0;
+	return through_got && text->got ? (uint32_t)(text->got + (uint64_t)operand.displacement)
+					: 0;
 }
 
 uint64_t i386_branch_slot(const struct text_view *text, const struct insn *insn)
@@ -112,7 +113,8 @@ size_t i386_find_sigaction(const uint8_t *bytes, size_t size)
 		// The signal's number may reach its register only just before the call.
 		size_t span = MIN((size_t)(end - at), sizeof(load) + MOST_BETWEEN);
 		const uint8_t *call = memmem(at, span, call_kernel, sizeof(call_kernel));
-		if (call || (call = memmem(at, span, arch_i386.syscall_insn, arch_i386.syscall_size)))
+		if (call ||
+		    (call = memmem(at, span, arch_i386.syscall_insn, arch_i386.syscall_size)))
 			return (size_t)(call - bytes);
 	}
 	return size;

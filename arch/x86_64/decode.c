@@ -56,7 +56,7 @@ void x86_decoder_free(struct decoder *decoder)
 static bool is_prefix(uint8_t byte, bool legacy)
 {
 	static const uint8_t prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
-					  0x66, 0x67, 0xf0, 0xf2, 0xf3 };
+					    0x66, 0x67, 0xf0, 0xf2, 0xf3 };
 	return (!legacy && (byte & 0xf0) == X86_REX) || memchr(prefixes, byte, sizeof(prefixes));
 }
 

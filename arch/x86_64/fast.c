@@ -20,7 +20,7 @@ enum { LONG_JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
 static const uint8_t trapping_bytes[] = { TRAPPING_BYTES(AS_BYTE) };
 static const int64_t distances[] = { TRAPPING_BYTES(AS_DISTANCE) };
 
-static void write_long_jump(uint8_t *bytes, int64_t distance)
+static void write_long_jump(uint8_t *bytes, uint64_t address, int64_t distance)
 {
 	bytes[0] = X86_JMP;
 	for (int i = 0; i < 4; i++)
@@ -31,7 +31,7 @@ static uint64_t long_jump_target(const uint8_t *bytes, uint64_t address)
 {
 	for (size_t i = 0; i < COUNT(distances); i++) {
 		uint8_t jump[LONG_JUMP_SIZE];
-		write_long_jump(jump, distances[i]);
+		write_long_jump(jump, address, distances[i]);
 		if (!memcmp(bytes, jump, sizeof(jump)))
 			return address + (uint64_t)distances[i];
 	}

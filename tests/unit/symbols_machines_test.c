@@ -164,7 +164,7 @@ static void assert_frames(const char *command, const char *expected)
 	SCOPED(buffer) struct buffer file = read_file("snapshot"), names = { 0 };
 	SCOPED(image) struct image *image = open_image("program");
 	const struct snapshot *snapshot = (const struct snapshot *)file.bytes;
-	struct frame frame = { snapshot->pc, .known = UINT32_MAX, .interrupted = true };
+	struct machine_frame frame = { snapshot->pc, .known = UINT32_MAX, .interrupted = true };
 	memcpy(frame.general, snapshot->general, sizeof(frame.general));
 	struct frame_source source = { 0, UINT64_C(0xffff) << 48, read_stack, &file };
 	struct pointee function;

@@ -116,8 +116,9 @@ static void seize_thread(void *context, int tid)
 	bool ended = !procfs_status(tid, &status) || status.state == 'Z' || status.state == 'X';
 	struct space *space = arriving_space(session);
 	struct memory memory;
-	if (!code && !space && !memory_open(&memory, tid))
-		space = space_new(&session->engine, memory);
+	const struct arch *arch = code || space ? NULL : procfs_arch(tid, NULL);
+	if (arch && !memory_open(&memory, tid))
+		space = space_new(&session->engine, arch, memory);
 	if (code && code != EAGAIN && code != ESRCH && !ended)
 		seizure->code = code;
 	if (code || !space)
@@ -166,9 +167,10 @@ static struct error *check_program(struct session *session)
 		return error_new("cannot attach to %d: that is ptr-trace itself", session->root);
 	if (!tid || status.kernel_thread || (status.tracer && status.state != 'Z'))
 		return procfs_explain_refusal(session->root, EPERM);
-	if (procfs_runs_other_arch(tid, session->engine.inventory.arch))
-		return error_new("cannot attach to %d (%s): it is not an %s program", session->root,
-				 status.name, session->engine.inventory.arch->name);
+	const char *obstacle;
+	if (!procfs_arch(tid, &obstacle))
+		return error_new("cannot attach to %d (%s): %s", session->root, status.name,
+				 obstacle);
 	return NULL;
 }
 

@@ -202,14 +202,13 @@ void family_executed(struct session *session, int tid)
 	session->root_started |= first;
 
 	struct memory memory;
-	if (memory_open(&memory, tid) || procfs_runs_other_arch(tid, thread->tracee.arch)) {
-		let_go_at_exec(session, task,
-			       memory.fd < 0 ? "its memory cannot be read"
-					     : "its program is for another architecture");
-		memory_close(&memory);
+	const char *obstacle = "its memory cannot be read";
+	const struct arch *arch = procfs_arch(tid, &obstacle);
+	if (!arch || memory_open(&memory, tid)) {
+		let_go_at_exec(session, task, obstacle);
 		return;
 	}
-	struct space *space = space_new(&session->engine, memory);
+	struct space *space = space_new(&session->engine, arch, memory);
 	task_move(task, space);
 	if (first)
 		task_begin_trace(session, task, 0);

@@ -37,7 +37,7 @@ struct task *task_add(struct session *session, int tid, int pid, struct process 
 	task->thread.tracee = (struct tracee){
 		.tid = tid,
 		.pid = pid,
-		.arch = session->engine.inventory.arch,
+		.arch = arch_host(),
 		.queue = &session->queue,
 		.launched = session->config->program,
 	};

@@ -1,6 +1,7 @@
 #include "engine/context.h"
 
 #include "engine/thread.h"
+#include "probe/backtrace.h"
 #include "probe/body.h"
 #include "probe/explore.h"
 #include "probe/modules.h"
@@ -22,6 +23,14 @@ static bool find_index(void *context, uint64_t address, struct unwind_search *ou
 void context_unwind(struct space *space, struct thread *const *threads, size_t count,
 		    struct unwound_stack *stacks)
 {
+	// libunwind knows the host alone, and on the others stops where there are no tables.
+	if (space->probes.arch->effects) {
+		SCOPED(backtracer) struct backtracer *backtracer = backtracer_new(&space->probes);
+		for (size_t i = 0; i < count; i++)
+			backtracer_walk(backtracer, &threads[i]->tracee.regs, MOST_FRAMES,
+					&stacks[i]);
+		return;
+	}
 	SCOPED(unwinder)
 	struct unwinder *unwinder = unwinder_new(&space->probes.memory, find_index, &space->probes);
 	for (size_t i = 0; i < count; i++)
@@ -35,10 +44,9 @@ static struct function *import_called(struct probes *probes, uint64_t return_add
 	struct insn call;
 	if (!module || !explore_call_before(probes, return_address, &call))
 		return NULL;
-	uint64_t target = call.target - module->bias;
-	struct function *import = call.kind == INSN_CALL ? unit_import_behind(module->unit, target)
-				  : call.pc_relative	 ? unit_import_at(module->unit, target)
-							 : NULL;
+	call.address -= module->bias;
+	call.target -= module->bias;
+	struct function *import = body_import_used_by(module->unit, &call);
 	return import && import->selected && !modules_trace_inside(probes, import->name) ? import
 											 : NULL;
 }
@@ -67,7 +75,8 @@ void context_open(struct thread *thread, const struct unwound_stack *stack)
 	for (size_t i = stack->frames.count; i--;) {
 		const struct unwound_frame *frame = &frames[i], *caller = frame + 1;
 		bool outermost = i + 1 == stack->frames.count;
-		uint64_t inside = frame->pc - !frame->interrupted;
+		uint64_t inside =
+			frame->interrupted ? frame->pc : arch_before(probes->arch, frame->pc);
 		const struct module *module = probes_module_at(probes, inside);
 		struct function *function =
 			module ? unit_function_around(module->unit, inside - module->bias) : NULL;
@@ -83,7 +92,8 @@ void context_open(struct thread *thread, const struct unwound_stack *stack)
 		bool in_stub = module && unit_has_plt_at(module->unit, inside - module->bias);
 		if (!in_stub && !caller->interrupted)
 			open_running(thread, import_called(probes, caller->pc), 0, caller);
-		if (function && function->address + module->bias != frame->pc)
+		if (function &&
+		    frame->pc - module->bias > unit_entry_site(module->unit, function->address))
 			open_running(thread, function, function->address + module->bias, caller);
 	}
 	thread_update_interest(thread);

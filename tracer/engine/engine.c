@@ -30,10 +30,10 @@ static struct space *add_space(struct engine *engine)
 	return space;
 }
 
-struct space *space_new(struct engine *engine, struct memory memory)
+struct space *space_new(struct engine *engine, const struct arch *arch, struct memory memory)
 {
 	struct space *space = add_space(engine);
-	probes_init(&space->probes, &engine->inventory, engine->journal, memory);
+	probes_init(&space->probes, &engine->inventory, engine->journal, arch, memory);
 	return space;
 }
 

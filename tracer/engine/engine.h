@@ -109,7 +109,7 @@ void engine_init(struct engine *engine, struct engine_options options);
 void engine_flush(struct engine *engine);
 
 /// A space with no probes, in SPACE_ARRIVING. Takes ownership of `memory`.
-struct space *space_new(struct engine *engine, struct memory memory);
+struct space *space_new(struct engine *engine, const struct arch *arch, struct memory memory);
 
 /// The space of `child`, which `parent` has just made by fork. NULL if there is no room in the
 /// journal. Takes ownership of `memory`.

@@ -17,8 +17,8 @@ static enum whereabouts rewind_to(struct thread *thread, const struct code_point
 	struct tracee *tracee = &thread->tracee;
 	if (point->state)
 		read_spill(thread, block);
-	tracee->arch->rewind(&tracee->regs, point->state, block);
 	tracee_set_pc(tracee, point->original);
+	tracee->arch->rewind(&tracee->regs, point->state, block);
 	return point->probed ? AFTER_PROBE : BEFORE_PROBE;
 }
 
@@ -68,7 +68,7 @@ void thread_evacuate(struct thread *thread)
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
 	if (whereabouts == AFTER_PROBE)
 		expect_retry(thread, tracee_pc(tracee));
-	else if (whereabouts == BEFORE_PROBE && call.number >= 0 &&
+	else if (whereabouts == BEFORE_PROBE && !tracee->arch->restarts_early && call.number >= 0 &&
 		 call.result >= FIRST_RESTART_CODE && call.result <= LAST_RESTART_CODE)
 		expect_retry(thread, tracee_pc(tracee) - tracee->arch->syscall_size);
 }

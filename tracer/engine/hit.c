@@ -138,7 +138,7 @@ bool hit_pass_site(struct thread *thread, struct site *site)
 	bool wanted = thread->open || !is_idle(thread->space, site) || (site->roles & ROLE_RETURN);
 	if (site->roles && (probes->fast || wanted))
 		site_make_passable(probes, site);
-	if (site->roles)
+	if (site->roles && !(site->conditional && trap_is_skipped(thread, site)))
 		record_hit(thread, site);
 	if (!site->roles)
 		site_disarm(probes, site);

@@ -155,7 +155,7 @@ const struct capture_plan *recordings_entry_plan(struct recordings *recordings,
 		return recording->at_call;
 	if (LIKELY(!recording->placed.count))
 		return recording->entry;
-	uint64_t bias = site->address - function->address;
+	uint64_t bias = probes_module_at(probes, site->address)->bias;
 	for (size_t i = recording->placed.count; i--;) {
 		if (recording->placed.items[i].bias == bias)
 			return recording->placed.items[i].plan;

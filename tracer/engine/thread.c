@@ -99,6 +99,7 @@ void thread_update_interest(struct thread *thread)
 void thread_join(struct thread *thread, struct space *space)
 {
 	thread->space = space;
+	thread->tracee.arch = space->probes.arch;
 	thread->own_stack = (struct range){ 0 };
 	thread->index = space->threads.count;
 	VEC_PUSH(&space->threads, thread);
@@ -191,7 +192,7 @@ void thread_introduce(struct thread *thread, struct function *function)
 	struct engine *engine = thread->space->engine;
 	struct function_record record = {
 		.module = engine_module_id(engine, function->unit),
-		.address = function->stub ? function->stub : function->address,
+		.address = function->stub ? function->stub : function_start(function),
 		.size = function->size,
 		.name = function->name,
 		.library = function->is_import
@@ -209,6 +210,17 @@ enum return_kind thread_watch_return(struct thread *thread, struct function *fun
 	if (function->recording && explore_return_kind(probes, function, address) == RETURN_PROBED)
 		capturing_prepare_return(thread->space, function, address);
 	return explore_watch_return(probes, function, entry, address);
+}
+
+bool thread_return_popping(struct thread *thread, const struct site *site, uint64_t sp)
+{
+	struct matcher *matcher = &thread->matcher;
+	if (!(site->roles & ROLE_RETURN) || !matcher->frames.count)
+		return false;
+	uint64_t expected = VEC_LAST(&matcher->frames).sp;
+	return VEC_LAST(&matcher->frames).return_address == site->address &&
+	       sp - expected <= thread->tracee.arch->callee_pops &&
+	       matcher_return(matcher, site->address, expected);
 }
 
 bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t sp)

@@ -43,10 +43,15 @@ enum return_kind thread_watch_return(struct thread *thread, struct function *fun
 /// Whether this hit repeats one that has been recorded.
 bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t sp);
 
+/// Closes the top frame if it has returned to `site`, having popped some of its arguments.
+bool thread_return_popping(struct thread *thread, const struct site *site, uint64_t sp);
+
 /// Applies a site's roles that end frames. Returns whether a frame returned there.
 static inline bool thread_arrive(struct thread *thread, const struct site *site, uint64_t sp)
 {
 	if ((site->roles & ROLE_RETURN) && matcher_return(&thread->matcher, site->address, sp))
+		return true;
+	if (UNLIKELY(thread->tracee.arch->callee_pops) && thread_return_popping(thread, site, sp))
 		return true;
 	if (site->roles & ROLE_LANDING)
 		matcher_land(&thread->matcher, sp);
@@ -84,7 +89,7 @@ static inline void thread_depart(struct thread *thread, struct site *site, unsig
 	if (roles & ROLE_LIBRARY_CALL)
 		thread_call(thread, site, site->import, sp, site->address + site->call_size, judge);
 	if (roles & ROLE_EXIT)
-		matcher_exit(&thread->matcher, caller_sp);
+		matcher_exit(&thread->matcher, caller_sp + site->pops);
 }
 
 /// Updates the space's count of the threads that could show something, and puts lifted probes

@@ -20,6 +20,28 @@ uint64_t trap_return_address(const struct thread *thread)
 				arch->word_size);
 }
 
+static uint64_t read_argument(const struct thread *thread, unsigned index)
+{
+	const struct regs *regs = &thread->tracee.regs;
+	const struct arch *arch = thread->tracee.arch;
+	if (index == ARGUMENT_OF_SYSCALL)
+		return arch->read_syscall(regs).arguments[0];
+	if (index < arch->register_arguments)
+		return arch->argument(regs, index);
+	uint64_t offset =
+		arch->call_push + (uint64_t)(index - arch->register_arguments) * arch->word_size;
+	return memory_read_word(&thread->space->probes.memory, arch->sp(regs) + offset,
+				arch->word_size);
+}
+
+bool trap_is_skipped(const struct thread *thread, const struct site *site)
+{
+	struct insn insn;
+	return site_can_be_skipped(site) &&
+	       probes_decode(&thread->space->probes, site->address, &insn) &&
+	       thread->tracee.arch->is_skipped(&insn, &thread->tracee.regs);
+}
+
 static void follow_branch(struct thread *thread, const struct site *site)
 {
 	struct probes *probes = &thread->space->probes;
@@ -44,9 +66,8 @@ void trap_watch(struct thread *thread, const struct site *site)
 		follow_branch(thread, site);
 		return;
 	}
-	uint64_t value = site->roles & ROLE_SETJMP
-				 ? trap_return_address(thread)
-				 : probes->arch->argument(&thread->tracee.regs, site->argument);
+	uint64_t value = site->roles & ROLE_SETJMP ? trap_return_address(thread)
+						   : read_argument(thread, site->argument);
 	if (site->roles & ROLE_CALLBACK)
 		explore_call(probes, value);
 	else
@@ -57,10 +78,12 @@ void trap_watch(struct thread *thread, const struct site *site)
 static bool holds_trap(const struct probes *probes, uint64_t address, bool as_untraced)
 {
 	uint8_t bytes[8];
-	size_t size = probes->arch->trap_size;
+	struct machine_code trap = arch_trap(probes->arch, address);
+	size_t size = trap.size;
+	address = arch_bytes_at(probes->arch, address);
 	size_t got = as_untraced ? journal_read(&probes->journal, address, bytes, size)
 				 : memory_read_some(&probes->memory, address, bytes, size);
-	return got == size && !memcmp(bytes, probes->arch->trap_insn, size);
+	return got == size && !memcmp(bytes, trap.bytes, size);
 }
 
 static bool is_patched_insn(const struct probes *probes, uint64_t address)
@@ -117,7 +140,8 @@ struct trap_result trap_handle(struct thread *thread, const siginfo_t *info)
 	struct site *site = site_at(probes, address);
 	if (site) {
 		result.roles = site->roles;
-		result.argument = probes->arch->argument(&thread->tracee.regs, 0);
+		if (site->roles & ROLE_SIGACTION)
+			result.argument = read_argument(thread, site->argument);
 		result.held = !hit_pass_site(thread, site);
 	} else {
 		tracee_set_pc(&thread->tracee, patch_redirect(probes, address, false));

@@ -23,3 +23,6 @@ uint64_t trap_return_address(const struct thread *thread);
 
 /// Learns from the value that the site watches, where the thread is stopped.
 void trap_watch(struct thread *thread, const struct site *site);
+
+/// Whether the thread is at a site whose instruction will do nothing.
+bool trap_is_skipped(const struct thread *thread, const struct site *site);

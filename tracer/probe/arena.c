@@ -9,8 +9,9 @@
 
 #define MIB (UINT64_C(1) << 20)
 #define ARENA_SIZE (32 * MIB)
-#define SMALLEST_ARENA MIB
+#define SMALLEST_ARENA (MIB / 16)
 #define LOWEST_ADDRESS MIB
+#define SHADOW_MARGIN 16 ///< For a landing at its very end.
 
 static uint64_t page_size(void)
 {
@@ -20,7 +21,8 @@ static uint64_t page_size(void)
 static struct range shadow_range(const struct module *module, int64_t distance)
 {
 	return (struct range){ align_down(module->code.start + (uint64_t)distance, page_size()),
-			       align_up(module->code.end + (uint64_t)distance + 16, page_size()) };
+			       align_up(module->code.end + (uint64_t)distance + SHADOW_MARGIN,
+					page_size()) };
 }
 
 /// The addresses within reach of everything that `module`'s moved code refers to or comes from.
@@ -31,36 +33,62 @@ static struct range window(const struct probes *probes, const struct module *mod
 	struct range all = { module->bias + header->segments[0].address,
 			     module->bias + last->address + last->memory_size };
 	uint64_t reach = probes->arch->reach;
-	if (all.end - all.start > reach / 2)
+	if (all.end - all.start > reach / 2 || probes->arch->reaches_all_data)
 		all = module->code;
 	struct range shadow = shadow_range(module, module->shadow_distance);
 	all = (struct range){ MIN(all.start, shadow.start), MAX(all.end, shadow.end) };
-	return (struct range){ MAX(all.end, reach + LOWEST_ADDRESS) - reach, all.start + reach };
+	return (struct range){ MAX(all.end, reach) - reach, all.start + reach };
 }
 
-/// The free addresses before mapping number `index`, less what the stack may grow into.
-static struct range gap_before(const struct probes *probes, const struct maps *maps, size_t index)
+/// The free addresses, less what the stack and the start of the heap may grow into.
+struct gaps {
+	VEC(struct range) ranges;
+};
+
+static void gaps_cleanup(struct gaps *gaps)
 {
-	const struct mapping *next = &maps->mappings.items[index];
-	struct range gap = { index ? next[-1].range.end : LOWEST_ADDRESS, next->range.start };
-	const struct mapping *stack = maps_find_named(maps, "[stack]");
-	if (stack && gap.end >= stack->range.start) {
-		uint64_t room = procfs_stack_limit(probes->memory.tid) + 16 * MIB;
-		gap.end = stack->range.end - MIN(room, stack->range.end);
+	VEC_FREE(&gaps->ranges);
+}
+
+static void add_gap(struct gaps *gaps, uint64_t start, uint64_t end)
+{
+	if (start < end)
+		VEC_PUSH(&gaps->ranges, (struct range){ start, end });
+}
+
+static void gaps_read(const struct probes *probes, struct gaps *out)
+{
+	SCOPED(maps) struct maps maps;
+	maps_read(&probes->memory, &maps);
+	const struct mapping *stack = maps_find_named(&maps, "[stack]");
+	const struct mapping *used_heap = maps_find_named(&maps, "[heap]");
+	uint64_t stack_room = procfs_stack_limit(probes->memory.tid) + 16 * MIB;
+	// A static program dies if its first brk fails. After that, malloc can do without.
+	uint64_t heap = used_heap ? used_heap->range.end : procfs_heap_start(probes->memory.tid);
+	uint64_t heap_room = align_up(MIN(probes->arch->reach / 16, 16 * MIB), page_size());
+	*out = (struct gaps){ 0 };
+	uint64_t start = LOWEST_ADDRESS;
+	VEC_EACH(next, &maps.mappings) {
+		uint64_t end = next->range.start;
+		if (stack && end >= stack->range.start)
+			end = stack->range.end - MIN(stack_room, stack->range.end);
+		if (heap >= start && heap < end) {
+			add_gap(out, start, align_down(heap, page_size()));
+			start = align_up(heap, page_size()) + heap_room;
+		}
+		add_gap(out, start, end);
+		start = next->range.end;
 	}
-	return gap;
 }
 
 /// Takes the top of a gap, to stay clear of a heap that grows into it from below.
-static uint64_t find_room(const struct probes *probes, const struct maps *maps,
-			  const struct module *module, uint64_t size)
+static uint64_t find_room(const struct gaps *gaps, const struct module *module,
+			  struct range allowed, uint64_t size)
 {
-	struct range allowed = window(probes, module);
 	uint64_t best = 0, best_distance = UINT64_MAX;
-	for (size_t i = 0; i < maps->mappings.count; i++) {
-		struct range gap = gap_before(probes, maps, i);
-		uint64_t end = align_down(MIN(gap.end, allowed.end), page_size());
-		if (end < MAX(gap.start, allowed.start) + size)
+	VEC_EACH(gap, &gaps->ranges) {
+		uint64_t end = align_down(MIN(gap->end, allowed.end), page_size());
+		if (end < MAX(gap->start, allowed.start) + size)
 			continue;
 		uint64_t distance = MAX(end, module->code.start) - MIN(end, module->code.start);
 		if (distance < best_distance) {
@@ -94,12 +122,17 @@ static bool place_helper(struct probes *probes, struct arena *arena)
 	       journal_write(&probes->journal, trap, arch->trap_insn, arch->trap_size);
 }
 
-static struct arena *map_arena(struct probes *probes, const struct module *module)
+static struct arena *map_arena(struct probes *probes, const struct module *module,
+			       struct range allowed)
 {
-	SCOPED(maps) struct maps maps;
-	maps_read(&probes->memory, &maps);
-	for (uint64_t size = ARENA_SIZE; size >= SMALLEST_ARENA; size /= 4) {
-		uint64_t start = find_room(probes, &maps, module, size);
+	SCOPED(gaps) struct gaps gaps;
+	gaps_read(probes, &gaps);
+	// Where reach is short, room must be left for what the neighbours need.
+	uint64_t largest = ARENA_SIZE;
+	while (largest > probes->arch->reach / 8 && largest > SMALLEST_ARENA)
+		largest /= 2;
+	for (uint64_t size = largest; size >= SMALLEST_ARENA; size /= 4) {
+		uint64_t start = find_room(&gaps, module, allowed, size);
 		if (!start || !probes_map(probes, start, size, PROT_READ | PROT_EXEC))
 			continue;
 		struct arena arena = { .range = { start, start + size }, .next = start };
@@ -111,9 +144,9 @@ static struct arena *map_arena(struct probes *probes, const struct module *modul
 	return NULL;
 }
 
-struct arena *arena_near(struct probes *probes, const struct module *module)
+static struct arena *arena_within(struct probes *probes, const struct module *module,
+				  struct range allowed)
 {
-	struct range allowed = window(probes, module);
 	VEC_EACH(arena, &probes->arenas) {
 		if (arena->next >= allowed.start &&
 		    arena->next + CODE_MAX_SIZE <= MIN(allowed.end, arena->range.end))
@@ -124,24 +157,40 @@ struct arena *arena_near(struct probes *probes, const struct module *module)
 	// Another thread may take the place between our look and our call.
 	struct arena *arena = NULL;
 	for (int tries = 0; tries < 3 && !arena; tries++)
-		arena = map_arena(probes, module);
-	if (arena || !probes->remote.tracee || probes->remote.tracee->overtaken)
+		arena = map_arena(probes, module, allowed);
+	return arena;
+}
+
+struct arena *arena_near(struct probes *probes, const struct module *module)
+{
+	return arena_within(probes, module, window(probes, module));
+}
+
+struct arena *arena_for_copy(struct probes *probes, const struct module *module)
+{
+	struct module *own = probes_module_at(probes, module->code.start);
+	struct arena *arena = own->crowded ? NULL : arena_near(probes, module);
+	if (!arena && probes->arch->jumps_anywhere) {
+		own->crowded = true;
+		arena = arena_within(probes, module, (struct range){ 0, UINT64_MAX });
+	}
+	if (arena || probes->cannot_map || !probes->remote.tracee ||
+	    probes->remote.tracee->overtaken)
 		return arena;
 	probes->cannot_map = true;
 	struct thread_status status;
 	bool confined = procfs_status(probes->memory.tid, &status) && status.seccomp_mode;
-	warner_say(&probes->inventory->warner,
-		   "process %d: %s, so probes in %s are stepped over, which is slower",
+	warner_say(&probes->inventory->warner, "process %d: %s, so probes in %s are %s",
 		   probes->remote.tracee->pid,
 		   confined ? "its seccomp filter may forbid mmap" : "cannot map memory",
-		   module->unit->name);
+		   module->unit->name,
+		   probes->arch->can_step ? "stepped over, which is slower" : "taken out");
 	return NULL;
 }
 
 bool arena_commit(struct probes *probes, struct arena *arena, const struct code *code)
 {
-	if (code->failed ||
-	    !journal_place(&probes->journal, code->address, code->bytes, code->size))
+	if (code->failed || !probes_place(probes, code->address, code->bytes, code->size))
 		return false;
 	for (size_t i = 0; i < code->point_count; i++)
 		VEC_PUSH(&arena->points, code->points[i]);
@@ -182,15 +231,34 @@ const struct code_point *arena_point_at(const struct arena *arena, uint64_t addr
 		       sizeof(struct code_point), compare_point);
 }
 
-static bool is_free(const struct probes *probes, const struct maps *maps, struct range wanted)
+/// The largest distance on offer from `base` that puts the module's shadow in `gap`, or 0.
+static int64_t fit_shadow(const struct arch_fast *fast, const struct module *module, int64_t base,
+			  struct range gap)
 {
-	for (size_t i = 0; i < maps->mappings.count && wanted.start < wanted.end; i++) {
-		if (maps->mappings.items[i].range.start < wanted.end)
-			continue;
-		struct range gap = gap_before(probes, maps, i);
-		return gap.start <= wanted.start && wanted.end <= gap.end;
+	int64_t distance = base, step = fast->distance_step, reach = fast->distance_reach;
+	if (step) {
+		int64_t most = MIN((int64_t)(gap.end - module->code.end - SHADOW_MARGIN), reach);
+		distance = most - ((most - base) % step + step) % step;
+		while (distance >= -reach && fast->allows_distance &&
+		       !fast->allows_distance(distance))
+			distance -= step;
 	}
-	return false;
+	struct range range = shadow_range(module, distance);
+	bool fits = gap.start <= range.start && range.start < range.end && range.end <= gap.end;
+	return fits && (!step || distance >= -reach) ? distance : 0;
+}
+
+/// The shortest, where there is a choice.
+static int64_t find_shadow(const struct probes *probes, const struct gaps *gaps,
+			   const struct module *module, int64_t base)
+{
+	int64_t best = 0;
+	VEC_EACH(gap, &gaps->ranges) {
+		int64_t distance = fit_shadow(probes->arch->fast, module, base, *gap);
+		if (distance && (!best || llabs(distance) < llabs(best)))
+			best = distance;
+	}
+	return best;
 }
 
 bool arena_map_shadow(struct probes *probes, struct module *module)
@@ -199,13 +267,18 @@ bool arena_map_shadow(struct probes *probes, struct module *module)
 		return module->shadow_distance;
 	module->shadow_tried = true;
 	const struct arch_fast *fast = probes->arch->fast;
-	SCOPED(maps) struct maps maps;
-	maps_read(&probes->memory, &maps);
+	SCOPED(gaps) struct gaps gaps;
+	gaps_read(probes, &gaps);
 	for (size_t i = 0; i < fast->distance_count && !module->shadow_distance; i++) {
-		struct range range = shadow_range(module, fast->distances[i]);
-		if (is_free(probes, &maps, range) &&
+		int64_t distance = find_shadow(probes, &gaps, module, fast->distances[i]);
+		struct range range = shadow_range(module, distance);
+		if (distance &&
 		    probes_map(probes, range.start, range.end - range.start, PROT_READ | PROT_EXEC))
-			module->shadow_distance = fast->distances[i];
+			module->shadow_distance = distance;
+	}
+	if (module->shadow_distance && !arena_near(probes, module)) {
+		probes_unmap(probes, module->code.start + (uint64_t)module->shadow_distance);
+		module->shadow_distance = 0;
 	}
 	if (!module->shadow_distance && probes->remote.tracee && !probes->remote.tracee->overtaken)
 		warner_say(&probes->inventory->warner,
@@ -218,5 +291,7 @@ struct range arena_slack(const struct module *module)
 {
 	// A gap is left, in case the last function runs on into what it takes for padding.
 	uint64_t end = align_up(module->code.end, page_size());
-	return (struct range){ MIN(module->code.end + 1, end), end };
+	return (struct range){
+		MIN(align_up(module->code.end + 1, module->unit->arch->insn_alignment), end), end
+	};
 }

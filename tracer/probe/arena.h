@@ -7,6 +7,9 @@
 /// NULL if none can be had. Valid until the next call.
 struct arena *arena_near(struct probes *probes, const struct module *module);
 
+/// The same, or one anywhere if that will do for a breakpoint's copy. Warns if there is none.
+struct arena *arena_for_copy(struct probes *probes, const struct module *module);
+
 /// Writes `code`, which was generated for `arena->next`.
 bool arena_commit(struct probes *probes, struct arena *arena, const struct code *code);
 

@@ -4,12 +4,14 @@ enum {
 	MOST_INSTRUCTIONS = 1 << 18,
 	MOST_SWITCH_CASES = 4096,
 	ENOUGH_TO_BE_CODE = 16,
+	LONGEST_ATOMIC_SEQUENCE = 32,
 };
 
 struct walk {
 	struct unit *unit;
 	struct function *function;
 	struct body *body;
+	uint64_t entry_site;
 	struct range extent; ///< Empty if unknown.
 	struct map sizes;    ///< The instructions taken so far, by address.
 	VEC(uint64_t) pending;
@@ -37,11 +39,14 @@ static void add(struct walk *walk, enum finding_kind kind, uint64_t address, uin
 	VEC_PUSH(&walk->body->findings, (struct finding){ address, target, kind });
 }
 
-static struct function *import_used_by(struct unit *unit, const struct insn *insn)
+struct function *body_import_used_by(struct unit *unit, const struct insn *insn)
 {
 	if (insn->kind == INSN_CALL)
 		return unit_import_behind(unit, insn->target);
-	return insn->pc_relative ? unit_import_at(unit, insn->target) : NULL;
+	if (insn->pc_relative)
+		return unit_import_at(unit, insn->target);
+	bool searches = unit->arch->branch_slot && unit->imports.count;
+	return searches ? unit_import_at(unit, unit->arch->branch_slot(&unit->text, insn)) : NULL;
 }
 
 static void leave(struct walk *walk, uint64_t from, uint64_t to)
@@ -55,7 +60,7 @@ static void leave(struct walk *walk, uint64_t from, uint64_t to)
 static void take_branch(struct walk *walk, const struct insn *insn)
 {
 	unit_add_edge(walk->unit, insn->address, insn->target);
-	if (insn->target == walk->function->address)
+	if (insn->target == walk->function->address || insn->target == walk->entry_site)
 		walk->function->callee.traits |= CALLEE_LOOPS;
 	if (is_inside(walk, insn->target))
 		VEC_PUSH(&walk->pending, insn->target);
@@ -66,35 +71,73 @@ static void take_branch(struct walk *walk, const struct insn *insn)
 static void take_call(struct walk *walk, const struct insn *insn)
 {
 	struct unit *unit = walk->unit;
-	const struct function *import = import_used_by(unit, insn);
+	const struct function *import = body_import_used_by(unit, insn);
 	if (insn->kind == INSN_CALL_INDIRECT) {
-		add(walk, import ? FOUND_LIBRARY_CALL : FOUND_INDIRECT_CALL, insn->address,
-		    insn->target);
+		if (!insn->to_kernel)
+			add(walk, import ? FOUND_LIBRARY_CALL : FOUND_INDIRECT_CALL, insn->address,
+			    import ? import->address : insn->target);
 	} else if (insn->target != insn_end(insn)) {
 		const struct function *callee = unit_function_before(unit, insn->target);
 		bool listed = callee && callee->address == insn->target && callee->size;
 		if (import ? !import->stub || !unit_has_plt_at(unit, insn->target) : !listed)
 			add(walk, FOUND_CALL, insn->address, insn->target);
 	}
-	if (import && import->never_returns)
+	if (!insn->conditional &&
+	    ((import && import->never_returns) || unit_has_data_at(unit, insn_end(insn))))
 		return;
 	unit_mark_flow(unit, insn_end(insn), FLOW_ENTRY);
 	if (is_inside(walk, insn_end(insn)))
 		VEC_PUSH(&walk->pending, insn_end(insn));
 }
 
+/// Returns whether the jump is known to go through a table, and nowhere else.
+static bool take_switch(struct walk *walk, const struct insn *insn)
+{
+	struct unit *unit = walk->unit;
+	size_t count = 0;
+	for (; unit->arch->sure_switch_target && count < MOST_SWITCH_CASES; count++) {
+		uint64_t target = unit->arch->sure_switch_target(&unit->text, insn, count);
+		if (!target || !is_inside(walk, target))
+			break;
+		unit_mark_flow(unit, target, FLOW_ENTRY);
+		VEC_PUSH(&walk->pending, target);
+	}
+	return count;
+}
+
 static void take_indirect_jump(struct walk *walk, const struct insn *insn)
 {
-	bool library = import_used_by(walk->unit, insn);
+	if (take_switch(walk, insn))
+		return;
+	const struct function *library = body_import_used_by(walk->unit, insn);
 	walk->function->callee.traits |= CALLEE_TAIL_CALLS;
 	walk->returns = true;
-	walk->jumps_indirectly |= !insn->pc_relative;
+	walk->jumps_indirectly |= !insn->pc_relative && !library;
 	add(walk, library ? FOUND_LIBRARY_JUMP : FOUND_INDIRECT_JUMP, insn->address,
-	    insn->pc_relative ? insn->target : 0);
+	    library		? library->address
+	    : insn->pc_relative ? insn->target
+				: 0);
+}
+
+static void mark_atomic(struct unit *unit, struct insn insn)
+{
+	for (int i = 0; i < LONGEST_ATOMIC_SEQUENCE && insn.exclusive != EXCLUSIVE_STORE; i++) {
+		if (insn_stops_flow(&insn) || insn_is_call(&insn) ||
+		    !unit_decode(unit, insn_end(&insn), &insn))
+			return;
+		unit_mark_flow(unit, insn.address, FLOW_ATOMIC);
+	}
 }
 
 static void take(struct walk *walk, const struct insn *insn)
 {
+	const struct arch *arch = walk->unit->arch;
+	if (insn->guard)
+		map_put(&walk->unit->guards, insn->address, insn->guard);
+	if (insn->exclusive == EXCLUSIVE_LOAD)
+		mark_atomic(walk->unit, *insn);
+	if (arch->prepares_sigaction && arch->prepares_sigaction(insn))
+		add(walk, FOUND_SIGACTION, insn->address, 0);
 	map_put(&walk->sizes, insn->address, insn->size);
 	unit_mark_flow(walk->unit, insn->address, FLOW_START);
 	if (insn_stops_flow(insn))
@@ -121,11 +164,17 @@ static void take(struct walk *walk, const struct insn *insn)
 static bool read_block(struct walk *walk, uint64_t address)
 {
 	walk->block.count = 0;
-	struct insn insn;
-	while (!map_get(&walk->sizes, address) && is_inside(walk, address)) {
+	struct insn insn = { 0 };
+	for (bool padding = false; !map_get(&walk->sizes, address) && is_inside(walk, address);) {
+		uint8_t guard = insn.next_guard;
+		if (padding && unit_has_data_at(walk->unit, address))
+			return false;
 		if (!unit_decode(walk->unit, address, &insn) || insn.unlikely ||
 		    (walk->extent.end && insn_end(&insn) > walk->extent.end))
 			return false;
+		if (guard && !insn.guard)
+			walk->unit->arch->apply_guard(&insn, guard);
+		padding = insn.kind == INSN_NOP && (padding || !walk->block.count);
 		VEC_PUSH(&walk->block, insn);
 		if (insn_stops_flow(&insn) || insn_is_call(&insn))
 			break;
@@ -163,13 +212,29 @@ static void follow(struct walk *walk)
 	walk->returns |= walk->pending.count > 0;
 }
 
+/// Where compilers put data among the instructions, only mapping symbols tell the two apart.
+/// Returns how many bytes to pass over at `address`, which no branch has reached.
+static uint64_t data_size_at(const struct walk *walk, uint64_t address)
+{
+	const struct arch *arch = walk->unit->arch;
+	struct range extent;
+	if (!arch->is_literal)
+		return 0;
+	enum code_kind kind = image_code_kind(walk->unit->image, address, &extent);
+	if (kind == CODE_UNMARKED)
+		return walk->extent.end - address;
+	return kind == (address & arch->mode_bit ? CODE_THUMB : CODE_PLAIN)
+		       ? 0
+		       : align_up(extent.end - arch_bytes_at(arch, address), 2);
+}
+
 /// Whether the code that was not reached decodes exactly into the gaps that it leaves.
 static bool gaps_are_code(struct walk *walk)
 {
 	struct insn insn;
 	for (uint64_t address = walk->extent.start; address < walk->extent.end;) {
 		uint64_t size = map_get(&walk->sizes, address);
-		if (!size) {
+		if (!size && !(size = data_size_at(walk, address))) {
 			if (!unit_decode(walk->unit, address, &insn) || insn.unlikely ||
 			    insn_end(&insn) > walk->extent.end)
 				return false;
@@ -189,7 +254,8 @@ static void follow_gaps(struct walk *walk)
 	struct insn insn;
 	for (uint64_t address = walk->extent.start; address < walk->extent.end;) {
 		uint64_t size = map_get(&walk->sizes, address);
-		if (!size && unit_decode(walk->unit, address, &insn)) {
+		if (!size && !(size = data_size_at(walk, address)) &&
+		    unit_decode(walk->unit, address, &insn)) {
 			size = insn.size;
 			if (insn.kind != INSN_NOP && insn.kind != INSN_TRAP) {
 				walk->body->has_switch |= walk->jumps_indirectly;
@@ -226,6 +292,7 @@ const struct body *body_of(struct function *function)
 	if (function->size)
 		walk.extent =
 			(struct range){ function->address, function->address + function->size };
+	walk.entry_site = unit_entry_site(unit, function->address);
 	unit_mark_flow(unit, function->address, FLOW_ENTRY);
 	VEC_PUSH(&walk.pending, function->address);
 	follow(&walk);

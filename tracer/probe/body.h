@@ -12,6 +12,7 @@ enum finding_kind {
 	FOUND_INDIRECT_CALL, ///< Any other that is computed.
 	FOUND_INDIRECT_JUMP,
 	FOUND_RETURN,
+	FOUND_SIGACTION, ///< It prepares that system call.
 };
 
 struct finding {
@@ -33,6 +34,9 @@ void body_free(struct body *body);
 
 /// Decodes whatever holds `address`, which must be known to be code, and returns it.
 struct function *body_decode_around(struct unit *unit, uint64_t address);
+
+/// The import whose GOT slot `insn` calls or jumps through, directly or by a stub, or NULL.
+struct function *body_import_used_by(struct unit *unit, const struct insn *insn);
 
 /// Whether the bytes at `address` read as a run of ordinary instructions.
 bool body_looks_like_code(struct unit *unit, uint64_t address);

@@ -21,7 +21,7 @@ static void arm_function(struct probes *probes, const struct module *module,
 	if (!function || function->kind != SYMBOL_FUNCTION ||
 	    !(function->selected || module->unit->must_explore))
 		return;
-	uint64_t address = function->address + module->bias;
+	uint64_t address = unit_entry_site(module->unit, function->address) + module->bias;
 	struct site *site = site_get(probes, address);
 	if (!site || site->function)
 		return;
@@ -36,7 +36,8 @@ static void found_call(struct probes *probes, const struct module *module, uint6
 	struct unit *unit = module->unit;
 	struct function *import = unit_import_behind(unit, target);
 	if (import)
-		modules_arm_import(probes, target + module->bias, import, ROLE_LIBRARY_JUMP);
+		modules_arm_import(probes, unit_entry_site(unit, target) + module->bias, import,
+				   ROLE_LIBRARY_JUMP);
 	else if (unit->traced && body_looks_like_code(unit, target))
 		arm_function(probes, module, inventory_called(probes->inventory, unit, target));
 }
@@ -82,6 +83,10 @@ static void apply_findings(struct probes *probes, const struct module *module,
 			// A switch in a function of known size leads nowhere new.
 			if (watch_branches && !(function->size && function->body->has_switch))
 				site_add_roles(probes, address, ROLE_INDIRECT);
+			break;
+		case FOUND_SIGACTION:
+			if (unit->is_program && probes->seeks_sigaction)
+				modules_arm_sigaction(probes, address);
 			break;
 		case FOUND_INDIRECT_CALL:
 		case FOUND_RETURN:
@@ -135,15 +140,23 @@ void explore_prepare(struct probes *probes, struct site *site)
 
 bool explore_call_before(const struct probes *probes, uint64_t address, struct insn *out)
 {
-	uint8_t bytes[8];
+	uint8_t bytes[16];
 	size_t size = sizeof(bytes);
+	uint64_t end = arch_bytes_at(probes->arch, address);
 	// Generated code may start at the edge of its mapping.
-	if (address % JOURNAL_PAGE_SIZE < size &&
-	    !memory_read(&probes->memory, address - size, bytes, 1))
-		size = address % JOURNAL_PAGE_SIZE;
-	return journal_read(&probes->journal, address - size, bytes, size) == size &&
-	       probes->arch->call_before(probes->inventory->decoder, bytes + size, size, address,
-					 out);
+	if (end % JOURNAL_PAGE_SIZE < size && !memory_read(&probes->memory, end - size, bytes, 1))
+		size = end % JOURNAL_PAGE_SIZE;
+	return journal_read(&probes->journal, end - size, bytes, size) == size &&
+	       probes->arch->call_before(probes->decoder, bytes + size, size, address, out);
+}
+
+static bool is_data_or_its_padding(const struct unit *unit, uint64_t address)
+{
+	struct insn insn;
+	return unit->arch->is_literal &&
+	       (unit_has_data_at(unit, address) ||
+		(unit_decode(unit, address, &insn) && insn.kind == INSN_NOP &&
+		 unit_has_data_at(unit, insn_end(&insn))));
 }
 
 static enum return_kind classify(struct probes *probes, uint64_t address)
@@ -151,18 +164,18 @@ static enum return_kind classify(struct probes *probes, uint64_t address)
 	struct insn call;
 	if (!explore_call_before(probes, address, &call))
 		return RETURN_FOREIGN;
-	const struct module *module = probes_module_at(probes, address - 1);
+	const struct module *module = probes_module_at(probes, arch_before(probes->arch, address));
 	if (!module)
 		return RETURN_UNPROBED;
 	// After a call that never returns comes the next function, padding or data.
 	struct unit *unit = module->unit;
 	uint64_t at = address - module->bias;
-	const struct function *caller = unit_function_around(unit, at - 1);
+	const struct function *caller = unit_function_around(unit, arch_before(unit->arch, at));
 	const struct function *next = unit_function_at(unit, at);
 	if ((next && next->kind == SYMBOL_FRAGMENT) || image_is_signal_frame(unit->image, at))
 		return RETURN_FOREIGN; // A trampoline, which follows a call by chance.
 	if ((caller && at == caller->address + caller->size) || !unit_has_code_at(unit, at) ||
-	    !body_looks_like_code(unit, at))
+	    is_data_or_its_padding(unit, at) || !body_looks_like_code(unit, at))
 		return RETURN_UNPROBED;
 	return image_landing_pad(unit->image, at) == at ? RETURN_NEVER : RETURN_PROBED;
 }
@@ -209,7 +222,7 @@ static void arm_exits(struct probes *probes, const struct module *module, uint64
 	map_put(&probes->exits_armed, start + module->bias, 1);
 	// What a library does after the stub is not seen, so the frame ends there.
 	if (unit_has_plt_at(unit, start) || unit_import_behind(unit, start)) {
-		site_add_roles(probes, start + module->bias, ROLE_EXIT);
+		site_add_roles(probes, unit_entry_site(unit, start) + module->bias, ROLE_EXIT);
 		return;
 	}
 	struct function *function = unit_function_at(unit, start);
@@ -251,6 +264,6 @@ enum return_kind explore_watch_return(struct probes *probes, struct function *fu
 	}
 	const struct module *module = probes_module_at(probes, entry);
 	if (kind >= RETURN_UNPROBED && module && !function->is_import)
-		arm_exits(probes, module, entry - module->bias, 0);
+		arm_exits(probes, module, function->address, 0);
 	return kind;
 }

@@ -31,7 +31,7 @@ static struct error *read_value_rules(struct inventory *inventory)
 					 selection->return_specs, selection->filter.match,
 					 selection->string_size };
 	SCOPED(value_rules) struct value_rules *rules = NULL;
-	TRY(value_rules_new(&options, inventory->arch->values->convention, &rules));
+	TRY(value_rules_new(&options, arch_host()->values->convention, &rules));
 	if (value_rules_are_active(rules))
 		inventory->values = TAKE(rules);
 	return NULL;
@@ -40,16 +40,27 @@ static struct error *read_value_rules(struct inventory *inventory)
 struct error *inventory_init(struct inventory *inventory, const struct selection *selection,
 			     struct warner warner)
 {
-	*inventory =
-		(struct inventory){ .selection = selection, .warner = warner, .arch = arch_host() };
+	*inventory = (struct inventory){ .selection = selection, .warner = warner };
 	TRY(filter_init(&inventory->filter, &selection->filter));
 	TRY(only_patterns(selection, false, &inventory->only));
 	TRY(only_patterns(selection, true, &inventory->only_in_module));
 	TRY(pattern_set_new("-U", selection->except, selection->filter.match, &inventory->except));
 	TRY(read_value_rules(inventory));
-	inventory->decoder = inventory->arch->decoder_new();
-	return inventory->decoder ? NULL
-				  : error_new("capstone cannot decode %s", inventory->arch->name);
+	return inventory_decoder(inventory, arch_host())
+		       ? NULL
+		       : error_new("capstone cannot decode %s", arch_host()->name);
+}
+
+struct decoder *inventory_decoder(struct inventory *inventory, const struct arch *arch)
+{
+	VEC_EACH(entry, &inventory->decoders) {
+		if (entry->arch == arch)
+			return entry->decoder;
+	}
+	struct decoder *decoder = arch->decoder_new();
+	if (decoder)
+		VEC_PUSH(&inventory->decoders, (struct arch_decoder){ arch, decoder });
+	return decoder;
 }
 
 void inventory_deinit(struct inventory *inventory)
@@ -57,8 +68,9 @@ void inventory_deinit(struct inventory *inventory)
 	VEC_EACH(unit, &inventory->units)
 		unit_free(*unit);
 	VEC_FREE(&inventory->units);
-	if (inventory->decoder)
-		inventory->arch->decoder_free(inventory->decoder);
+	VEC_EACH(entry, &inventory->decoders)
+		entry->arch->decoder_free(entry->decoder);
+	VEC_FREE(&inventory->decoders);
 	pattern_set_cleanup(&inventory->only);
 	pattern_set_cleanup(&inventory->only_in_module);
 	pattern_set_cleanup(&inventory->except);
@@ -69,7 +81,7 @@ void inventory_deinit(struct inventory *inventory)
 char *inventory_shown_name(const struct inventory *inventory, const struct function *function)
 {
 	return function->name ? demangle(function->name, inventory->selection->demangle)
-			      : text_format("sub_%" PRIx64, function->address);
+			      : text_format("sub_%" PRIx64, function_start(function));
 }
 
 void inventory_each_candidate(const struct unit *unit,
@@ -216,10 +228,17 @@ struct error *inventory_open(struct inventory *inventory, const struct unit_sour
 	SCOPED(image) struct image *image = NULL;
 	TRY(image_open_fd(source->fd, source->path, &options, &image));
 	const struct image_header *header = image_header(image);
-	if (arch_for_elf(header->machine, header->word_size, header->big_endian) != inventory->arch)
-		return error_new("%s is not an %s file", source->path, inventory->arch->name);
+	const struct arch *arch =
+		arch_for_elf(header->machine, header->word_size, header->big_endian);
+	if (!arch)
+		return error_new("%s is %s, which ptr-trace does not support", source->path,
+				 header->big_endian ? "big-endian" : "for another architecture");
+	struct decoder *decoder = inventory_decoder(inventory, arch);
+	if (!decoder)
+		return error_new("capstone cannot decode %s, which is for %s", source->path,
+				 arch->name);
 
-	struct unit *unit = unit_new(TAKE(image), inventory->arch, inventory->decoder);
+	struct unit *unit = unit_new(TAKE(image), arch, decoder);
 	unit->device = device;
 	unit->inode = file.st_ino;
 	unit->is_program = source->is_program;

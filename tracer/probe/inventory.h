@@ -4,14 +4,18 @@
 #include "probe/selection.h"
 #include "probe/unit.h"
 
+struct arch_decoder {
+	const struct arch *arch;
+	struct decoder *decoder;
+};
+
 struct inventory {
 	const struct selection *selection;
 	struct filter filter;
 	struct pattern_set *only, *only_in_module, *except;
 	struct value_rules *values; ///< NULL if no values are wanted.
 	struct warner warner;
-	const struct arch *arch;
-	struct decoder *decoder;
+	VEC(struct arch_decoder) decoders;
 	VEC(struct unit *) units;
 };
 
@@ -20,6 +24,9 @@ MUST_USE struct error *inventory_init(struct inventory *inventory,
 				      const struct selection *selection, struct warner warner);
 void inventory_deinit(struct inventory *inventory);
 #define inventory_cleanup inventory_deinit
+
+/// The inventory owns it. NULL if capstone was built without `arch`.
+struct decoder *inventory_decoder(struct inventory *inventory, const struct arch *arch);
 
 struct unit_source {
 	int fd;		  ///< Stays the caller's.

@@ -43,7 +43,7 @@ static size_t store_size(size_t pages)
 struct error *journal_open(struct journal **out)
 {
 	// Only pages in use take memory. Where address space is short, a smaller journal serves.
-	for (size_t pages = 1 << 18; pages >= 1 << 10; pages /= 2) {
+	for (size_t pages = sizeof(void *) > 4 ? 1 << 18 : 1 << 15; pages >= 1 << 10; pages /= 2) {
 		void *store = mmap(NULL, store_size(pages), PROT_READ | PROT_WRITE,
 				   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 		if (store == MAP_FAILED)

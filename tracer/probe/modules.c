@@ -109,7 +109,8 @@ static struct error *add_module(struct probes *probes, const struct maps *maps,
 				      holds_program_entry(probes, maps, mapping) };
 	struct module module = { .inode = mapping->inode };
 	TRY(inventory_open(probes->inventory, &source, &module.unit));
-	if (!module.unit->code.end || !find_bias(module.unit, mapping, &module.bias))
+	if (module.unit->arch != probes->arch || !module.unit->code.end ||
+	    !find_bias(module.unit, mapping, &module.bias))
 		return NULL;
 	if (!is_same_file(probes, module.unit, module.bias))
 		return error_new("%s differs from what is mapped", mapping->path);
@@ -192,7 +193,8 @@ static void gather_function(struct arming *arming, struct function *function)
 							: 0;
 	if (!roles || function->kind != SYMBOL_FUNCTION)
 		return;
-	struct site *site = gather(arming, function->address, roles);
+	struct site *site =
+		gather(arming, unit_entry_site(function->unit, function->address), roles);
 	if (site)
 		site->function = function;
 	else
@@ -246,14 +248,25 @@ void modules_arm_import(struct probes *probes, uint64_t address, struct function
 
 static uint64_t lookup(struct unit *unit, const char *name)
 {
-	return unit->is_program ? image_lookup(unit->image, name)
-				: image_lookup_export(unit->image, name);
+	uint64_t address = unit->is_program ? image_lookup(unit->image, name)
+					    : image_lookup_export(unit->image, name);
+	return address ? unit_entry_site(unit, address) : 0;
+}
+
+void modules_arm_sigaction(struct probes *probes, uint64_t address)
+{
+	struct site *site = site_add_roles(probes, address, ROLE_SIGACTION);
+	if (site)
+		site->argument = ARGUMENT_OF_SYSCALL;
 }
 
 /// A stripped static program's sigaction has no name, but its system call gives it away.
 static void gather_unnamed_sigaction(struct arming *arming)
 {
 	struct unit *unit = arming->module->unit;
+	arming->probes->seeks_sigaction = true;
+	if (!unit->arch->find_sigaction)
+		return;
 	size_t size = 0;
 	const uint8_t *bytes = image_bytes(unit->image, unit->code.start, &size);
 	for (size_t at = 0; (at += unit->arch->find_sigaction(bytes + at, size - at)) < size;
@@ -261,8 +274,24 @@ static void gather_unnamed_sigaction(struct arming *arming)
 		struct function *function = unit_function_around(unit, unit->code.start + at);
 		if (function)
 			body_of(function);
-		if (unit_flow(unit, unit->code.start + at) & FLOW_START)
-			gather(arming, unit->code.start + at, ROLE_SIGACTION);
+		struct site *site = unit_flow(unit, unit->code.start + at) & FLOW_START
+					    ? gather(arming, unit->code.start + at, ROLE_SIGACTION)
+					    : NULL;
+		if (site)
+			site->argument = ARGUMENT_OF_SYSCALL;
+	}
+}
+
+/// In glibc the other forms end in __sigsetjmp, unless they have a body of their own.
+static void gather_setjmp(struct arming *arming)
+{
+	static const char *const names[] = { "setjmp", "_setjmp", "sigsetjmp" };
+	struct unit *unit = arming->module->unit;
+	bool shared = gather(arming, lookup(unit, "__sigsetjmp"), ROLE_SETJMP);
+	for (size_t i = 0; i < COUNT(names); i++) {
+		uint64_t address = lookup(unit, names[i]);
+		if (address && (!shared || unit->arch->is_setjmp(&unit->text, address)))
+			gather(arming, address, ROLE_SETJMP);
 	}
 }
 
@@ -279,11 +308,7 @@ static void gather_hooks(struct arming *arming)
 	bool is_static = unit->is_program && image_is_static(unit->image);
 	if (!is_static && !lookup(unit, "__libc_start_main"))
 		return;
-	// In glibc every form of setjmp ends in the first of these.
-	if (!gather(arming, lookup(unit, "__sigsetjmp"), ROLE_SETJMP)) {
-		gather(arming, lookup(unit, "setjmp"), ROLE_SETJMP);
-		gather(arming, lookup(unit, "sigsetjmp"), ROLE_SETJMP);
-	}
+	gather_setjmp(arming);
 	if (!gather(arming, lookup(unit, "__libc_sigaction"), ROLE_SIGACTION) &&
 	    !gather(arming, lookup(unit, "sigaction"), ROLE_SIGACTION) && is_static)
 		gather_unnamed_sigaction(arming);
@@ -302,14 +327,15 @@ static void arm_module(struct probes *probes, struct module *module)
 		gather_function(&arming, map_slot_pointer(slot));
 	VEC_EACH(import, &unit->imports) {
 		unsigned roles = import_roles(import, ROLE_LIBRARY_JUMP);
-		if (roles)
-			attach_import(gather(&arming, import->stub, roles), import);
+		if (roles && import->stub)
+			attach_import(gather(&arming, unit_entry_site(unit, import->stub), roles),
+				      import);
 	}
 	gather_hooks(&arming);
 
 	if (probes->fast && arming.ids.count)
 		arena_map_shadow(probes, module);
-	arena_near(probes, module);
+	arena_for_copy(probes, module);
 	sites_arm_new(probes, arming.ids.items, arming.ids.count);
 	VEC_FREE(&arming.ids);
 }

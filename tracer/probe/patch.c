@@ -69,12 +69,14 @@ static void emit_probe(const struct probes *probes, const struct site *site,
 {
 	const struct arch *arch = probes->arch;
 	if (site->unprepared || (site->roles & ROLES_STOP)) {
-		code_mark(code, 0);
-		code_bytes(code, arch->trap_insn, arch->trap_size);
+		struct machine_code trap = arch_trap(arch, site->address);
+		code_mark(code, insn->guard);
+		code_bytes(code, trap.bytes, trap.size);
 		return;
 	}
 	struct stub stub = { .helper = arena_helper_entry(probes, arena, false),
-			     .argument = site->argument };
+			     .argument = site->argument,
+			     .guard = insn->guard };
 	if (site->roles & ROLES_WATCH) {
 		stub.order = patch_tag(site, RECORD_WATCH);
 		static const struct insn a_return = { .kind = INSN_RETURN };
@@ -112,14 +114,19 @@ static uint64_t branch_destination(const struct probes *probes, const struct pat
 static void emit_copy(const struct probes *probes, struct patch *patch, const struct insn *insns,
 		      const struct arena *arena, struct code *code)
 {
-	code_init(code, arena->next);
-	patch->copy = arena->next;
+	const struct arch *arch = probes->arch;
+	patch->copy = arena->next | (patch->start & arch->mode_bit);
+	code_init(code, patch->copy);
 	for (size_t i = 0; i < patch->count; i++) {
 		const struct site *site = site_at(probes, insns[i].address);
 		patch->before[i] = (uint16_t)code->size;
 		code_stand_for(code, insns[i].address, false);
+		size_t skip =
+			site && site_can_be_skipped(site) ? arch->emit_skip(code, &insns[i]) : 0;
 		if (site)
 			emit_probe(probes, site, &insns[i], arena, code);
+		if (skip)
+			arch->end_skip(code, skip);
 		patch->after[i] = (uint16_t)code->size;
 		code_stand_for(code, insns[i].address, true);
 		probes->arch->emit_moved(code, &insns[i],
@@ -134,15 +141,17 @@ static bool make_copy(struct probes *probes, struct patch *patch)
 {
 	struct insn insns[PATCH_MAX_INSNS];
 	uint8_t bytes[PATCH_MAX_SIZE];
-	if (journal_read(&probes->journal, patch->start, bytes, patch->size) != patch->size)
+	if (probes_read(probes, patch->start, bytes, patch->size) != patch->size)
 		return false;
 	for (size_t i = 0; i < patch->count; i++) {
 		size_t at = patch->offsets[i],
 		       end = i + 1 < patch->count ? patch->offsets[i + 1] : patch->size;
-		if (!probes->arch->decode(probes->inventory->decoder, bytes + at, end - at,
-					  patch->start + at, &insns[i]) ||
+		if (!probes->arch->decode(probes->decoder, bytes + at, end - at, patch->start + at,
+					  &insns[i]) ||
 		    insns[i].size != end - at)
 			return false;
+		if (i && insns[i - 1].next_guard)
+			probes->arch->apply_guard(&insns[i], insns[i - 1].next_guard);
 	}
 	struct arena *arena = arena_near(probes, probes_module_at(probes, patch->start));
 	if (!arena)
@@ -167,35 +176,35 @@ static uint64_t landing_of(const struct probes *probes, uint64_t hop)
 static bool write_landing(struct probes *probes, const struct patch *patch, bool in_use)
 {
 	const struct arch *arch = probes->arch;
-	struct journal_view *journal = &probes->journal;
 	struct code code;
 	code_init(&code, landing_of(probes, patch->hop));
 	arch->emit_jump(&code, patch->copy);
 	if (code.failed || !in_use)
-		return !code.failed && journal_place(journal, code.address, code.bytes, code.size);
+		return !code.failed && probes_place(probes, code.address, code.bytes, code.size);
 	// A thread that comes by meanwhile traps, rather than seeing half of each jump.
-	size_t first = arch->trap_size;
-	return journal_write(journal, code.address, arch->trap_insn, first) &&
-	       journal_place(journal, code.address + first, code.bytes + first,
-			     code.size - first) &&
-	       journal_place(journal, code.address, code.bytes, first);
+	struct machine_code trap = arch_trap(arch, code.address);
+	size_t first = trap.size;
+	return probes_write(probes, code.address, trap.bytes, first) &&
+	       probes_place(probes, code.address + first, code.bytes + first, code.size - first) &&
+	       probes_place(probes, code.address, code.bytes, first);
 }
 
-static void fill_with_traps(const struct arch *arch, uint8_t *bytes, size_t size)
+static void fill_with_traps(struct machine_code trap, uint8_t *bytes, size_t size)
 {
-	for (size_t i = 0; i < size; i += arch->trap_size)
-		memcpy(bytes + i, arch->trap_insn, arch->trap_size);
+	for (size_t i = 0; i < size; i += trap.size)
+		memcpy(bytes + i, trap.bytes, trap.size);
 }
 
 /// Writes the program's bytes, but with a trap at the start of each instruction.
 static bool write_trapped(struct probes *probes, const struct patch *patch)
 {
 	uint8_t bytes[PATCH_MAX_SIZE];
-	if (journal_read(&probes->journal, patch->start, bytes, patch->size) != patch->size)
+	if (probes_read(probes, patch->start, bytes, patch->size) != patch->size)
 		return false;
+	struct machine_code trap = arch_trap(probes->arch, patch->start);
 	for (size_t i = 0; i < patch->count; i++)
-		fill_with_traps(probes->arch, bytes + patch->offsets[i], probes->arch->trap_size);
-	return journal_write(&probes->journal, patch->start, bytes, patch->size);
+		fill_with_traps(trap, bytes + patch->offsets[i], trap.size);
+	return probes_write(probes, patch->start, bytes, patch->replaced);
 }
 
 static size_t jump_size(const struct probes *probes, const struct patch *patch)
@@ -208,7 +217,8 @@ static size_t jump_size(const struct probes *probes, const struct patch *patch)
 
 static void write_long_jump(const struct probes *probes, uint64_t hop, uint8_t *bytes)
 {
-	probes->arch->fast->write_long_jump(bytes, probes_module_at(probes, hop)->shadow_distance);
+	probes->arch->fast->write_long_jump(bytes, hop,
+					    probes_module_at(probes, hop)->shadow_distance);
 }
 
 /// Replaces the run's bytes in three steps, between which running threads see only whole
@@ -217,26 +227,26 @@ static bool overwrite(struct probes *probes, const struct patch *patch)
 {
 	const struct arch *arch = probes->arch;
 	uint8_t bytes[PATCH_MAX_SIZE], jump[16];
-	size_t first = arch->trap_size, size = jump_size(probes, patch);
+	struct machine_code trap = arch_trap(arch, patch->start);
+	size_t first = trap.size, size = jump_size(probes, patch);
 	if (patch->hop == patch->start)
 		write_long_jump(probes, patch->hop, jump);
 	else if (patch->hop)
 		arch->fast->write_short_jump(jump, patch->start, patch->hop, false);
-	fill_with_traps(arch, bytes, patch->size);
+	fill_with_traps(trap, bytes, patch->size);
 	if (size)
 		memcpy(bytes + first, jump + first, size - first);
 	return write_trapped(probes, patch) &&
-	       journal_write(&probes->journal, patch->start, bytes, patch->size) &&
-	       (!size || journal_write(&probes->journal, patch->start, jump, first));
+	       probes_write(probes, patch->start, bytes, patch->replaced) &&
+	       (!size || probes_write(probes, patch->start, jump, first));
 }
 
 /// The same steps, backwards.
 static bool uncover(struct probes *probes, const struct patch *patch)
 {
-	const struct arch *arch = probes->arch;
-	return journal_write(&probes->journal, patch->start, arch->trap_insn, arch->trap_size) &&
-	       write_trapped(probes, patch) &&
-	       journal_restore(&probes->journal, patch->start, patch->size);
+	struct machine_code trap = arch_trap(probes->arch, patch->start);
+	return probes_write(probes, patch->start, trap.bytes, trap.size) &&
+	       write_trapped(probes, patch) && probes_restore(probes, patch->start, patch->size);
 }
 
 /// Puts a long jump in another patch's spare bytes.
@@ -248,14 +258,15 @@ static bool write_hop(struct probes *probes, uint64_t hop)
 	struct patch *host = patch_covering(probes, hop);
 	host->spare &= ~bits(hop - host->start, size);
 	host->hosts = true;
-	return journal_write(&probes->journal, hop, jump, size);
+	return probes_write(probes, hop, jump, size);
 }
 
 static void register_patch(struct probes *probes, const struct patch *patch)
 {
 	VEC_PUSH(&probes->patches, *patch);
 	for (size_t i = 0; i < patch->size; i++)
-		map_put(&probes->covered, patch->start + i, probes->patches.count);
+		map_put(&probes->covered, arch_bytes_at(probes->arch, patch->start) + i,
+			probes->patches.count);
 	if (patch->hop)
 		map_put(&probes->hops, landing_of(probes, patch->hop), patch->start);
 	if (patch->hop && patch->hop != patch->start)
@@ -288,7 +299,8 @@ bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
 	struct patch patch = {
 		.start = run->start, .hop = hop, .size = run->size, .count = run->count
 	};
-	patch.spare = bits(jump_size(probes, &patch), run->size - jump_size(probes, &patch));
+	patch.replaced = run->size - run->guarded;
+	patch.spare = bits(jump_size(probes, &patch), patch.replaced - jump_size(probes, &patch));
 	memcpy(patch.offsets, run->offsets, sizeof(patch.offsets));
 	if (!make_copy(probes, &patch) || (hop && !write_landing(probes, &patch, false)))
 		return false;
@@ -345,7 +357,7 @@ void patches_forget(struct probes *probes, struct range range)
 		if (!range_has(range, patch->start))
 			continue;
 		for (size_t i = 0; i < patch->size; i++)
-			map_remove(&probes->covered, patch->start + i);
+			map_remove(&probes->covered, arch_bytes_at(probes->arch, patch->start) + i);
 		if (patch->hop) {
 			map_remove(&probes->hops, patch->hop);
 			map_remove(&probes->hops, landing_of(probes, patch->hop));

@@ -8,13 +8,14 @@
 struct run {
 	uint64_t start;
 	uint8_t size, count;
+	uint8_t guarded; ///< How many bytes at its end lie in an IT block.
 	uint8_t offsets[PATCH_MAX_INSNS];
 };
 
 /// The patch that holds the byte at `address`, or NULL. Valid until the next one is made.
 static inline struct patch *patch_covering(const struct probes *probes, uint64_t address)
 {
-	uint64_t index = map_get(&probes->covered, address);
+	uint64_t index = map_get(&probes->covered, arch_bytes_at(probes->arch, address));
 	return index ? &probes->patches.items[index - 1] : NULL;
 }
 

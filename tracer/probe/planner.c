@@ -10,6 +10,7 @@ struct planner {
 	const struct arch_fast *fast;
 	struct unit *unit;
 	uint64_t bias;
+	unsigned step; ///< Instructions start at multiples of this.
 };
 
 /// What a run may take in besides plain instructions.
@@ -42,11 +43,13 @@ static bool is_known_start(const struct planner *planner, uint64_t address)
 static bool is_padding(const struct planner *planner, uint64_t address)
 {
 	struct insn insn;
-	uint64_t at = address;
+	const struct arch *arch = planner->probes->arch;
+	uint64_t at = address, alignment = arch->is_literal ? 4 : 16;
 	while (at - address < 64 && !is_known_start(planner, at)) {
 		if (!decode(planner, at, &insn) ||
-		    (insn.kind != INSN_NOP && insn.kind != INSN_TRAP))
-			return at > address && at % 16 == 0;
+		    (insn.kind != INSN_NOP && insn.kind != INSN_TRAP) ||
+		    unit_has_data_at(planner->unit, at - planner->bias))
+			return at > address && arch_bytes_at(arch, at) % alignment == 0;
 		at += insn.size;
 	}
 	return at > address;
@@ -69,12 +72,14 @@ static bool append(const struct planner *planner, struct run *run, const struct 
 {
 	if (run->count == PATCH_MAX_INSNS || run->size + insn->size > PATCH_MAX_SIZE)
 		return false;
-	for (size_t i = 0; i < insn->size; i++) {
+	for (size_t i = 0; i < insn->size; i += planner->step) {
 		uint64_t address = run_end(run) + i;
 		if (patch_covering(planner->probes, address) ||
 		    (i && is_known_start(planner, address)))
 			return false;
 	}
+	if (insn->guard || run->guarded)
+		run->guarded += insn->size;
 	run->offsets[run->count++] = run->size;
 	run->size += insn->size;
 	return true;
@@ -87,7 +92,7 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 	*run = (struct run){ .start = start };
 	struct insn insn = { .kind = INSN_PLAIN };
 	bool padding = false;
-	while (run_end(run) < end) {
+	while (run_end(run) < end || insn.next_guard) {
 		uint64_t address = run_end(run);
 		// A call comes last, since it returns to the original address after it.
 		if (insn_is_call(&insn))
@@ -95,6 +100,9 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 		padding = (padding || insn_stops_flow(&insn)) && is_padding(planner, address);
 		if ((run->count && !padding && !can_cover(planner, address, licence)) ||
 		    !decode(planner, address, &insn) || insn.unmovable)
+			return false;
+		if (insn.landing_mark || insn.exclusive ||
+		    (flow_at(planner, address) & FLOW_ATOMIC))
 			return false;
 		if (insn_is_call(&insn) &&
 		    (!(licence & ALLOW_CALL) || planner->probes->shadow_stack))
@@ -115,6 +123,12 @@ static bool starts_insn_at(const struct run *run, uint64_t address)
 	return false;
 }
 
+/// Whether the bytes before `end` may be overwritten.
+static bool replaces_up_to(const struct run *run, uint64_t end)
+{
+	return end <= run_end(run) - run->guarded;
+}
+
 static bool overlap(const struct run *a, const struct run *b)
 {
 	return a->start < run_end(b) && b->start < run_end(a);
@@ -123,7 +137,7 @@ static bool overlap(const struct run *a, const struct run *b)
 /// Whether a run from `start` would leave an entry or return site before it too little room.
 static bool crowds_an_entry(const struct planner *planner, uint64_t start)
 {
-	for (uint64_t back = 0; back < planner->fast->long_jump_size; back++) {
+	for (uint64_t back = 0; back < planner->fast->long_jump_size; back += planner->step) {
 		if (patch_covering(planner->probes, start - back))
 			break;
 		if (flow_at(planner, start - back) & FLOW_ENTRY)
@@ -137,9 +151,9 @@ static bool make_room_in_padding(const struct planner *planner, uint64_t hop, co
 {
 	uint64_t start = hop;
 	while (hop - start < 15 && !(flow_at(planner, start) & (FLOW_DEAD | FLOW_START)) &&
-	       !patch_covering(planner->probes, start - 1))
-		start--;
-	const struct patch *before = patch_covering(planner->probes, start - 1);
+	       !patch_covering(planner->probes, start - planner->step))
+		start -= planner->step;
+	const struct patch *before = patch_covering(planner->probes, start - planner->step);
 	if (!((flow_at(planner, start) & FLOW_DEAD) || before) || !is_padding(planner, start))
 		return false;
 
@@ -165,13 +179,15 @@ static bool make_room_in_code(const struct planner *planner, uint64_t hop, const
 	size_t jump = planner->fast->long_jump_size;
 	if (flow_at(planner, hop) & FLOW_START)
 		return false;
-	for (uint64_t start = hop - jump; hop - start < jump + INSN_MAX_SIZE; start--) {
+	for (uint64_t start = hop - jump; hop - start < jump + INSN_MAX_SIZE;
+	     start -= planner->step) {
 		const struct site *site = site_at(planner->probes, start);
 		struct run run;
 		if ((flow_at(planner, start) & FLOW_START) && !(site && site->declined) &&
 		    !crowds_an_entry(planner, start) &&
 		    build_run(planner, start, hop + jump, licence, &run) &&
-		    !starts_insn_at(&run, hop) && !overlap(&run, own))
+		    replaces_up_to(&run, hop + jump) && !starts_insn_at(&run, hop) &&
+		    !overlap(&run, own))
 			return patch_install(planner->probes, &run, start);
 	}
 	return false;
@@ -198,7 +214,8 @@ static uint64_t find_hop(const struct planner *planner, const struct run *run)
 	uint8_t jump[16];
 	decode_neighbours(planner, run->start);
 	for (int kind = SPARE; kind < KINDS; kind++) {
-		for (uint64_t hop = run->start - reach; hop < run->start + reach; hop++) {
+		for (uint64_t hop = run->start - reach; hop < run->start + reach;
+		     hop += planner->step) {
 			if (!planner->fast->write_short_jump(jump, run->start, hop, must_trap) ||
 			    !unit_has_code_at(planner->unit, hop - planner->bias))
 				continue;
@@ -218,12 +235,12 @@ static uint64_t find_hop(const struct planner *planner, const struct run *run)
 static bool run_around(const struct planner *planner, uint64_t address, size_t size,
 		       unsigned licence, struct run *run)
 {
-	for (uint64_t start = address; address - start < INSN_MAX_SIZE; start--) {
+	for (uint64_t start = address; address - start < INSN_MAX_SIZE; start -= planner->step) {
 		bool usable = start == address || ((flow_at(planner, start) & FLOW_START) &&
 						   !crowds_an_entry(planner, start));
 		if (usable &&
 		    build_run(planner, start, MAX(start + size, address + 1), licence, run) &&
-		    starts_insn_at(run, address))
+		    replaces_up_to(run, start + size) && starts_insn_at(run, address))
 			return true;
 	}
 	return false;
@@ -234,7 +251,8 @@ static bool cover(const struct planner *planner, uint64_t address, unsigned lice
 {
 	if (run_around(planner, address, planner->fast->long_jump_size, licence, run))
 		return patch_install(planner->probes, run, run->start);
-	if (!run_around(planner, address, planner->fast->short_jump_size, licence, run))
+	if (!planner->fast->write_short_jump ||
+	    !run_around(planner, address, planner->fast->short_jump_size, licence, run))
 		return false;
 	uint64_t hop = find_hop(planner, run);
 	return hop && patch_install(planner->probes, run, hop);
@@ -268,7 +286,8 @@ void planner_promote(struct probes *probes, struct site *site)
 	struct module *module = probes_module_at(probes, site->address);
 	if (!arena_map_shadow(probes, module))
 		return;
-	struct planner planner = { probes, probes->arch->fast, module->unit, module->bias };
+	struct planner planner = { probes, probes->arch->fast, module->unit, module->bias,
+				   (unsigned)arch_trap(probes->arch, site->address).size };
 	body_decode_around(module->unit, site->address - module->bias);
 	struct run run;
 	if (!cover(&planner, site->address, ALLOW_CALL, &run) &&

@@ -3,10 +3,11 @@
 #include <string.h>
 
 void probes_init(struct probes *probes, struct inventory *inventory, struct journal *journal,
-		 struct memory memory)
+		 const struct arch *arch, struct memory memory)
 {
 	*probes = (struct probes){
-		.arch = inventory->arch,
+		.arch = arch,
+		.decoder = inventory_decoder(inventory, arch),
 		.inventory = inventory,
 		.memory = memory,
 		.remote = { .memory = &probes->memory, .borrowed = journal_borrowed(journal) },
@@ -108,8 +109,14 @@ void probes_unmap_all(struct probes *probes)
 bool probes_decode(const struct probes *probes, uint64_t address, struct insn *out)
 {
 	uint8_t bytes[INSN_MAX_SIZE];
-	size_t size = journal_read(&probes->journal, address, bytes, sizeof(bytes));
-	return probes->arch->decode(probes->inventory->decoder, bytes, size, address, out);
+	size_t size = probes_read(probes, address, bytes, sizeof(bytes));
+	if (!probes->arch->decode(probes->decoder, bytes, size, address, out))
+		return false;
+	const struct module *module =
+		probes->arch->apply_guard ? probes_module_at(probes, address) : NULL;
+	if (module)
+		unit_apply_guard(module->unit, address - module->bias, out);
+	return true;
 }
 
 static int compare_address(const void *key, const void *item)

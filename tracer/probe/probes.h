@@ -39,6 +39,8 @@ struct site {
 	uint32_t descriptor; ///< The place of its struct descriptor for the helper, or 0.
 	uint16_t roles;
 	uint16_t prepared_roles;	///< Those that it had at its last stop.
+	uint16_t pops;			///< For ROLE_EXIT.
+	bool conditional;		///< Its instruction may do nothing.
 	uint8_t size;			///< Of its instruction, once that has been moved.
 	uint8_t argument;		///< For ROLE_CALLBACK and ROLE_UNWINDER.
 	uint8_t call_size, return_kind; ///< For ROLE_LIBRARY_CALL.
@@ -49,6 +51,15 @@ struct site {
 	bool planned;	 ///< A jump has been tried for it.
 };
 
+/// Whether it has nothing to report when its instruction does nothing.
+static inline bool site_can_be_skipped(const struct site *site)
+{
+	return site->conditional && !(site->roles & (ROLE_ENTRY | ROLE_RETURN | ROLE_LANDING));
+}
+
+/// As the `argument` of a site for ROLE_SIGACTION that is not a function's entry.
+#define ARGUMENT_OF_SYSCALL UINT8_MAX
+
 struct module {
 	struct unit *unit;
 	uint64_t bias;
@@ -56,6 +67,7 @@ struct module {
 	uint64_t inode;
 	int64_t shadow_distance; ///< From its code to where long jumps land; 0 if not mapped.
 	bool shadow_tried;
+	bool crowded; ///< No arena can be had near it.
 	bool armed;
 	bool announced; ///< For the engine.
 };
@@ -86,6 +98,8 @@ struct patch {
 	uint64_t hop;	///< The long jump that leads to the copy, or 0 for padding.
 	uint64_t copy;
 	uint8_t size, count;
+	/// How much is overwritten. What an IT guards stays, for a thread that is in its block.
+	uint8_t replaced;
 	bool hosts;   ///< Another patch's hop lies in it.
 	bool dormant; ///< No site in it has a role, so the program's bytes are back.
 	uint8_t offsets[PATCH_MAX_INSNS];
@@ -96,6 +110,7 @@ struct patch {
 
 struct probes {
 	const struct arch *arch;
+	struct decoder *decoder;
 	struct inventory *inventory;
 	struct memory memory;
 	struct remote remote;
@@ -110,6 +125,7 @@ struct probes {
 	struct map unreadable_files;
 	uint64_t program_entry;
 	bool has_leak_checker, shadow_stack;
+	bool seeks_sigaction; ///< The program's own code makes that call, in no known function.
 
 	VEC(struct site *) site_blocks;
 	uint32_t site_count;
@@ -129,7 +145,7 @@ struct probes {
 
 /// Takes ownership of `memory`.
 void probes_init(struct probes *probes, struct inventory *inventory, struct journal *journal,
-		 struct memory memory);
+		 const struct arch *arch, struct memory memory);
 void probes_deinit(struct probes *probes);
 
 /// The probes of a child made by fork, which `child` is stopped in. The child's memory was copied
@@ -151,6 +167,31 @@ void probes_unmap(struct probes *probes, uint64_t address);
 
 /// No thread may be in our code, or come there again.
 void probes_unmap_all(struct probes *probes);
+
+// The journal's functions, for code addresses.
+
+static inline size_t probes_read(const struct probes *probes, uint64_t address, uint8_t *bytes,
+				 size_t size)
+{
+	return journal_read(&probes->journal, arch_bytes_at(probes->arch, address), bytes, size);
+}
+
+static inline bool probes_write(struct probes *probes, uint64_t address, const uint8_t *bytes,
+				size_t size)
+{
+	return journal_write(&probes->journal, arch_bytes_at(probes->arch, address), bytes, size);
+}
+
+static inline bool probes_place(struct probes *probes, uint64_t address, const uint8_t *bytes,
+				size_t size)
+{
+	return journal_place(&probes->journal, arch_bytes_at(probes->arch, address), bytes, size);
+}
+
+static inline bool probes_restore(struct probes *probes, uint64_t address, size_t size)
+{
+	return journal_restore(&probes->journal, arch_bytes_at(probes->arch, address), size);
+}
 
 /// The program's instruction at `address`, whatever we have written over it.
 bool probes_decode(const struct probes *probes, uint64_t address, struct insn *out);

@@ -27,8 +27,8 @@ struct site *site_get(struct probes *probes, uint64_t address)
 void site_disarm(struct probes *probes, struct site *site)
 {
 	if (site->armed && !patch_covering(probes, site->address))
-		site->armed =
-			!journal_restore(&probes->journal, site->address, probes->arch->trap_size);
+		site->armed = !probes_restore(probes, site->address,
+					      arch_trap(probes->arch, site->address).size);
 }
 
 void site_decline(struct probes *probes, struct site *site, enum decline why)
@@ -45,11 +45,30 @@ void site_decline(struct probes *probes, struct site *site, enum decline why)
 static void arm(struct probes *probes, struct site *site)
 {
 	const struct arch *arch = probes->arch;
-	uint64_t address = site->address;
-	journal_plant(&probes->journal, &address, 1, arch->trap_insn, arch->trap_size);
+	uint64_t address = arch_bytes_at(arch, site->address);
+	struct machine_code trap = arch_trap(arch, site->address);
+	journal_plant(&probes->journal, &address, 1, trap.bytes, trap.size);
 	site->armed = address;
 	if (!site->armed)
 		site_decline(probes, site, DECLINE_UNWRITABLE);
+}
+
+/// Learns what a site in the middle of a function must know of its instruction. False if no probe
+/// is safe there.
+static bool inspect(const struct probes *probes, struct site *site)
+{
+	const struct module *module = probes_module_at(probes, site->address);
+	struct insn insn;
+	if (module && (unit_flow(module->unit, site->address - module->bias) & FLOW_ATOMIC))
+		return false;
+	if (!probes->arch->is_skipped || !probes_decode(probes, site->address, &insn))
+		return true;
+	site->pops = insn.pops;
+	site->conditional = insn.conditional;
+	// A trap in an IT block may be skipped, and the rest of a longer instruction would then
+	// run.
+	return !insn.guard || insn.size == arch_trap(probes->arch, site->address).size ||
+	       patch_covering(probes, site->address);
 }
 
 struct site *site_add_roles(struct probes *probes, uint64_t address, unsigned roles)
@@ -65,6 +84,10 @@ struct site *site_add_roles(struct probes *probes, uint64_t address, unsigned ro
 	site->roles |= (uint16_t)roles;
 	site->unprepared |= !!(gained & (ROLES_CALL | ROLE_EXPLORE));
 	site->misses = 0;
+	if (gained && probes->arch->link_register && !inspect(probes, site)) {
+		site_decline(probes, site, DECLINE_UNMOVABLE);
+		return NULL;
+	}
 	if (patch && gained) {
 		site->armed = true;
 		patch_refresh(probes, patch);
@@ -79,28 +102,36 @@ static int compare_addresses(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-void sites_arm_new(struct probes *probes, const uint32_t *ids, size_t count)
+static void arm_in_mode(struct probes *probes, const uint32_t *ids, size_t count, unsigned mode)
 {
+	struct machine_code trap = arch_trap(probes->arch, mode);
 	VEC(uint64_t) addresses = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		struct site *site = site_by_id(probes, ids[i]);
+		if ((site->address & probes->arch->mode_bit) != mode)
+			continue;
 		if (!site->armed && site->roles)
-			VEC_PUSH(&addresses, site->address);
+			VEC_PUSH(&addresses, site->address - mode);
 		site->armed |= !!site->roles;
 	}
 	VEC_SORT(&addresses, compare_addresses);
 	SCOPED(heap)
 	uint64_t *planted = mem_copy(addresses.items, addresses.count * sizeof(uint64_t));
-	journal_plant(&probes->journal, planted, addresses.count, probes->arch->trap_insn,
-		      probes->arch->trap_size);
+	journal_plant(&probes->journal, planted, addresses.count, trap.bytes, trap.size);
 	for (size_t i = 0; i < addresses.count; i++) {
 		if (planted[i])
 			continue;
-		struct site *site = site_at(probes, addresses.items[i]);
+		struct site *site = site_at(probes, addresses.items[i] + mode);
 		site->armed = false;
 		site_decline(probes, site, DECLINE_UNWRITABLE);
 	}
 	VEC_FREE(&addresses);
+}
+
+void sites_arm_new(struct probes *probes, const uint32_t *ids, size_t count)
+{
+	for (unsigned mode = 0; mode <= probes->arch->mode_bit; mode++)
+		arm_in_mode(probes, ids, count, mode);
 }
 
 void site_lift(struct probes *probes, struct site *site)
@@ -120,7 +151,7 @@ void sites_restore_lifted(struct probes *probes)
 static enum decline generate(const struct probes *probes, uint64_t site, uint64_t at,
 			     struct insn *insn, struct code *code)
 {
-	code_init(code, at);
+	code_init(code, at | (site & probes->arch->mode_bit));
 	if (!probes_decode(probes, site, insn))
 		return DECLINE_UNDECODABLE;
 	if (insn->unmovable)
@@ -129,8 +160,18 @@ static enum decline generate(const struct probes *probes, uint64_t site, uint64_
 		return DECLINE_SHADOW_STACK;
 	code_stand_for(code, site, true);
 	probes->arch->emit_moved(code, insn, insn->target);
-	code_stand_for(code, insn_end(insn), false);
-	probes->arch->emit_jump(code, insn_end(insn));
+	// Nothing can jump into an IT block, so the rest of one comes along.
+	struct insn last = *insn;
+	for (uint8_t guard; (guard = last.next_guard);) {
+		if (!probes_decode(probes, insn_end(&last), &last))
+			return DECLINE_UNDECODABLE;
+		if (!last.guard)
+			probes->arch->apply_guard(&last, guard);
+		code_stand_for(code, last.address, false);
+		probes->arch->emit_moved(code, &last, last.target);
+	}
+	code_stand_for(code, insn_end(&last), false);
+	probes->arch->emit_jump(code, insn_end(&last));
 	return code->failed ? DECLINE_NO_ROOM : DECLINE_NONE;
 }
 
@@ -140,6 +181,8 @@ static enum decline generate_in_slack(const struct probes *probes, uint64_t site
 	// The site's own module is tried first, since it is sure to be within reach.
 	const struct module *own = probes_module_at(probes, site);
 	enum decline why = DECLINE_NO_ROOM;
+	if (!probes->arch->can_step)
+		return why;
 	for (size_t i = 0; i <= probes->modules.count && why == DECLINE_NO_ROOM; i++) {
 		struct range slack = arena_slack(i ? &probes->modules.items[i - 1] : own);
 		why = generate(probes, site, slack.start, insn, code);
@@ -154,8 +197,8 @@ bool site_make_passable(struct probes *probes, struct site *site)
 {
 	if (site->size || site->declined || patch_covering(probes, site->address))
 		return !site->declined;
-	struct arena *arena = arena_near(probes, probes_module_at(probes, site->address));
-	struct insn insn;
+	struct arena *arena = arena_for_copy(probes, probes_module_at(probes, site->address));
+	struct insn insn = { 0 };
 	struct code code;
 	enum decline why = arena ? generate(probes, site->address, arena->next, &insn, &code)
 				 : generate_in_slack(probes, site->address, &insn, &code);

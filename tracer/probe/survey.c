@@ -15,7 +15,8 @@ static struct error *add_file(struct inventory *inventory, const char *path, boo
 	if (!real)
 		return error_os(errno, "cannot open %s", path);
 	struct unit *unit;
-	return inventory_open(inventory, &(struct unit_source){ fd, real, NULL, is_program }, &unit);
+	return inventory_open(inventory, &(struct unit_source){ fd, real, NULL, is_program },
+			      &unit);
 }
 
 static char *folder_of(const char *path)
@@ -37,7 +38,9 @@ static char *search(const char *folders, const char *name, const char *origin, i
 				prefix = origin;
 			}
 		}
-		SCOPED(heap) char *path = text_format("%s%s/%s", prefix, *folder || *prefix ? folder : ".", name);
+		SCOPED(heap)
+		char *path =
+			text_format("%s%s/%s", prefix, *folder || *prefix ? folder : ".", name);
 		if (!access(path, access_mode))
 			return TAKE(path);
 	}
@@ -53,8 +56,8 @@ static char *find_library(const struct inventory *inventory, struct image *user,
 	SCOPED(heap) char *loader = interpreter ? realpath(interpreter, NULL) : NULL;
 	SCOPED(heap) char *beside_loader = folder_of(loader ? loader : "/lib/");
 	SCOPED(heap) char *origin = folder_of(image_header(user)->path);
-	const char *lists[] = { getenv("LD_LIBRARY_PATH"), image_run_path(user), "/usr/local/lib", beside_loader,
-				"/usr/lib64:/usr/lib:/lib" };
+	const char *lists[] = { getenv("LD_LIBRARY_PATH"), image_run_path(user), "/usr/local/lib",
+				beside_loader, "/usr/lib64:/usr/lib:/lib" };
 	char *path = NULL;
 	for (size_t i = 0; i < COUNT(lists) && !path; i++)
 		path = search(lists[i], name, origin, R_OK);
@@ -63,17 +66,20 @@ static char *find_library(const struct inventory *inventory, struct image *user,
 
 struct error *survey_program(struct inventory *inventory, const char *name)
 {
-	SCOPED(heap) char *found = strchr(name, '/') ? NULL : search(getenv("PATH"), name, NULL, X_OK);
+	SCOPED(heap)
+	char *found = strchr(name, '/') ? NULL : search(getenv("PATH"), name, NULL, X_OK);
 	TRY(add_file(inventory, found ? found : name, true));
 	for (size_t i = 0; i < inventory->units.count; i++) {
 		struct image *image = inventory->units.items[i]->image;
 		const char *needed;
 		for (size_t j = 0; (needed = image_needed(image, j)); j++) {
 			SCOPED(heap) char *path = find_library(inventory, image, needed);
-			SCOPED(error) struct error *error = path ? add_file(inventory, path, false)
-								 : error_new("cannot find %s", needed);
+			SCOPED(error)
+			struct error *error = path ? add_file(inventory, path, false)
+						   : error_new("cannot find %s", needed);
 			if (error)
-				warner_say(&inventory->warner, "%s; its functions are not listed", error->message);
+				warner_say(&inventory->warner, "%s; its functions are not listed",
+					   error->message);
 		}
 	}
 	return NULL;
@@ -83,12 +89,16 @@ struct error *survey_process(struct inventory *inventory, int pid)
 {
 	SCOPED(journal) struct journal *journal = NULL;
 	TRY(journal_open(&journal));
+	const struct arch *arch = procfs_arch(procfs_live_thread(pid), NULL);
+	if (!arch)
+		return error_new("process %d is of an architecture that cannot be traced here",
+				 pid);
 	struct memory memory;
 	int code = memory_open(&memory, procfs_live_thread(pid));
 	if (code)
 		return procfs_explain_refusal(pid, code);
 	struct probes probes;
-	probes_init(&probes, inventory, journal, memory);
+	probes_init(&probes, inventory, journal, arch, memory);
 	modules_scan(&probes);
 	VEC_EACH(module, &probes.modules) {
 		// What unwinding and the hooks will need, should an attach follow.

@@ -33,7 +33,7 @@ struct unit *unit_new(struct image *image, const struct arch *arch, struct decod
 	*unit = (struct unit){
 		.image = image,
 		.arch = arch,
-		.text = { decoder, view_bytes, view_pointer, image },
+		.text = { decoder, view_bytes, view_pointer, image, image_plt_got(image) },
 		.name = path_name(header->path),
 	};
 	for (size_t i = 0; i < header->segment_count; i++) {
@@ -67,6 +67,7 @@ void unit_free(struct unit *unit)
 	free_extras(&unit->discovered);
 	free_extras(&unit->fragments);
 	map_deinit(&unit->edges_to);
+	map_deinit(&unit->guards);
 	free(unit->flow);
 	image_close(unit->image);
 	free(unit);
@@ -92,6 +93,30 @@ bool unit_has_plt_at(struct unit *unit, uint64_t address)
 			return true;
 	}
 	return false;
+}
+
+bool unit_has_data_at(const struct unit *unit, uint64_t address)
+{
+	const struct arch *arch = unit->arch;
+	if (!arch->is_literal)
+		return false;
+	enum code_kind kind = image_code_kind(unit->image, address, NULL);
+	if (kind == CODE_UNMARKED)
+		return arch->is_literal(&unit->text, address);
+	return kind != (address & arch->mode_bit ? CODE_THUMB : CODE_PLAIN);
+}
+
+uint64_t unit_entry_site(const struct unit *unit, uint64_t address)
+{
+	struct insn insn;
+	bool marked = unit->arch->has_landing_marks && unit_decode(unit, address, &insn) &&
+		      insn.landing_mark;
+	return marked ? insn_end(&insn) : address;
+}
+
+static bool is_glue(const struct unit *unit, uint64_t address)
+{
+	return unit->arch->is_glue && unit->arch->is_glue(&unit->text, address);
 }
 
 /// Names main in a program whose tables do not. Returns whether they lack it altogether.
@@ -121,15 +146,21 @@ void unit_load_functions(struct unit *unit)
 		if (!unit_has_code_at(unit, symbol->address))
 			continue;
 		covered += symbol->size;
+		uint64_t address = symbol->address | symbol->mode;
+		if (unit->arch->mode_bit &&
+		    image_code_kind(unit->image, address, NULL) == CODE_THUMB)
+			address |= unit->arch->mode_bit;
+		bool glue = !symbol->name && is_glue(unit, address);
 		// Without section headers, an unwind table is the only sign of a stub in .plt.got.
 		if (!symbol->name && unit_import_behind(unit, symbol->address))
 			continue;
-		VEC_PUSH(&unit->functions, (struct function){ .address = symbol->address,
-							      .size = symbol->size,
-							      .name = symbol->name,
-							      .unit = unit,
-							      .source = symbol->source,
-							      .kind = symbol->kind });
+		VEC_PUSH(&unit->functions,
+			 (struct function){ .address = address,
+					    .size = symbol->size,
+					    .name = symbol->name,
+					    .unit = unit,
+					    .source = symbol->source,
+					    .kind = glue ? SYMBOL_GLUE : symbol->kind });
 	}
 	// Start-up glue and padding have no table entries, even where everything else has.
 	uint64_t size = unit->code.end - unit->code.start, slack = 512 + 16 * table->count;
@@ -217,7 +248,8 @@ struct function *unit_function_around(struct unit *unit, uint64_t address)
 	struct function *function = unit_function_before(unit, address);
 	for (int tries = 0; function && tries < 4; tries++, function--) {
 		if (address - function->address < function->size)
-			return function;
+			return (address ^ function->address) & unit->arch->mode_bit ? NULL
+										    : function;
 		if (function == unit->functions.items)
 			break;
 	}
@@ -235,12 +267,17 @@ static struct function *add_extra(struct unit *unit, struct map *to, struct func
 struct function *unit_discover(struct unit *unit, uint64_t address, enum symbol_source source)
 {
 	struct function *known = unit_function_at(unit, address);
-	if (known && known->kind == SYMBOL_LABEL) {
+	// A label's instruction set is not known until something calls it.
+	struct function *label =
+		known ? known : unit_function_at(unit, arch_bytes_at(unit->arch, address));
+	if (label && label->kind == SYMBOL_LABEL) {
+		known = label;
+		known->address = address;
 		known->kind = SYMBOL_FUNCTION;
 		return known;
 	}
 	if (known || !unit_has_code_at(unit, address) || unit_has_plt_at(unit, address) ||
-	    unit_function_around(unit, address))
+	    unit_function_around(unit, address) || is_glue(unit, address))
 		return NULL;
 	return add_extra(
 		unit, &unit->discovered,

@@ -24,7 +24,7 @@ const char *decline_reason(enum decline decline);
 
 struct function {
 	struct callee callee;
-	uint64_t address; ///< For an import, its GOT slot.
+	uint64_t address; ///< With its mode bit. For an import, its GOT slot.
 	uint64_t size;	  ///< 0 if unknown.
 	const char *name; ///< Mangled, or NULL.
 	struct unit *unit;
@@ -40,10 +40,11 @@ struct function {
 
 /// What decoding has shown of each byte of code, as bits.
 enum flow_mark {
-	FLOW_START = 1,	 ///< An instruction starts here.
-	FLOW_TARGET = 2, ///< A direct branch leads here.
-	FLOW_ENTRY = 4,	 ///< A call, a return or a computed jump leads here.
-	FLOW_DEAD = 8,	 ///< The instruction before never runs on to here.
+	FLOW_START = 1,	  ///< An instruction starts here.
+	FLOW_TARGET = 2,  ///< A direct branch leads here.
+	FLOW_ENTRY = 4,	  ///< A call, a return or a computed jump leads here.
+	FLOW_DEAD = 8,	  ///< The instruction before never runs on to here.
+	FLOW_ATOMIC = 16, ///< It comes after a load-exclusive, up to and with its store.
 };
 
 struct edge {
@@ -76,6 +77,7 @@ struct unit {
 	uint8_t *flow;	     ///< One byte for each of `code`; NULL until something is decoded.
 	struct map edges_to; ///< Address to an index in `edges`, plus one.
 	VEC(struct edge) edges;
+	struct map guards; ///< Address to guard, for the instructions in IT blocks.
 };
 
 /// Takes ownership of `image`.
@@ -89,9 +91,32 @@ void unit_load_imports(struct unit *unit);
 bool unit_has_code_at(const struct unit *unit, uint64_t address);
 bool unit_has_plt_at(struct unit *unit, uint64_t address);
 
+/// Whether the bytes that follow a call, or padding after one, are data or another instruction set.
+bool unit_has_data_at(const struct unit *unit, uint64_t address);
+
+/// Puts an instruction, which may have been decoded elsewhere, in the IT block that it has at
+/// `address` in the file.
+static inline void unit_apply_guard(const struct unit *unit, uint64_t address, struct insn *insn)
+{
+	if (unit->guards.count)
+		unit->arch->apply_guard(insn, (uint8_t)map_get(&unit->guards, address));
+}
+
 static inline bool unit_decode(const struct unit *unit, uint64_t address, struct insn *out)
 {
-	return text_decode(unit->arch, &unit->text, address, out);
+	if (!text_decode(unit->arch, &unit->text, address, out))
+		return false;
+	unit_apply_guard(unit, address, out);
+	return true;
+}
+
+/// Where the probe goes for a function or stub that starts at `address`: after its landing mark.
+uint64_t unit_entry_site(const struct unit *unit, uint64_t address);
+
+/// The address that a user sees, with no mode bit.
+static inline uint64_t function_start(const struct function *function)
+{
+	return arch_bytes_at(function->unit->arch, function->address);
 }
 
 /// The function, fragment or label that starts at `address`, or NULL.

@@ -190,14 +190,34 @@ char *procfs_foreign_root(int tid)
 	return procfs_shares_our_mounts(tid) ? NULL : text_format("/proc/%d/root", tid);
 }
 
-bool procfs_runs_other_arch(int tid, const struct arch *arch)
+const struct arch *procfs_arch(int tid, const char **obstacle)
 {
 	Elf32_Ehdr header;
 	SCOPED(fd) int fd = procfs_open(tid, "exe", O_RDONLY);
-	return fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
-	       arch != arch_for_elf(header.e_machine,
-				    header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
-				    header.e_ident[EI_DATA] == ELFDATA2MSB);
+	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header))
+		return arch_host();
+	bool big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+	const struct arch *arch = arch_for_elf(
+		header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4, big_endian);
+	if (arch_is_traceable(arch))
+		return arch;
+	if (obstacle)
+		*obstacle =
+			big_endian ? "its program is big-endian, which ptr-trace does not support"
+			: arch	   ? "its program needs a ptr-trace built for its own architecture"
+			       : "its program is for an architecture that ptr-trace does not support";
+	return NULL;
+}
+
+uint64_t procfs_heap_start(int tid)
+{
+	enum { FIELDS_AFTER_NAME = 45 };
+	char text[2048];
+	read_entry(tid, "stat", text, sizeof(text));
+	const char *at = strrchr(text, ')');
+	for (int i = 0; i < FIELDS_AFTER_NAME && at; i++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
 }
 
 static int yama_scope(void)

@@ -51,8 +51,12 @@ bool procfs_shares_our_mounts(int tid);
 /// The path of the thread's root folder, or NULL if its mounts are ours. The caller frees it.
 char *procfs_foreign_root(int tid);
 
-/// Whether the thread's program can be read, and is not one for `arch`.
-bool procfs_runs_other_arch(int tid, const struct arch *arch);
+/// The back end for the thread's program, which is the host's if that cannot be read. NULL if it
+/// cannot be traced, with the reason in `*obstacle` unless that is NULL. Does not allocate.
+const struct arch *procfs_arch(int tid, const char **obstacle);
+
+/// Where the heap of brk starts or will start, or 0.
+uint64_t procfs_heap_start(int tid);
 
 /// Names the cause and the cure, after attaching to `pid` failed with the errno value `code`.
 MUST_USE struct error *procfs_explain_refusal(int pid, int code);

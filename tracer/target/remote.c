@@ -17,9 +17,15 @@ static uint64_t search_for_syscall(const struct remote *remote, struct range ran
 	uint8_t bytes[4096];
 	for (uint64_t at = range.start; at < range.end; at += sizeof(bytes)) {
 		size_t size = memory_read_some(remote->memory, at, bytes, sizeof(bytes));
-		const uint8_t *found = memmem(bytes, size, arch->syscall_insn, arch->syscall_size);
-		if (found)
-			return at + (uint64_t)(found - bytes);
+		for (uint64_t mode = 0; mode <= arch->mode_bit; mode++) {
+			struct machine_code call = arch_syscall_insn(arch, mode);
+			size_t step = mode ? call.size : arch->insn_alignment;
+			for (size_t i = 0; i + call.size <= size; i += step) {
+				if (bytes[i] == call.bytes[0] &&
+				    !memcmp(bytes + i, call.bytes, call.size))
+					return at + i + mode;
+			}
+		}
 	}
 	return 0;
 }
@@ -27,10 +33,12 @@ static uint64_t search_for_syscall(const struct remote *remote, struct range ran
 static bool find_syscall(struct remote *remote)
 {
 	const struct arch *arch = remote->tracee->arch;
+	struct machine_code call = arch_syscall_insn(arch, remote->syscall_address);
 	uint8_t bytes[8];
 	if (remote->syscall_address &&
-	    (!memory_read(remote->memory, remote->syscall_address, bytes, arch->syscall_size) ||
-	     !memcmp(bytes, arch->syscall_insn, arch->syscall_size)))
+	    (!memory_read(remote->memory, arch_bytes_at(arch, remote->syscall_address), bytes,
+			  call.size) ||
+	     !memcmp(bytes, call.bytes, call.size)))
 		return true;
 
 	SCOPED(maps) struct maps maps;
