@@ -1,14 +1,9 @@
-#include "cli/commands.h"
+#include "cli/advice.h"
+#include "cli/complete.h"
+#include "cli/help.h"
+#include "cli/message.h"
 
-static const struct command {
-	const char *name;
-	int (*run)(struct invocation *invocation);
-} commands[] = {
-	{ "live", run_live },	  { "record", run_record }, { "replay", run_replay },
-	{ "report", run_report }, { "graph", run_graph },   { "profile", run_profile },
-	{ "tui", run_tui },	  { "dump", run_dump },	    { "info", run_info },
-	{ "list", run_list },
-};
+#include <unistd.h>
 
 static void append_quoted(struct buffer *line, const char *word)
 {
@@ -26,28 +21,60 @@ static void append_quoted(struct buffer *line, const char *word)
 	buffer_append_text(line, "'");
 }
 
+struct page {
+	const struct command *command;
+	bool for_man;
+	struct sink *sink;
+};
+
+static void print_page(void *context, const struct syntax *syntax)
+{
+	const struct page *page = context;
+	(page->for_man ? help_print_man_page : help_print)(page->command, syntax, page->sink);
+}
+
+/// `help [COMMAND]`, and what the build and the shells ask: `--man-page COMMAND` and `--complete`.
+static int describe(const char *request, char *const *words, int count)
+{
+	SCOPED(sink) struct sink sink = { .fd = STDOUT_FILENO };
+	if (!count) {
+		help_print_overview(&sink);
+	} else if (!strcmp(request, "--complete")) {
+		complete_words(words, count, &sink);
+	} else {
+		struct page page = { command_named(words[0]), !strcmp(request, "--man-page"),
+				     &sink };
+		if (!page.command)
+			return message_fail(advise_on_command(words[0]), STATUS_USAGE);
+		command_inspect(page.command, print_page, &page);
+	}
+	sink_flush(&sink);
+	return message_fail(sink.error ? error_os(sink.error, "cannot write") : NULL,
+			    STATUS_FAILED);
+}
+
 int main(int count, char **arguments)
 {
+	const char *first = count > 1 ? arguments[1] : "";
+	if (!strcmp(first, "help") || !strcmp(first, "--man-page") || !strcmp(first, "--complete"))
+		return describe(first, arguments + 2, count - 2);
+
 	SCOPED(buffer) struct buffer line = { 0 };
 	buffer_append_text(&line, "ptr-trace");
 	for (int i = 1; i < count; i++) {
 		buffer_append_text(&line, " ");
 		append_quoted(&line, arguments[i]);
 	}
-
 	struct invocation invocation = { .count = count,
 					 .arguments = arguments,
 					 .command_line = buffer_text(&line) };
-	int (*run)(struct invocation *) = run_live;
-	for (size_t i = 0; count > 1 && !invocation.command && i < COUNT(commands); i++) {
-		if (!strcmp(arguments[1], commands[i].name)) {
-			run = commands[i].run;
-			invocation.command = commands[i].name;
-			invocation.count--;
-			invocation.arguments++;
-		}
+	const struct command *command = command_named(first);
+	if (command) {
+		invocation.command = command->name;
+		invocation.count--;
+		invocation.arguments++;
 	}
-	int status = run(&invocation);
+	int status = (command ? command : commands)->run(&invocation);
 	invocation_deinit(&invocation);
 	return status;
 }

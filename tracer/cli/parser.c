@@ -1,13 +1,16 @@
 #include "cli/parser.h"
 
+#include "cli/advice.h"
+#include "cli/help.h"
 #include "cli/message.h"
+#include "cli/option_scan.h"
 #include "cli/version.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-#define MOST_GROUPS 16
+#define MOST_GROUPS 24
 
 struct parser;
 
@@ -22,6 +25,7 @@ struct parser {
 	struct group_input inputs[MOST_GROUPS];
 	size_t group_count;
 	struct error *error;
+	int status;    ///< If there is an error.
 	bool answered; ///< --help or --version has done all that was asked.
 };
 
@@ -71,6 +75,8 @@ static error_t take_operand(struct parser *parser, const char *operand, struct a
 	if (syntax->program) {
 		*syntax->program = &state->argv[state->next - 1];
 		state->next = state->argc;
+		if (!parser->invocation->command && (parser->error = advise_on_program(operand)))
+			parser->status = STATUS_NOT_FOUND;
 	} else if (syntax->operand && !*syntax->operand) {
 		*syntax->operand = operand;
 	} else {
@@ -81,12 +87,18 @@ static error_t take_operand(struct parser *parser, const char *operand, struct a
 	return parser->error ? EINVAL : 0;
 }
 
-static void print_help(const struct parser *parser, const struct argp *argp)
+static void answer(struct parser *parser, int key)
 {
 	const char *command = parser->invocation->command;
-	SCOPED(heap)
-	char *name = text_format("ptr-trace%s%s", command ? " " : "", command ? command : "");
-	argp_help(argp, stdout, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_DOC, name);
+	SCOPED(sink) struct sink sink = { .fd = STDOUT_FILENO };
+	if (key == 'V')
+		sink_text(&sink, VERSION_LINE "\n");
+	else if (command)
+		help_print(command_named(command), parser->syntax, &sink);
+	else
+		help_print_overview(&sink);
+	sink_flush(&sink);
+	parser->answered = true;
 }
 
 static error_t parse_common(int key, char *value, struct argp_state *state)
@@ -94,20 +106,14 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 	struct parser *parser = state->input;
 	switch (key) {
 	case ARGP_KEY_INIT:
-		// getopt prints its one line by itself. This drops argp's advice after it.
-		state->err_stream = NULL;
 		for (size_t i = 0; i < parser->group_count; i++)
 			state->child_inputs[i] = &parser->inputs[i];
 		return 0;
 	case ARGP_KEY_ARG:
 		return take_operand(parser, value, state);
 	case 'h':
-		print_help(parser, state->root_argp);
-		parser->answered = true;
-		return ECANCELED;
 	case 'V':
-		puts(VERSION_LINE);
-		parser->answered = true;
+		answer(parser, key);
 		return ECANCELED;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -116,12 +122,14 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 
 bool parse_command(struct invocation *invocation, const struct syntax *syntax, int *status)
 {
-	static const struct argp_option common[] = {
-		{ "help", 'h', NULL, 0, "Print this help", -1 },
-		{ "version", 'V', NULL, 0, "Print the version", -1 },
-		{ 0 },
-	};
-	struct parser parser = { .invocation = invocation, .syntax = syntax };
+	if (invocation->inspect) {
+		invocation->inspect(invocation->inspect_context, syntax);
+		*status = STATUS_OK;
+		return false;
+	}
+	struct parser parser = { .invocation = invocation,
+				 .syntax = syntax,
+				 .status = STATUS_USAGE };
 	struct argp groups[MOST_GROUPS];
 	struct argp_child children[MOST_GROUPS + 1] = { 0 };
 	for (size_t i = 0; i < MOST_GROUPS && syntax->groups[i].group; i++) {
@@ -130,22 +138,17 @@ bool parse_command(struct invocation *invocation, const struct syntax *syntax, i
 			(struct group_input){ &parser, &syntax->groups[i] };
 		groups[i] =
 			(struct argp){ .options = group->options, .parser = parse_group_option };
-		children[i] = (struct argp_child){ .argp = &groups[i],
-						   .header = group->title,
-						   .group = (int)i + 1 };
+		children[i] = (struct argp_child){ .argp = &groups[i] };
 	}
-	const struct argp argp = { .options = common,
+	const struct argp argp = { .options = common_options,
 				   .parser = parse_common,
-				   .args_doc = syntax->operands,
-				   .doc = syntax->summary,
 				   .children = children };
-
-	// getopt starts its messages with this.
-	invocation->arguments[0] = "ptr-trace";
 	if (!argp_parse(&argp, invocation->count, invocation->arguments,
-			ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_EXIT, NULL, &parser))
+			ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL, &parser))
 		return true;
-	message_fail(parser.error, STATUS_USAGE);
-	*status = parser.answered ? STATUS_OK : STATUS_USAGE;
+	if (!parser.answered && !parser.error)
+		parser.error = advise_on_options(invocation->command, syntax,
+						 invocation->arguments + 1, invocation->count - 1);
+	*status = message_fail(parser.error, parser.status);
 	return false;
 }

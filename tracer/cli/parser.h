@@ -6,6 +6,9 @@
 
 #include <argp.h>
 
+struct syntax;
+typedef void syntax_visitor(void *context, const struct syntax *syntax);
+
 /// What a command is started with.
 struct invocation {
 	const char *command; ///< Its name, or NULL if none was given.
@@ -13,6 +16,10 @@ struct invocation {
 	char **arguments;	  ///< The first is not an argument.
 	const char *command_line; ///< The whole of it, quoted for a shell.
 	VEC(void *) allocations;  ///< What parsed options point into.
+
+	/// If set, parse_command() only calls this, and there are no arguments.
+	syntax_visitor *inspect;
+	void *inspect_context;
 };
 
 void invocation_deinit(struct invocation *invocation);
@@ -34,7 +41,7 @@ struct group_use {
 };
 
 struct syntax {
-	const char *operands; ///< For --help, as argp's `args_doc`.
+	const char *operands; ///< For --help: a line for each way to call the command.
 	const char *summary;
 	const struct group_use *groups; ///< Ends with a zeroed one.
 	char *const **program;		///< If set, the first operand and all after it go here.

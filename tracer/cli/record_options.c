@@ -186,17 +186,7 @@ static struct error *complete_config(const struct invocation *invocation,
 #define PROGRAM_OPERANDS "[--] PROGRAM [ARGS...]\n-p PID"
 
 static const char live_summary[] =
-	"Trace the function calls of a program, or of a running process, and print them."
-	"\vOther commands, each with its own --help:\n"
-	"  record    Trace into a file\n"
-	"  replay    Calls in time order\n"
-	"  report    Time and calls of each function\n"
-	"  graph     The merged call tree\n"
-	"  profile   Exclusive, inclusive, thread, class and method profiles\n"
-	"  tui       Graph, report and replay in the terminal\n"
-	"  dump      Exports: Chrome, Perfetto, flame graphs, pprof and more\n"
-	"  info      What was recorded, how, and what was left out\n"
-	"  list      The functions that would be traced";
+	"Trace the function calls of a program, or of a running process, and print them.";
 
 int run_live(struct invocation *invocation)
 {

@@ -1,0 +1,189 @@
+#include "cli/advice.h"
+
+#include "base/buffer.h"
+#include "base/spelling.h"
+#include "cli/command_table.h"
+#include "cli/option_scan.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef VEC(const char *) word_list;
+
+/// As in `a, b or c`. Frees the list.
+static char *join_words(word_list *words, const char *prefix, const char *conjunction)
+{
+	struct buffer text = { 0 };
+	for (size_t i = 0; i < words->count; i++)
+		buffer_printf(&text, "%s%s%s",
+			      !i		     ? ""
+			      : i + 1 < words->count ? ", "
+						     : conjunction,
+			      prefix, words->items[i]);
+	VEC_FREE(words);
+	return buffer_take_text(&text);
+}
+
+struct nearest {
+	const char *typed;
+	size_t distance;
+	word_list words;
+};
+
+static struct nearest nearest_to(const char *typed)
+{
+	return (struct nearest){ .typed = typed, .distance = spelling_tolerance(strlen(typed)) };
+}
+
+static void consider(struct nearest *nearest, const char *word)
+{
+	size_t distance = spelling_distance(nearest->typed, word, nearest->distance);
+	if (distance < nearest->distance)
+		nearest->words.count = 0;
+	if (distance <= nearest->distance) {
+		nearest->distance = distance;
+		VEC_PUSH(&nearest->words, word);
+	}
+}
+
+struct search {
+	const char *option; ///< With its dashes.
+	bool found;
+};
+
+static void look_for_option(void *context, const struct syntax *syntax)
+{
+	struct search *search = context;
+	option_list options = option_list_of(syntax);
+	const struct argp_option *option = search->option[1] == '-'
+						   ? option_named(&options, search->option + 2)
+						   : option_lettered(&options, search->option[1]);
+	search->found = option && option_is_shown(option);
+	VEC_FREE(&options);
+}
+
+static word_list commands_with(const char *option)
+{
+	word_list names = { 0 };
+	for (const struct command *command = commands; command->name; command++) {
+		struct search search = { .option = option };
+		command_inspect(command, look_for_option, &search);
+		if (search.found)
+			VEC_PUSH(&names, command->name);
+	}
+	return names;
+}
+
+static word_list options_like(const option_list *options, const char *name)
+{
+	struct nearest nearest = nearest_to(name);
+	VEC_EACH(option, options)
+		if (option->name && option_is_shown(option))
+			consider(&nearest, option->name);
+	if (nearest.words.count || strlen(name) < 4)
+		return nearest.words;
+	VEC_EACH(option, options)
+		if (option->name && option_is_shown(option) &&
+		    (strstr(option->name, name) || strstr(name, option->name) == name))
+			VEC_PUSH(&nearest.words, option->name);
+	return nearest.words;
+}
+
+static struct error *unknown_option(const char *command, const option_list *options,
+				    const char *option)
+{
+	const char *name = command ? command : commands[0].name;
+	SCOPED(heap)
+	char *start = command ? text_format("%s has no option %s", command, option)
+			      : text_format("there is no option %s here", option);
+	word_list owners = commands_with(option);
+	if (owners.count) {
+		SCOPED(heap) char *list = join_words(&owners, "", " and ");
+		return error_new("%s; it belongs to %s", start, list);
+	}
+	word_list near = option[1] == '-' ? options_like(options, option + 2) : (word_list){ 0 };
+	if (near.count) {
+		SCOPED(heap) char *list = join_words(&near, "--", " or ");
+		return error_new("%s; did you mean %s?", start, list);
+	}
+	return error_new("%s; see `ptr-trace %s --help`", start, name);
+}
+
+static struct error *ambiguous_option(const option_list *options, const char *start)
+{
+	word_list names = { 0 };
+	VEC_EACH(option, options)
+		if (option->name && !strncmp(option->name, start + 2, strlen(start + 2)))
+			VEC_PUSH(&names, option->name);
+	SCOPED(heap) char *list = join_words(&names, "--", " or ");
+	return error_new("%s could be %s", start, list);
+}
+
+static struct error *explain(const char *command, const option_list *options,
+			     const struct scan *scan)
+{
+	if (scan->fault == SCAN_UNKNOWN)
+		return unknown_option(command, options, scan->option);
+	if (scan->fault == SCAN_AMBIGUOUS)
+		return ambiguous_option(options, scan->option);
+	if (scan->fault == SCAN_UNWANTED_VALUE)
+		return error_new("%s takes no value", scan->option);
+	if (scan->awaiting)
+		return error_new("%s needs a value: %s", scan->option, scan->awaiting->arg);
+	return error_new("cannot read the options; see `ptr-trace --help`");
+}
+
+struct error *advise_on_options(const char *command, const struct syntax *syntax,
+				char *const *words, int count)
+{
+	option_list options = option_list_of(syntax);
+	SCOPED(scan) struct scan scan = scan_words(&options, syntax->program, words, count);
+	struct error *error = explain(command, &options, &scan);
+	VEC_FREE(&options);
+	return error;
+}
+
+static word_list commands_like(const char *word)
+{
+	struct nearest nearest = nearest_to(word);
+	nearest.distance = strlen(word) < 6 ? 1 : 2;
+	for (const struct command *command = commands; command->name; command++)
+		consider(&nearest, command->name);
+	return nearest.words;
+}
+
+/// Also true for a file in the current folder, which the launch has its own advice for.
+static bool may_be_a_program(const char *word)
+{
+	const char *folders = getenv("PATH");
+	if (strchr(word, '/') || !access(word, F_OK))
+		return true;
+	SCOPED(heap) char *copy = text_copy(folders ? folders : "/bin:/usr/bin");
+	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
+		SCOPED(heap) char *path = text_format("%s/%s", folder, word);
+		if (!access(path, F_OK))
+			return true;
+	}
+	return false;
+}
+
+struct error *advise_on_program(const char *word)
+{
+	word_list near = commands_like(word);
+	SCOPED(heap) char *list = join_words(&near, "", " or ");
+	if (!*list || may_be_a_program(word))
+		return NULL;
+	if (command_named(word))
+		return error_new("a command comes before its options, as in `ptr-trace %s OPTIONS`",
+				 word);
+	return error_new("%s is neither a command nor a program in PATH; did you mean %s?", word,
+			 list);
+}
+
+struct error *advise_on_command(const char *word)
+{
+	word_list near = commands_like(word);
+	SCOPED(heap) char *list = join_words(&near, "", " or ");
+	return *list ? error_new("there is no command %s; did you mean %s?", word, list)
+		     : error_new("there is no command %s; `ptr-trace --help` lists them", word);
+}

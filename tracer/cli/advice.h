@@ -1,0 +1,14 @@
+/// Errors for mistyped commands and options, which say what was probably meant.
+#pragma once
+
+#include "cli/parser.h"
+
+/// Why argp refused `words`, the arguments of `command`, which is NULL if none was named.
+MUST_USE struct error *advise_on_options(const char *command, const struct syntax *syntax,
+					 char *const *words, int count);
+
+/// NULL unless `word` is no program in PATH, and is a command's name or nearly one.
+MUST_USE struct error *advise_on_program(const char *word);
+
+/// For a word that had to be a command's name.
+MUST_USE struct error *advise_on_command(const char *word);

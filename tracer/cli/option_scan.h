@@ -1,0 +1,48 @@
+/// Reads a command line as argp does, but stores nothing: for saying why argp refused it, and for
+/// completing it.
+#pragma once
+
+#include "cli/parser.h"
+
+typedef VEC(struct argp_option) option_list;
+
+/// --help and --version.
+extern const struct argp_option common_options[];
+
+/// Appends the options of one table. An alias gets the value and the flags of its original.
+void option_list_add(option_list *list, const struct argp_option *table);
+
+/// All that the command takes, hidden ones too. The caller frees the vector.
+option_list option_list_of(const struct syntax *syntax);
+
+/// NULL if no option has this whole name, or this letter.
+const struct argp_option *option_named(const option_list *list, const char *name);
+const struct argp_option *option_lettered(const option_list *list, int letter);
+
+static inline bool option_has_letter(const struct argp_option *option)
+{
+	return option->key > ' ' && option->key <= '~';
+}
+
+static inline bool option_is_shown(const struct argp_option *option)
+{
+	return !(option->flags & OPTION_HIDDEN);
+}
+
+enum scan_fault { SCAN_FINE, SCAN_UNKNOWN, SCAN_AMBIGUOUS, SCAN_UNWANTED_VALUE };
+
+struct scan {
+	enum scan_fault fault;
+	char *option;			    ///< The last one, as in `-F` or `--fa`. Owned.
+	const struct argp_option *awaiting; ///< The last word is an option that needs a value.
+	int program;			    ///< Which word names the program, or -1.
+	bool options_ended;		    ///< By `--`.
+	const char *trace_path;		    ///< The value of -d, or NULL.
+};
+
+void scan_deinit(struct scan *scan);
+#define scan_cleanup scan_deinit
+
+/// Stops at the first fault, and at the program if the command takes one.
+struct scan scan_words(const option_list *options, bool takes_program, char *const *words,
+		       int count);
