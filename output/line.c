@@ -103,7 +103,7 @@ void line_print_header(struct line_printer *printer, struct sink *sink)
 static bool has_parameters(const char *name)
 {
 	const char *end = strrchr(name, ')'), *call = "operator()";
-	if (!end || (end[1] && strchr(":.#>}", end[1])))
+	if (!end || strpbrk(end, ":.#>}"))
 		return false;
 	size_t length = (size_t)(end + 1 - name);
 	return length < strlen(call) || strncmp(end + 1 - strlen(call), call, strlen(call)) != 0;

@@ -55,7 +55,7 @@ static void fill_statistics(int64_t *values, struct spread *spread)
 
 static void fill_values(struct row *row, int64_t *values, struct summary *summary, uint32_t name)
 {
-	if (name == UNPAIRED)
+	if (!summary || name == UNPAIRED)
 		return;
 	const struct reader *reader = summary->reader;
 	row->function = &reader->functions.items[reader->names.items[name].function];

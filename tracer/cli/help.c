@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/option_scan.h"
+#include "cli/version.h"
 
 #define LINE_WIDTH 79
 #define OPTION_COLUMN 28
@@ -184,7 +185,7 @@ void help_print_man_page(const struct command *command, const struct syntax *syn
 			 struct sink *sink)
 {
 	sink_printf(sink,
-		    ".TH ptr-trace-%s 1 \"\" \"ptr-trace " PTR_TRACE_VERSION
+		    ".TH ptr-trace-%s 1 " RELEASE_DATE " \"ptr-trace " PTR_TRACE_VERSION
 		    "\"\n.nh\n.ad l\n.SH NAME\nptr\\-trace\\-%s \\- ",
 		    command->name, command->name);
 	print_roff(sink, command->brief, "");
