@@ -1,6 +1,7 @@
 #include "output/flame.h"
 
 #include "output/asset.h"
+#include "output/function.h"
 #include "output/number.h"
 #include "output/quote.h"
 
@@ -27,9 +28,14 @@ static const char style[] =
 	".flame .hidden,.flame .narrow text{display:none}"
 	".flame .button{fill:#1d4ed8;cursor:pointer}";
 
-unsigned flame_hue(const char *name)
+unsigned flame_hue(const struct reader *reader, uint32_t name)
 {
-	return 4 + (unsigned)(hash_bytes(name, strlen(name)) % 47);
+	static const unsigned event_hues[] = {
+		[KIND_SCHEDULE] = 205, [KIND_SYSCALL] = 140, [KIND_PROBE] = 300
+	};
+	const char *text = reader->names.items[name].text;
+	unsigned kind = function_named(reader, name)->kind;
+	return kind ? event_hues[kind] : 4 + (unsigned)(hash_bytes(text, strlen(text)) % 47);
 }
 
 static int compare_descending(const void *a, const void *b)
@@ -60,15 +66,16 @@ static uint32_t next_drawn(const struct call_tree *tree, uint32_t id, uint64_t t
 }
 
 /// Each frame is an <svg> of its own, which clips its label at any width with no measuring.
-static void print_frame(const char *name, const struct call_node *node, uint64_t start,
+static void print_frame(const struct reader *reader, const struct call_node *node, uint64_t start,
 			uint32_t depth, uint64_t whole, struct sink *sink)
 {
+	const char *name = depth ? reader->names.items[node->name].text : reader_program(reader);
 	double width = whole ? percent_of(node->total, whole) : 100;
 	sink_printf(sink,
 		    "<svg class=\"frame%s\" x=\"%.7f%%\" width=\"%.7f%%\" y=\"%" PRIu32
 		    "\" height=\"%d\" style=\"--hue:%u\"><title>",
 		    width < NARROWEST_SHOWN ? " hidden" : "", percent_of(start, whole), width,
-		    TOP_MARGIN + depth * ROW_HEIGHT, ROW_HEIGHT, flame_hue(name));
+		    TOP_MARGIN + depth * ROW_HEIGHT, ROW_HEIGHT, flame_hue(reader, node->name));
 	quote_xml(sink, name);
 	sink_printf(sink, " (%s, %.2f%%", duration_text(node->total).text, width);
 	if (depth)
@@ -104,8 +111,7 @@ void flame_print(const struct reader *reader, struct call_tree *tree, struct sin
 	uint32_t id = 0, depth = 0;
 	do {
 		const struct call_node *node = &tree->nodes.items[id];
-		print_frame(id ? reader->names.items[node->name].text : reader_program(reader),
-			    node, starts[depth], depth, whole, sink);
+		print_frame(reader, node, starts[depth], depth, whole, sink);
 		starts[depth + 1] = starts[depth];
 		starts[depth] += node->total;
 	} while ((id = next_drawn(tree, id, threshold, &depth)));

@@ -11,4 +11,4 @@
 void flame_print(const struct reader *reader, struct call_tree *tree, struct sink *sink);
 
 /// A hue in degrees that depends only on the name, so that a function looks the same everywhere.
-unsigned flame_hue(const char *name);
+unsigned flame_hue(const struct reader *reader, uint32_t name);

@@ -48,9 +48,10 @@ static struct values copy_values(struct fold *fold, struct values values)
 static void release_line(struct fold *fold, const struct line *line)
 {
 	fold->held_lines--;
-	fold->held_bytes -= line->arguments.size + line->result.size;
+	fold->held_bytes -= line->arguments.size + line->result.size + line->callers.size;
 	free((void *)line->arguments.bytes);
 	free((void *)line->result.bytes);
+	free((void *)line->callers.bytes);
 }
 
 static void thread_free(struct fold *fold, struct fold_thread *thread)
@@ -142,7 +143,8 @@ static bool same_line(const struct line *a, const struct line *b)
 {
 	return a->kind == b->kind && a->function == b->function && a->opening == b->opening &&
 	       a->closing == b->closing && a->number == b->number &&
-	       same_values(a->arguments, b->arguments) && same_values(a->result, b->result);
+	       same_values(a->arguments, b->arguments) && same_values(a->result, b->result) &&
+	       same_values(a->callers, b->callers);
 }
 
 /// Merges the call that has just ended into the one before it, if they are identical.
@@ -179,6 +181,7 @@ void fold_add(struct fold *fold, struct fold_thread *thread, const struct line *
 	held.line.repeats = 1;
 	held.line.arguments = copy_values(fold, line->arguments);
 	held.line.result = copy_values(fold, line->result);
+	held.line.callers = copy_values(fold, line->callers);
 	VEC_PUSH(&thread->lines, held);
 	fold->held_lines++;
 

@@ -1,6 +1,7 @@
 #include "output/graph.h"
 
 #include "output/branches.h"
+#include "output/function.h"
 #include "output/number.h"
 
 #include <inttypes.h>
@@ -8,11 +9,6 @@
 const char *const graph_field_names[] = { "total", "self", "addr", NULL };
 
 static const struct branch_glyphs ascii = { " +-", " +-", " | ", "   " };
-
-static const struct trace_function *function_of(const struct reader *reader, uint32_t name)
-{
-	return &reader->functions.items[reader->names.items[name].function];
-}
 
 static uint64_t address_of(const struct reader *reader, uint32_t name)
 {
@@ -61,11 +57,12 @@ static void print_fields(const struct reader *reader, const struct call_node *no
 
 static void print_source(const struct trace_function *function, struct sink *sink)
 {
-	if (!function->file)
+	SCOPED(heap) char *source = source_text(function);
+	if (!source)
 		return;
 	sink_text(sink, " [");
-	sink_escaped(sink, function->file);
-	sink_printf(sink, ":%" PRIu32 "]", function->line);
+	sink_escaped(sink, source);
+	sink_text(sink, "]");
 }
 
 static void print_tree(const struct reader *reader, const struct call_tree *tree, bool named_root,
@@ -93,7 +90,7 @@ static void print_tree(const struct reader *reader, const struct call_tree *tree
 		sink_escaped(sink,
 			     named ? reader->names.items[node->name].text : reader_program(reader));
 		if (named && options->srcline)
-			print_source(function_of(reader, node->name), sink);
+			print_source(function_named(reader, node->name), sink);
 		sink_text(sink, "\n");
 	} while (!sink->error && (id = call_tree_next(tree, 0, id, false, &depth)));
 	sink_text(sink, "\n");
@@ -165,17 +162,24 @@ bool graph_print_function(const struct reader *reader, const struct call_tree *t
 	return true;
 }
 
+/// Goroutines are numbered apart from threads, and anew in each process.
+static uint64_t task_key(const struct trace_thread *thread, int id)
+{
+	return (thread->is_goroutine ? (uint64_t)thread->pid << 32 : 0) | (uint64_t)id;
+}
+
 /// A node's name is its thread's index in the reader.
 static void build_task_tree(const struct summary *summary, struct call_tree *tree)
 {
 	SCOPED(map) struct map nodes_by_tid = { 0 };
 	VEC_EACH(item, &summary->reader->threads) {
 		const struct trace_thread *thread = *item;
-		uint32_t parent = (uint32_t)map_get(&nodes_by_tid, (uint64_t)thread->parent_tid);
+		uint32_t parent =
+			(uint32_t)map_get(&nodes_by_tid, task_key(thread, thread->parent_tid));
 		// Threads found at an attach have no known maker.
 		if (!parent)
 			parent = (uint32_t)map_get(&nodes_by_tid, (uint64_t)thread->pid);
-		map_put(&nodes_by_tid, (uint64_t)thread->tid,
+		map_put(&nodes_by_tid, task_key(thread, thread->tid),
 			call_tree_append(tree, parent, (uint32_t)thread->index));
 	}
 	VEC_EACH(thread, &summary->threads) {
@@ -211,7 +215,9 @@ void graph_print_tasks(const struct summary *summary, struct sink *sink)
 		for (uint32_t outer = 2; outer < level; outer++)
 			sink_text(sink, continues[outer] ? ascii.line : ascii.blank);
 		if (level > 1)
-			sink_text(sink, thread->tid == thread->pid ? " +----" : ascii.fork);
+			sink_text(sink, thread->tid == thread->pid && !thread->is_goroutine
+						? " +----"
+						: ascii.fork);
 		sink_escaped(sink, thread->name);
 		sink_text(sink, "\n");
 	}

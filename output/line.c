@@ -2,12 +2,15 @@
 
 #include "base/escape.h"
 #include "output/call_values.h"
+#include "output/function.h"
 #include "output/number.h"
+#include "output/snippet.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define DEEPEST_INDENT 256
+#define SHORT_INDENT 64
 #define NARROW_TID_LIMIT 999999
 
 /// Enough for the fixed text and numbers of any line, with their colours.
@@ -17,9 +20,10 @@ const char *const line_field_names[] = { "duration", "tid",  "addr",   "time", "
 					 "elapsed",  "task", "module", NULL };
 
 struct label {
-	char *text;
-	size_t length;
-	bool has_parameters; ///< As under --demangle=full, so it needs no `()`.
+	struct snippet name;
+	bool has_parameters;		     ///< As under --demangle=full, so it needs no `()`.
+	bool is_event;			     ///< It is shown as a comment.
+	struct snippet plain[STEP_LEAF + 1]; ///< By kind of step: what follows the indentation.
 };
 
 struct line_printer {
@@ -31,6 +35,7 @@ struct line_printer {
 	int tid; ///< The one in `tid_text`.
 	char tid_text[NUMBER_SIZE];
 	size_t tid_length;
+	bool is_plain; ///< The style lets line_print_plain() work.
 };
 
 const char *opening_name(enum opening opening)
@@ -64,6 +69,7 @@ struct line_printer *line_printer_new(const struct reader *reader, const struct 
 	printer->style = *style;
 	printer->values = (struct call_values){ .reader = reader, .names = style->arg_names };
 	printer->tid_width = 6;
+	printer->is_plain = !(style->fields & ~(unsigned)DEFAULT_LINE_FIELDS);
 	choose_tid_width(printer);
 	return printer;
 }
@@ -72,8 +78,11 @@ void line_printer_free(struct line_printer *printer)
 {
 	if (!printer)
 		return;
-	VEC_EACH(label, &printer->labels)
-		free(label->text);
+	VEC_EACH(label, &printer->labels) {
+		free(label->name.text);
+		for (size_t i = 0; i < COUNT(label->plain); i++)
+			free(label->plain[i].text);
+	}
 	VEC_FREE(&printer->labels);
 	call_values_deinit(&printer->values);
 	free(printer);
@@ -113,26 +122,28 @@ static void make_label(struct line_printer *printer, uint32_t id)
 {
 	while (printer->labels.count <= id)
 		VEC_PUSH(&printer->labels, (struct label){ 0 });
-	const char *library = printer->reader->functions.items[id].library;
+	const struct trace_function *function = &printer->reader->functions.items[id];
+	struct label *label = &printer->labels.items[id];
 	struct buffer text = { 0 };
 	escape_append(&text, reader_function_name(printer->reader, id));
-	printer->labels.items[id].has_parameters = has_parameters(buffer_text(&text));
-	if (printer->style.libname && library && *library) {
+	label->has_parameters = has_parameters(buffer_text(&text));
+	label->is_event = function->kind == KIND_SCHEDULE || function->kind == KIND_PROBE;
+	if (printer->style.libname && function->library && *function->library) {
 		buffer_append_text(&text, "@");
-		escape_append(&text, path_name(library));
+		escape_append(&text, path_name(function->library));
 	}
-	printer->labels.items[id].length = text.size;
-	printer->labels.items[id].text = buffer_take_text(&text);
+	label->name = snippet_take(&text);
 }
 
-static struct label label_of(struct line_printer *printer, uint32_t id)
+/// Valid until another is asked for.
+static inline struct label *label_of(struct line_printer *printer, uint32_t id)
 {
-	if (UNLIKELY(id >= printer->labels.count || !printer->labels.items[id].text))
+	if (UNLIKELY(id >= printer->labels.count || !printer->labels.items[id].name.text))
 		make_label(printer, id);
-	return printer->labels.items[id];
+	return &printer->labels.items[id];
 }
 
-static char *put_tid(struct line_printer *printer, char *at, int tid)
+static inline char *put_tid(struct line_printer *printer, char *at, int tid)
 {
 	if (UNLIKELY(tid != printer->tid)) {
 		if (tid > NARROW_TID_LIMIT)
@@ -187,32 +198,38 @@ static void print_other_fields(const struct line_printer *printer, const struct 
 	}
 }
 
-/// Returns where the line goes on, with `room` bytes and LINE_SLACK reserved there.
-static char *put_margin(struct line_printer *printer, const struct line *line, struct sink *sink,
-			size_t room)
+static inline char *put_indentation(char *at, size_t levels)
+{
+	put_spaces(at, SHORT_INDENT);
+	return LIKELY(2 * levels <= SHORT_INDENT) ? at + 2 * levels : put_spaces(at, 2 * levels);
+}
+
+/// `total` is NULL for a line with no duration.
+static inline char *put_first_fields(struct line_printer *printer, char *at, const uint64_t *total,
+				     int tid, bool color)
+{
+	if (printer->style.fields & FIELD_DURATION) {
+		*at++ = ' ';
+		at = total ? put_duration(at, *total, color) : put_spaces(at, DURATION_WIDTH);
+	}
+	return printer->style.fields & FIELD_TID ? put_tid(printer, at, tid) : at;
+}
+
+/// Returns where the line goes on, with LINE_SLACK reserved there.
+static char *put_margin(struct line_printer *printer, const struct line *line, bool timed,
+			struct sink *sink)
 {
 	unsigned fields = printer->style.fields;
-	size_t indent =
-		2 * (size_t)(MIN(line->depth, DEEPEST_INDENT) + MIN(line->column, DEEPEST_INDENT));
-	room += indent + LINE_SLACK;
-	char *at = sink_reserve(sink, room);
-	if (fields & FIELD_DURATION) {
-		*at++ = ' ';
-		if (line->kind == STEP_LEAF || line->kind == STEP_LEAVE)
-			at = put_duration(at, line->total, sink->color);
-		else
-			at = put_spaces(at, DURATION_WIDTH);
-	}
-	if (fields & FIELD_TID)
-		at = put_tid(printer, at, line->thread->tid);
-	if (UNLIKELY(fields & ~(unsigned)DEFAULT_LINE_FIELDS)) {
-		sink_commit(sink, at);
+	sink_commit(sink,
+		    put_first_fields(printer, sink_reserve(sink, LINE_SLACK),
+				     timed ? &line->total : NULL, line->thread->tid, sink->color));
+	if (fields & ~(unsigned)DEFAULT_LINE_FIELDS)
 		print_other_fields(printer, line, sink);
-		at = sink_reserve(sink, room);
-	}
+	char *at = sink_reserve(sink, 4 * DEEPEST_INDENT + LINE_SLACK);
 	if (fields)
 		at = PUT_LITERAL(at, " | ");
-	return put_spaces(at, indent);
+	return put_indentation(at, MIN(line->depth, DEEPEST_INDENT) +
+					   MIN(line->column, DEEPEST_INDENT));
 }
 
 static char *open_comment(char *at, const struct sink *sink)
@@ -229,7 +246,7 @@ static char *close_comment(char *at, const struct sink *sink)
 }
 
 /// Puts ` /* NAME: REASON */`, or as much of it as is given.
-static char *put_comment(char *at, const struct sink *sink, struct label name, const char *reason)
+static char *put_comment(char *at, const struct sink *sink, struct snippet name, const char *reason)
 {
 	if (!name.text && !reason)
 		return at;
@@ -245,7 +262,7 @@ static char *put_comment(char *at, const struct sink *sink, struct label name, c
 
 static void print_note(struct line_printer *printer, const struct line *line, struct sink *sink)
 {
-	char *at = open_comment(put_margin(printer, line, sink, 0), sink);
+	char *at = open_comment(put_margin(printer, line, false, sink), sink);
 	if (line->kind == STEP_SIGNAL) {
 		at = stpcpy(PUT_LITERAL(at, "signal "), signal_text(line->number).text);
 	} else {
@@ -257,74 +274,159 @@ static void print_note(struct line_printer *printer, const struct line *line, st
 
 static void print_source(const struct line_printer *printer, uint32_t id, struct sink *sink)
 {
-	const struct trace_function *function = &printer->reader->functions.items[id];
-	if (!function->file)
+	SCOPED(heap) char *source = source_text(&printer->reader->functions.items[id]);
+	if (!source)
 		return;
 	sink_commit(sink, open_comment(PUT_LITERAL(sink_reserve(sink, LINE_SLACK), " "), sink));
-	sink_escaped(sink, function->file);
-	sink_printf(sink, ":%" PRIu32, function->line);
+	sink_escaped(sink, source);
 	sink_commit(sink, close_comment(sink_reserve(sink, LINE_SLACK), sink));
 }
 
-/// Puts `text`, if there is any, between `before` and `after`. Keeps `room` and LINE_SLACK
-/// reserved.
-static char *put_values(char *at, struct sink *sink, size_t room, const char *before,
-			const char *text, const char *after)
+static void print_between(struct sink *sink, const char *before, const char *text,
+			  const char *after)
 {
-	if (!text)
-		return at;
-	sink_commit(sink, at);
-	at = sink_reserve(sink, strlen(text) + room + LINE_SLACK);
-	return stpcpy(stpcpy(stpcpy(at, before), text), after);
+	sink_text(sink, before);
+	sink_text(sink, text);
+	sink_text(sink, after);
 }
 
-static char *put_call(struct line_printer *printer, const struct line *line, struct label name,
-		      char *at, struct sink *sink)
+static const char *arguments_of(struct line_printer *printer, const struct line *line)
 {
-	const char *arguments = NULL;
-	if (UNLIKELY(line->arguments.size) && !printer->style.no_args)
-		arguments = call_values_arguments(&printer->values, line->function,
-						  line->thread->pid, line->arguments);
-	at = mempcpy(at, name.text, name.length);
-	if (arguments)
-		return put_values(at, sink, 0, "(", arguments, ")");
-	return name.has_parameters ? at : PUT_LITERAL(at, "()");
+	return printer->style.no_args ? NULL
+				      : call_values_arguments(&printer->values, line->function,
+							      line->thread->pid, line->arguments);
 }
 
-void line_print(struct line_printer *printer, const struct line *line, struct sink *sink)
+static void print_tinted(struct sink *sink, const char *text, enum tint tint)
 {
-	if (UNLIKELY(line->kind > STEP_LEAF)) {
-		print_note(printer, line, sink);
+	static const char *const codes[] = {
+		[TINT_RED] = ANSI_RED,	 [TINT_GREEN] = ANSI_GREEN,	[TINT_YELLOW] = ANSI_YELLOW,
+		[TINT_BLUE] = ANSI_BLUE, [TINT_MAGENTA] = ANSI_MAGENTA, [TINT_CYAN] = ANSI_CYAN,
+		[TINT_BOLD] = ANSI_BOLD, [TINT_GRAY] = ANSI_GRAY,
+	};
+	if (tint && sink->color)
+		print_between(sink, codes[tint], text, ANSI_RESET);
+	else
+		sink_text(sink, text);
+}
+
+static void print_repeats(const struct line *line, struct sink *sink)
+{
+	if (line->repeats <= 1)
 		return;
-	}
-	const struct line_style *style = &printer->style;
-	struct label name = label_of(printer, line->function), none = { 0 };
-	char *at = put_margin(printer, line, sink, name.length);
-	at = line->kind == STEP_LEAVE ? PUT_LITERAL(at, "}")
-				      : put_call(printer, line, name, at, sink);
+	char *at = open_comment(PUT_LITERAL(sink_reserve(sink, LINE_SLACK), " "), sink);
+	sink_commit(sink,
+		    close_comment(PUT_LITERAL(put_decimal(at, line->repeats, 0), " times"), sink));
+}
 
-	const char *result = NULL;
-	if (UNLIKELY(line->result.size) && !style->no_args) {
-		result = call_values_result(&printer->values, line->function, line->thread->pid,
-					    line->result);
-		at = put_values(at, sink, name.length, " = ", result, "");
-	}
-	if (result || line->kind == STEP_LEAF)
-		at = PUT_LITERAL(at, ";");
+/// Prints what follows the indentation.
+static void print_call(struct line_printer *printer, const struct line *line, struct sink *sink)
+{
+	const struct line_style *style = &printer->style;
+	const struct label *label = label_of(printer, line->function);
+	print_tinted(sink, line->kind == STEP_LEAVE ? "}" : label->name.text, line->tint);
+	const char *arguments = arguments_of(printer, line);
+	if (arguments)
+		print_between(sink, "(", arguments, ")");
+	else if (line->kind != STEP_LEAVE && !label->has_parameters)
+		sink_text(sink, "()");
+
+	const char *result = style->no_args ? NULL
+					    : call_values_result(&printer->values, line->function,
+								 line->thread->pid, line->result);
+	if (result)
+		print_between(sink, " = ", result, ";");
+	else if (line->kind == STEP_LEAF)
+		sink_text(sink, ";");
+
+	struct snippet none = { 0 };
+	char *at = sink_reserve(sink, label->name.length + LINE_SLACK);
 	if (line->kind == STEP_ENTER)
 		at = put_comment(PUT_LITERAL(at, " {"), sink, none, opening_name(line->opening));
 	else
 		at = put_comment(at, sink,
-				 line->kind == STEP_LEAF || style->no_comment ? none : name,
+				 line->kind == STEP_LEAF || style->no_comment ? none : label->name,
 				 closing_name(line->closing));
-	if (UNLIKELY(line->repeats > 1)) {
-		at = put_decimal(open_comment(PUT_LITERAL(at, " "), sink), line->repeats, 0);
-		at = close_comment(PUT_LITERAL(at, " times"), sink);
-	}
-	if (UNLIKELY(style->srcline) && line->kind != STEP_LEAVE) {
-		sink_commit(sink, at);
+	sink_commit(sink, at);
+	print_repeats(line, sink);
+	if (style->srcline && line->kind != STEP_LEAVE)
 		print_source(printer, line->function, sink);
-		at = sink_reserve(sink, 1);
+	sink_text(sink, "\n");
+}
+
+/// Each has one line, also when -r or a growing trace parts its two ends.
+static void print_event(struct line_printer *printer, const struct line *line, struct sink *sink)
+{
+	bool is_wait = printer->reader->functions.items[line->function].kind == KIND_SCHEDULE;
+	if (line->kind == (is_wait ? STEP_ENTER : STEP_LEAVE))
+		return;
+	sink_commit(sink, open_comment(put_margin(printer, line, is_wait, sink), sink));
+	sink_text(sink, label_of(printer, line->function)->name.text);
+	const char *arguments = arguments_of(printer, line);
+	if (arguments)
+		print_between(sink, "(", arguments, ")");
+	sink_commit(sink, close_comment(sink_reserve(sink, LINE_SLACK), sink));
+	print_repeats(line, sink);
+	sink_text(sink, "\n");
+}
+
+static void print_backtrace(struct line_printer *printer, const struct line *line,
+			    struct sink *sink)
+{
+	for (size_t level = 0; level < line->callers.size / sizeof(uint32_t); level++) {
+		uint32_t caller;
+		memcpy(&caller, line->callers.bytes + level * sizeof(caller), sizeof(caller));
+		sink_commit(sink, open_comment(put_margin(printer, line, false, sink), sink));
+		sink_printf(sink, "backtrace [%zu] %s", level,
+			    label_of(printer, caller)->name.text);
+		sink_commit(sink,
+			    PUT_LITERAL(close_comment(sink_reserve(sink, LINE_SLACK), sink), "\n"));
 	}
-	sink_commit(sink, PUT_LITERAL(at, "\n"));
+}
+
+void line_print(struct line_printer *printer, const struct line *line, struct sink *sink)
+{
+	if (line->kind > STEP_LEAF) {
+		print_note(printer, line, sink);
+		return;
+	}
+	print_backtrace(printer, line, sink);
+	if (label_of(printer, line->function)->is_event) {
+		print_event(printer, line, sink);
+		return;
+	}
+	sink_commit(sink, put_margin(printer, line, line->kind != STEP_ENTER, sink));
+	print_call(printer, line, sink);
+}
+
+static struct snippet make_plain_text(struct line_printer *printer, const struct step *step,
+				      bool color)
+{
+	struct line line = line_from_step(step);
+	struct sink text = { .fd = -1, .color = color };
+	print_call(printer, &line, &text);
+	return snippet_take(&text.buffer);
+}
+
+bool line_print_plain(struct line_printer *printer, const struct step *step, struct sink *sink)
+{
+	uint32_t function = step->frame->function;
+	struct label *label = label_of(printer, function);
+	bool opens = step->kind != STEP_LEAVE, closes = step->kind != STEP_ENTER;
+	if (UNLIKELY(!printer->is_plain || label->is_event || step->styles[function].backtrace ||
+		     (opens && (step->frame->opening || step->arguments.size)) ||
+		     (closes && (step->closing || step->result.size))))
+		return false;
+	struct snippet *text = &label->plain[step->kind];
+	if (UNLIKELY(!text->text))
+		*text = make_plain_text(printer, step, sink->color);
+
+	char *at = sink_reserve(sink, text->length + 2 * DEEPEST_INDENT + LINE_SLACK);
+	at = put_first_fields(printer, at, closes ? &step->total : NULL, step->thread->tid,
+			      sink->color);
+	if (printer->style.fields)
+		at = PUT_LITERAL(at, " | ");
+	sink_commit(sink,
+		    put_snippet(put_indentation(at, MIN(step->depth, DEEPEST_INDENT)), *text));
+	return true;
 }

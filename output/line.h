@@ -33,11 +33,12 @@ struct line {
 	uint32_t depth;
 	uint32_t column; ///< Further levels of indentation.
 	uint32_t function;
-	uint8_t opening, closing;
+	uint8_t opening, closing, tint;
 	uint64_t total;
 	uint64_t number;  ///< The signal, or how many events are lost.
 	uint64_t repeats; ///< If more than 1, how many identical calls this stands for.
 	struct values arguments, result;
+	struct values callers; ///< For a backtrace: the ids of functions, as uint32_t.
 };
 
 /// Fills in all but `delta`, `column` and `repeats`.
@@ -52,8 +53,15 @@ static inline struct line line_from_step(const struct step *step)
 	}
 	line.function = step->frame->function;
 	line.opening = step->frame->opening;
-	if (step->kind != STEP_LEAVE)
+	struct function_style style = step->styles[line.function];
+	line.tint = style.tint;
+	if (step->kind != STEP_LEAVE) {
 		line.arguments = step->arguments;
+		if (UNLIKELY(style.backtrace))
+			line.callers =
+				(struct values){ (const uint8_t *)step->callers,
+						 step->caller_count * sizeof(*step->callers) };
+	}
 	if (step->kind != STEP_ENTER) {
 		line.closing = step->closing;
 		line.total = step->total;
@@ -72,8 +80,12 @@ DEFINE_SCOPED(line_printer, line_printer_free)
 /// Prints nothing under `-f none`.
 void line_print_header(struct line_printer *printer, struct sink *sink);
 
-/// Ends with a newline.
+/// Prints whole lines: a backtrace has several, and the start of a wait has none.
 void line_print(struct line_printer *printer, const struct line *line, struct sink *sink);
+
+/// The same as line_print() for a call's step, but quicker. Prints nothing and returns false unless
+/// the step and the style are of the commonest kind.
+bool line_print_plain(struct line_printer *printer, const struct step *step, struct sink *sink);
 
 /// Why a frame was open or closed, as in "running" and "unwound"; NULL for a call or a return.
 const char *opening_name(enum opening opening);

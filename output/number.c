@@ -8,6 +8,15 @@
 #define FIRST_REAL_TIME_SIGNAL 34
 #define LAST_SIGNAL 64
 
+#define TEN(a) a "0", a "1", a "2", a "3", a "4", a "5", a "6", a "7", a "8", a "9"
+#define HUNDRED(a)                                                                                 \
+	TEN(a "0"), TEN(a "1"), TEN(a "2"), TEN(a "3"), TEN(a "4"), TEN(a "5"), TEN(a "6"),        \
+		TEN(a "7"), TEN(a "8"), TEN(a "9")
+
+const char three_digits[1000][4] = { HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"),
+				     HUNDRED("4"), HUNDRED("5"), HUNDRED("6"), HUNDRED("7"),
+				     HUNDRED("8"), HUNDRED("9") };
+
 char *put_decimal(char *at, uint64_t value, size_t width)
 {
 	size_t length = 1;
@@ -20,28 +29,8 @@ char *put_decimal(char *at, uint64_t value, size_t width)
 	return at + length;
 }
 
-static char *put_fraction(char *at, unsigned thousandths)
+char *put_long_duration(char *at, uint64_t ns, bool color)
 {
-	at[0] = '.';
-	at[1] = (char)('0' + thousandths / 100);
-	at[2] = (char)('0' + thousandths / 10 % 10);
-	at[3] = (char)('0' + thousandths % 10);
-	return at + 4;
-}
-
-char *put_thousandths(char *at, uint64_t value, size_t width)
-{
-	return put_fraction(put_decimal(at, value / 1000, width > 4 ? width - 4 : 0),
-			    (unsigned)(value % 1000));
-}
-
-char *put_duration(char *at, uint64_t ns, bool color)
-{
-	if (LIKELY(ns < NS_PER_US))
-		return PUT_LITERAL(put_fraction(PUT_LITERAL(at, "  0"), (unsigned)ns), " us");
-	if (ns < NS_PER_MS)
-		return PUT_LITERAL(put_thousandths(at, ns, 7), " us");
-
 	static const struct {
 		uint64_t size;
 		const char *name, *color;

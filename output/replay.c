@@ -74,7 +74,11 @@ static void end_thread(struct replay *replay, struct replay_thread *thread)
 void replay_print(struct replay *replay, struct walker *walker)
 {
 	const struct step *step;
+	bool plain = !replay->fold && !replay->options.column_offset;
 	while (!replay->sink->error && (step = walker_next(walker))) {
+		if (LIKELY(plain && step->kind <= STEP_LEAF) &&
+		    line_print_plain(replay->printer, step, replay->sink))
+			continue;
 		struct replay_thread *thread = *step->thread_data;
 		if (UNLIKELY(step->kind == STEP_THREAD_BEGIN)) {
 			*step->thread_data = begin_thread(replay, step);

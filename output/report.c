@@ -1,5 +1,6 @@
 #include "output/report.h"
 
+#include "output/function.h"
 #include "output/number.h"
 #include "output/pairing.h"
 
@@ -57,8 +58,7 @@ static void fill_values(struct row *row, int64_t *values, struct summary *summar
 {
 	if (!summary || name == UNPAIRED)
 		return;
-	const struct reader *reader = summary->reader;
-	row->function = &reader->functions.items[reader->names.items[name].function];
+	row->function = function_named(summary->reader, name);
 	values[REPORT_TOTAL] = (int64_t)summary->functions[name].total;
 	values[REPORT_SELF] = (int64_t)summary->functions[name].self;
 	values[REPORT_CALLS] = (int64_t)summary->functions[name].calls;
@@ -202,13 +202,8 @@ static void print_rows(const row_list *rows, const struct report_options *option
 			if (comparing)
 				*cell++ = change_of(row, field, options->percent);
 		}
-		SCOPED(heap) char *source = NULL;
-		if (table.has_notes)
-			source = row->function->file
-					 ? text_format("%s:%" PRIu32, row->function->file,
-						       row->function->line)
-					 : text_copy("");
-		table_row(&table, cells, row->name, source);
+		SCOPED(heap) char *source = table.has_notes ? source_text(row->function) : NULL;
+		table_row(&table, cells, row->name, table.has_notes && !source ? "" : source);
 	}
 	table_end(&table);
 }

@@ -1,8 +1,6 @@
 #include "output/summary.h"
 
-#include <string.h>
-
-#define SCHEDULER_EVENT "linux:schedule"
+#include "output/function.h"
 
 void summary_init(struct summary *summary, const struct reader *reader, unsigned detail)
 {
@@ -11,9 +9,8 @@ void summary_init(struct summary *summary, const struct reader *reader, unsigned
 	if (detail & (SUMMARY_SPREAD | SUMMARY_QUANTILES))
 		summary->spreads = mem_zeroed(reader->names.count, sizeof(*summary->spreads));
 	for (uint32_t name = 0; name < reader->names.count; name++)
-		if (!strncmp(reader->names.items[name].text, SCHEDULER_EVENT,
-			     strlen(SCHEDULER_EVENT)))
-			VEC_PUSH(&summary->waits, name);
+		if (function_named(reader, name)->kind)
+			VEC_PUSH(&summary->events, name);
 }
 
 void summary_deinit(struct summary *summary)
@@ -26,7 +23,7 @@ void summary_deinit(struct summary *summary)
 	free(summary->spreads);
 	VEC_FREE(&summary->threads);
 	VEC_FREE(&summary->edges);
-	VEC_FREE(&summary->waits);
+	VEC_FREE(&summary->events);
 	map_deinit(&summary->edge_places);
 }
 
@@ -87,6 +84,21 @@ static inline void close_frame(struct summary *summary, const struct step *step)
 		add_detail(summary, step, name);
 }
 
+/// Once for each thread, so that the steps themselves need not be told apart.
+static void take_out_events(struct summary *summary, struct thread_summary *thread)
+{
+	uint64_t waited = 0, count = 0;
+	VEC_EACH(name, &summary->events) {
+		count += summary->functions[*name].calls;
+		if (function_named(summary->reader, *name)->kind == KIND_SCHEDULE)
+			waited += summary->functions[*name].self;
+	}
+	thread->waited = waited - summary->waited;
+	thread->calls -= count - summary->event_count;
+	summary->waited = waited;
+	summary->event_count = count;
+}
+
 static void add_other_step(struct summary *summary, const struct step *step)
 {
 	if (step->kind == STEP_THREAD_BEGIN) {
@@ -95,11 +107,7 @@ static void add_other_step(struct summary *summary, const struct step *step)
 		summary->first_clock = step->clock;
 	} else if (step->kind == STEP_THREAD_END) {
 		struct thread_summary *thread = &VEC_LAST(&summary->threads);
-		uint64_t waited = 0;
-		VEC_EACH(name, &summary->waits)
-			waited += summary->functions[*name].self;
-		thread->waited = waited - summary->waited;
-		summary->waited = waited;
+		take_out_events(summary, thread);
 		thread->elapsed = step->clock - summary->first_clock;
 		thread->last_time = step->time;
 	} else if (step->kind == STEP_LOST) {

@@ -29,10 +29,10 @@ struct function_spread {
 
 struct thread_summary {
 	const struct trace_thread *thread;
-	uint64_t total;	  ///< Of its outermost frames.
-	uint64_t waited;  ///< The part of that in scheduler events.
-	uint64_t elapsed; ///< From its first event to its last.
-	uint64_t calls;
+	uint64_t total;			///< Of its outermost frames.
+	uint64_t waited;		///< The part of that in scheduler events.
+	uint64_t elapsed;		///< From its first event to its last.
+	uint64_t calls;			///< Of functions, not events.
 	uint64_t first_time, last_time; ///< On the wall clock.
 };
 
@@ -56,8 +56,8 @@ struct summary {
 	uint64_t lost;
 
 	struct map edge_places;
-	VEC(uint32_t) waits; ///< The names of scheduler events.
-	uint64_t first_clock, waited;
+	VEC(uint32_t) events; ///< The names that are no functions.
+	uint64_t first_clock, waited, event_count;
 };
 
 /// `detail` is made of enum summary_detail. The reader must not be following its file.

@@ -1,31 +1,40 @@
 /// The Trace Event Format of chrome://tracing, which Perfetto and speedscope read too.
-#include "output/call_values.h"
-#include "output/dump/dump.h"
-#include "output/dump/quoted_names.h"
-#include "output/line.h"
+#include "output/dump/details.h"
+#include "output/function.h"
 #include "output/number.h"
 #include "output/quote.h"
+#include "output/snippet.h"
 
 #include <stdio.h>
 
 #define EVENT_SLACK 192
 
+/// Added to a goroutine's id, to keep it apart from every thread's.
+#define GOROUTINE_IDS INT64_C(100000000)
+
 struct chrome {
 	const struct dump_job *job;
-	struct quoted_names names;
-	struct call_values values;
+	struct snippet *labels; ///< By function: the members that all its events have.
+	struct details details;
+	bool has_details; ///< The event being written has some.
 	struct map named_processes;
 	char prefix[64]; ///< How each event of the current thread starts.
 	size_t prefix_length;
+	struct clock_text clock;
 };
+
+static int64_t track_of(const struct trace_thread *thread)
+{
+	return thread->tid + (thread->is_goroutine ? GOROUTINE_IDS : 0);
+}
 
 static void print_metadata(struct sink *sink, const char *separator,
 			   const struct trace_thread *thread, const char *kind, const char *name)
 {
-	sink_printf(
-		sink,
-		"%s\n{\"pid\":%d,\"tid\":%d,\"ts\":0,\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"name\":",
-		separator, thread->pid, thread->tid, kind);
+	sink_printf(sink,
+		    "%s\n{\"pid\":%d,\"tid\":%" PRId64
+		    ",\"ts\":0,\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"name\":",
+		    separator, thread->pid, track_of(thread), kind);
 	quote_json(sink, name);
 	sink_text(sink, "}}");
 }
@@ -38,73 +47,85 @@ static void begin_thread(struct chrome *chrome, const struct trace_thread *threa
 		print_metadata(sink, ",", thread, "process_name",
 			       dump_process_name(chrome->job->reader, thread));
 	map_put(&chrome->named_processes, (uint64_t)thread->pid, 1);
-	chrome->prefix_length =
-		(size_t)snprintf(chrome->prefix, sizeof(chrome->prefix),
-				 ",\n{\"pid\":%d,\"tid\":%d,\"ts\":", thread->pid, thread->tid);
+	chrome->prefix_length = (size_t)snprintf(
+		chrome->prefix, sizeof(chrome->prefix),
+		",\n{\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":", thread->pid, track_of(thread));
 }
 
-static char *put_start(const struct chrome *chrome, const struct step *step, size_t room)
+static inline char *put_start(struct chrome *chrome, const struct step *step, size_t room)
 {
 	char *at = sink_reserve(chrome->job->sink, room + EVENT_SLACK);
 	memcpy(at, chrome->prefix, sizeof(chrome->prefix));
-	return put_thousandths(at + chrome->prefix_length, step->time, 0);
+	return put_clock(at + chrome->prefix_length, &chrome->clock, step->time);
 }
 
-static void print_argument(struct sink *sink, bool *any, const char *key, const char *text)
+static void print_detail(void *context, const char *key, const char *text)
 {
-	if (!text)
-		return;
-	sink_text(sink, *any ? ",\"" : ",\"args\":{\"");
+	struct chrome *chrome = context;
+	struct sink *sink = chrome->job->sink;
+	sink_text(sink, chrome->has_details ? ",\"" : ",\"args\":{\"");
 	sink_text(sink, key);
 	sink_text(sink, "\":");
 	quote_json(sink, text);
-	*any = true;
+	chrome->has_details = true;
 }
 
-static void print_arguments(struct chrome *chrome, const struct step *step)
+static struct snippet make_label(const struct reader *reader, const struct step *step)
 {
+	// The viewer takes only these names for colours.
+	static const char *const colors[] = {
+		[TINT_RED] = "terrible",
+		[TINT_GREEN] = "good",
+		[TINT_YELLOW] = "yellow",
+		[TINT_BLUE] = "rail_response",
+		[TINT_MAGENTA] = "detailed_memory_dump",
+		[TINT_CYAN] = "thread_state_runnable",
+		[TINT_BOLD] = "black",
+		[TINT_GRAY] = "grey",
+	};
+	uint32_t id = step->frame->function;
+	const struct trace_function *function = &reader->functions.items[id];
+	const char *color =
+		colors[function->kind == KIND_SCHEDULE ? TINT_GRAY : step->styles[id].tint];
+	struct sink text = { .fd = -1 };
+	sink_text(&text, ",\"name\":");
+	quote_json(&text, reader_function_name(reader, id));
+	if (function->kind)
+		sink_printf(&text, ",\"cat\":\"%s\"", kind_name(function));
+	if (color)
+		sink_printf(&text, ",\"cname\":\"%s\"", color);
+	return snippet_take(&text.buffer);
+}
+
+static inline void print_call(struct chrome *chrome, const struct step *step)
+{
+	const struct reader *reader = chrome->job->reader;
 	struct sink *sink = chrome->job->sink;
-	uint32_t function = step->frame->function;
-	bool any = false, values = !chrome->job->options.no_args;
-	if (step->kind != STEP_LEAVE) {
-		print_argument(sink, &any, "arguments",
-			       values ? call_values_arguments(&chrome->values, function,
-							      step->thread->pid, step->arguments)
-				      : NULL);
-		print_argument(sink, &any, "opened", opening_name(step->frame->opening));
-	}
-	if (step->kind != STEP_ENTER) {
-		print_argument(sink, &any, "retval",
-			       values ? call_values_result(&chrome->values, function,
-							   step->thread->pid, step->result)
-				      : NULL);
-		print_argument(sink, &any, "closed", closing_name(step->closing));
-	}
-	sink_text(sink, any ? "}}" : "}");
-}
-
-static void print_call(struct chrome *chrome, const struct step *step)
-{
-	const struct buffer *name = quoted_name(
-		&chrome->names, chrome->job->reader->functions.items[step->frame->function].name);
-	char *at = put_start(chrome, step, name->size);
-	if (step->kind == STEP_LEAF)
+	struct snippet *label = &chrome->labels[step->frame->function];
+	if (UNLIKELY(!label->text))
+		*label = make_label(reader, step);
+	char *at = put_start(chrome, step, label->length);
+	if (step->kind != STEP_LEAF) {
+		at = PUT_LITERAL(at, ",\"ph\":\"B\"");
+		at[-2] = step->kind == STEP_ENTER ? 'B' : 'E';
+	} else if (UNLIKELY(reader->functions.items[step->frame->function].kind == KIND_PROBE)) {
+		at = PUT_LITERAL(at, ",\"ph\":\"i\",\"s\":\"t\"");
+	} else {
 		at = put_thousandths(PUT_LITERAL(at, ",\"ph\":\"X\",\"dur\":"),
 				     step->end_time - step->time, 0);
-	else
-		at = step->kind == STEP_ENTER ? PUT_LITERAL(at, ",\"ph\":\"B\"")
-					      : PUT_LITERAL(at, ",\"ph\":\"E\"");
-	at = mempcpy(PUT_LITERAL(at, ",\"name\":"), name->bytes, name->size);
-
-	bool has_more =
-		(step->kind != STEP_LEAVE && (step->arguments.size || step->frame->opening)) ||
-		(step->kind != STEP_ENTER && (step->result.size || step->closing));
-	sink_commit(chrome->job->sink, has_more ? at : PUT_LITERAL(at, "}"));
-	if (has_more)
-		print_arguments(chrome, step);
+	}
+	at = put_snippet(at, *label);
+	if (LIKELY(!details_are_likely(&chrome->details, step))) {
+		sink_commit(sink, PUT_LITERAL(at, "}"));
+		return;
+	}
+	sink_commit(sink, at);
+	chrome->has_details = false;
+	details_add(&chrome->details, step);
+	sink_text(sink, chrome->has_details ? "}}" : "}");
 }
 
-static void print_note(const struct chrome *chrome, const struct step *step)
+static void print_note(struct chrome *chrome, const struct step *step)
 {
 	SCOPED(heap) char *name = dump_note_name(step);
 	sink_commit(chrome->job->sink, put_start(chrome, step, 0));
@@ -113,10 +134,11 @@ static void print_note(const struct chrome *chrome, const struct step *step)
 
 struct error *dump_chrome(const struct dump_job *job)
 {
+	size_t function_count = job->reader->functions.count;
+	SCOPED(heap) struct snippet *labels = mem_zeroed(function_count, sizeof(*labels));
 	struct chrome chrome = { .job = job,
-				 .names = { .reader = job->reader, .quote = quote_json },
-				 .values = { .reader = job->reader,
-					     .names = job->options.arg_names } };
+				 .labels = labels,
+				 .details = details_of(job, print_detail, &chrome) };
 	sink_text(job->sink, "{\"traceEvents\":[");
 	for (const struct step *step; !job->sink->error && (step = walker_next(job->walker));) {
 		if (LIKELY(step->kind <= STEP_LEAF))
@@ -130,8 +152,9 @@ struct error *dump_chrome(const struct dump_job *job)
 	sink_text(job->sink, "\n],\"displayTimeUnit\":\"ns\",\"metadata\":{\"command_line\":");
 	quote_json(job->sink, command ? command : "");
 	sink_text(job->sink, "}}\n");
-	quoted_names_cleanup(&chrome.names);
-	call_values_deinit(&chrome.values);
+	for (size_t i = 0; i < function_count; i++)
+		free(labels[i].text);
+	details_deinit(&chrome.details);
 	map_deinit(&chrome.named_processes);
 	return NULL;
 }

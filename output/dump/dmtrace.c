@@ -3,6 +3,7 @@
 
 #include "base/encode.h"
 #include "output/dump/dump.h"
+#include "output/function.h"
 #include "output/profile/scope.h"
 #include "output/summary.h"
 
@@ -67,8 +68,7 @@ static void print_methods(const struct exporter *exporter)
 	for (uint32_t name = 0; name < reader->names.count; name++) {
 		if (!exporter->summary.functions[name].seen)
 			continue;
-		const struct trace_function *function =
-			&reader->functions.items[reader->names.items[name].function];
+		const struct trace_function *function = function_named(reader, name);
 		SCOPED(scoped_name) struct scoped_name scope = scoped_name_of(reader, name);
 		const char *fields[] = { scope.class_name, scope.method,
 					 *scope.signature ? scope.signature : "()",

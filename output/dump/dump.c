@@ -34,7 +34,8 @@ const char *dump_process_name(const struct reader *reader, const struct trace_th
 {
 	// A leader comes before the other threads of its process.
 	for (size_t i = thread->index + 1; i--;)
-		if (reader->threads.items[i]->tid == thread->pid)
+		if (reader->threads.items[i]->tid == thread->pid &&
+		    !reader->threads.items[i]->is_goroutine)
 			return reader->threads.items[i]->name;
 	return reader_program(reader);
 }

@@ -6,7 +6,7 @@
 
 struct dump_options {
 	uint64_t sample_time; ///< The nanoseconds that one count of a folded stack stands for.
-	bool no_args, arg_names;
+	bool no_args, arg_names, srcline;
 };
 
 struct dump_job {

@@ -1,7 +1,6 @@
 /// Folded stacks, as flamegraph.pl reads them: a path and its self time on each line.
 #include "output/call_tree.h"
 #include "output/dump/dump.h"
-#include "output/dump/quoted_names.h"
 #include "output/quote.h"
 
 #include <inttypes.h>
@@ -12,24 +11,21 @@ struct error *dump_flame_graph(const struct dump_job *job)
 	call_tree_init(&tree);
 	dump_collect_paths(job, &tree);
 
-	SCOPED(quoted_names)
-	struct quoted_names names = { .reader = job->reader, .quote = quote_folded };
-	SCOPED(buffer) struct buffer path = { 0 };
+	SCOPED(sink) struct sink path = { .fd = -1 };
 	SCOPED(heap) size_t *path_sizes = mem_zeroed(DUMP_MAX_DEPTH + 1, sizeof(*path_sizes));
 	uint64_t sample_time = MAX(job->options.sample_time, 1);
 	for (uint32_t id = 0, depth = 0;
 	     !job->sink->error && (id = call_tree_next(&tree, 0, id, false, &depth));) {
 		const struct call_node *node = &tree.nodes.items[id];
-		const struct buffer *name = quoted_name(&names, node->name);
-		path.size = path_sizes[depth - 1];
+		path.buffer.size = path_sizes[depth - 1];
 		if (depth > 1)
-			buffer_append_text(&path, ";");
-		buffer_append(&path, name->bytes, name->size);
-		path_sizes[depth] = path.size;
+			sink_text(&path, ";");
+		quote_folded(&path, job->reader->names.items[node->name].text);
+		path_sizes[depth] = path.buffer.size;
 
 		uint64_t samples = (node->self + sample_time / 2) / sample_time;
 		if (samples) {
-			sink_write(job->sink, path.bytes, path.size);
+			sink_write(job->sink, path.buffer.bytes, path.buffer.size);
 			sink_printf(job->sink, " %" PRIu64 "\n", samples);
 		}
 	}

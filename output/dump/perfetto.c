@@ -1,9 +1,8 @@
 /// Perfetto's own format: track events on one sequence, with a track for each thread and each name
 /// sent once. The field numbers are those of perfetto_trace.proto.
-#include "output/call_values.h"
-#include "output/dump/dump.h"
+#include "output/dump/details.h"
 #include "output/dump/protobuf.h"
-#include "output/line.h"
+#include "output/function.h"
 
 enum { TRACE_PACKET = 1 };
 enum {
@@ -15,7 +14,7 @@ enum {
 	PACKET_TRACK_DESCRIPTOR = 60
 };
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
-enum { TRACK_UUID = 1, TRACK_PROCESS = 3, TRACK_THREAD = 4 };
+enum { TRACK_UUID = 1, TRACK_NAME, TRACK_PROCESS, TRACK_THREAD, TRACK_PARENT_UUID };
 enum {
 	DESCRIPTOR_PID = 1,
 	DESCRIPTOR_TID = 2,
@@ -27,6 +26,7 @@ enum {
 	SLICE_TYPE = 9,
 	SLICE_NAME_IID = 10,
 	SLICE_TRACK_UUID = 11,
+	SLICE_CATEGORIES = 22,
 	SLICE_NAME = 23
 };
 enum { SLICE_BEGIN = 1, SLICE_END = 2, SLICE_INSTANT = 3 };
@@ -43,7 +43,7 @@ struct perfetto {
 	const struct dump_job *job;
 	struct buffer *out;
 	bool *interned; ///< By name.
-	struct call_values values;
+	struct details details;
 	struct map named_processes;
 };
 
@@ -82,12 +82,27 @@ static void describe_track(struct perfetto *perfetto, const struct trace_thread 
 	proto_end(out, packet);
 }
 
+/// A goroutine is no thread to Perfetto, so it gets a plain track under its process.
+static void describe_goroutine(struct buffer *out, const struct trace_thread *thread)
+{
+	size_t packet = begin_packet(out, 0), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
+	proto_number(out, TRACK_UUID, track_of(thread));
+	proto_number(out, TRACK_PARENT_UUID, PROCESS_TRACKS + (uint64_t)thread->pid);
+	SCOPED(heap) char *name = text_format("%s [%d]", thread->name, thread->tid);
+	proto_text(out, TRACK_NAME, name);
+	proto_end(out, track);
+	proto_end(out, packet);
+}
+
 static void begin_thread(struct perfetto *perfetto, const struct trace_thread *thread)
 {
 	if (!map_get(&perfetto->named_processes, (uint64_t)thread->pid))
 		describe_track(perfetto, thread, true);
 	map_put(&perfetto->named_processes, (uint64_t)thread->pid, 1);
-	describe_track(perfetto, thread, false);
+	if (thread->is_goroutine)
+		describe_goroutine(perfetto->out, thread);
+	else
+		describe_track(perfetto, thread, false);
 }
 
 static uint64_t intern_name(struct perfetto *perfetto, uint32_t function)
@@ -108,10 +123,8 @@ static uint64_t intern_name(struct perfetto *perfetto, uint32_t function)
 	return iid;
 }
 
-static void annotate(struct buffer *out, const char *key, const char *text)
+static void annotate(void *out, const char *key, const char *text)
 {
-	if (!text)
-		return;
 	size_t annotation = proto_begin(out, SLICE_ANNOTATIONS);
 	proto_text(out, ANNOTATION_NAME, key);
 	proto_text(out, ANNOTATION_STRING, text);
@@ -121,27 +134,27 @@ static void annotate(struct buffer *out, const char *key, const char *text)
 static void add_event(struct perfetto *perfetto, const struct step *step)
 {
 	struct buffer *out = perfetto->out;
-	bool values = !perfetto->job->options.no_args;
+	const struct trace_function *function =
+		step->kind <= STEP_LEAVE
+			? &perfetto->job->reader->functions.items[step->frame->function]
+			: NULL;
+	if (function && function->kind == KIND_PROBE && step->kind == STEP_LEAVE)
+		return;
 	size_t packet = begin_packet(out, NEEDS_STATE);
 	proto_number(out, PACKET_TIMESTAMP, step->time);
 	uint64_t iid = step->kind == STEP_ENTER ? intern_name(perfetto, step->frame->function) : 0;
 	size_t event = proto_begin(out, PACKET_TRACK_EVENT);
 	proto_number(out, SLICE_TRACK_UUID, track_of(step->thread));
-	if (step->kind == STEP_ENTER) {
-		proto_number(out, SLICE_TYPE, SLICE_BEGIN);
+	if (function && step->kind == STEP_ENTER) {
+		proto_number(out, SLICE_TYPE,
+			     function->kind == KIND_PROBE ? SLICE_INSTANT : SLICE_BEGIN);
 		proto_number(out, SLICE_NAME_IID, iid);
-		if (values)
-			annotate(out, "arguments",
-				 call_values_arguments(&perfetto->values, step->frame->function,
-						       step->thread->pid, step->arguments));
-		annotate(out, "opened", opening_name(step->frame->opening));
-	} else if (step->kind == STEP_LEAVE) {
+		if (function->kind)
+			proto_text(out, SLICE_CATEGORIES, kind_name(function));
+		details_add(&perfetto->details, step);
+	} else if (function) {
 		proto_number(out, SLICE_TYPE, SLICE_END);
-		if (values)
-			annotate(out, "retval",
-				 call_values_result(&perfetto->values, step->frame->function,
-						    step->thread->pid, step->result));
-		annotate(out, "closed", closing_name(step->closing));
+		details_add(&perfetto->details, step);
 	} else {
 		SCOPED(heap) char *name = dump_note_name(step);
 		proto_number(out, SLICE_TYPE, SLICE_INSTANT);
@@ -157,8 +170,7 @@ struct error *dump_perfetto(const struct dump_job *job)
 	struct perfetto perfetto = { .job = job,
 				     .out = &job->sink->buffer,
 				     .interned = interned,
-				     .values = { .reader = job->reader,
-						 .names = job->options.arg_names } };
+				     .details = details_of(job, annotate, &job->sink->buffer) };
 	proto_end(perfetto.out, begin_packet(perfetto.out, STATE_CLEARED));
 	for (const struct step *step; !job->sink->error && (step = walker_next(job->walker));) {
 		if (step->kind == STEP_THREAD_BEGIN)
@@ -167,7 +179,7 @@ struct error *dump_perfetto(const struct dump_job *job)
 			add_event(&perfetto, step);
 		sink_flush_if_full(job->sink);
 	}
-	call_values_deinit(&perfetto.values);
+	details_deinit(&perfetto.details);
 	map_deinit(&perfetto.named_processes);
 	return NULL;
 }

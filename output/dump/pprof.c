@@ -2,6 +2,7 @@
 #include "output/call_tree.h"
 #include "output/dump/dump.h"
 #include "output/dump/protobuf.h"
+#include "output/function.h"
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -62,8 +63,7 @@ static uint64_t id_of(uint32_t name)
 static void add_function(struct pprof *pprof, const struct reader *reader, uint32_t name)
 {
 	struct buffer *out = pprof->out;
-	const struct trace_function *function =
-		&reader->functions.items[reader->names.items[name].function];
+	const struct trace_function *function = function_named(reader, name);
 	uint64_t text = add_string(pprof, reader->names.items[name].text);
 	uint64_t file = function->file ? add_string(pprof, function->file) : 0;
 	size_t message = proto_begin(out, PROFILE_FUNCTION);

@@ -21,7 +21,7 @@ static const struct section sections[] = {
 	{ "inclusive", "Inclusive", "Inclusive profile",
 	  "Time in each function and under it. Open a row for its callers and callees." },
 	{ "thread", "Thread", "Thread profile",
-	  "Time from each thread's first event to its last." },
+	  "Time from each thread's first event to its last, and the part of it that was spent on a CPU." },
 	{ "class", "Class", "Class/method profile",
 	  "Exclusive time by scope, or by file for plain functions. Open a row for its methods." },
 	{ "method", "Method", "Method/class profile",
@@ -39,7 +39,9 @@ static void print_methods(const struct profile *profile, struct sink *sink)
 		quote_json(sink, method->label);
 		sink_printf(sink, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%u]",
 			    method->inclusive, method->exclusive, method->calls,
-			    method->recursive_calls, flame_hue(method->label));
+			    method->recursive_calls,
+			    flame_hue(profile->reader,
+				      method == profile->methods.items ? 0 : method->name));
 	}
 	sink_text(sink, "],\n");
 }
@@ -73,8 +75,9 @@ static void print_threads(const struct profile *profile, struct sink *sink)
 	VEC_EACH(thread, &profile->threads) {
 		sink_text(sink, thread == profile->threads.items ? "[" : ",[");
 		quote_json(sink, thread->thread->name);
-		sink_printf(sink, ",%d,%d,%" PRIu64 ",%" PRIu64 "]", thread->thread->tid,
-			    thread->thread->pid, thread->elapsed, thread->calls);
+		sink_printf(sink, ",%d,%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
+			    thread->thread->tid, thread->thread->pid, thread->elapsed,
+			    thread->calls, thread->waited);
 	}
 	sink_text(sink, "],\n");
 }

@@ -162,8 +162,13 @@
     const inclusive = new Table(section("inclusive"), [timeColumn("Inclusive", "inclusive"),
       shareColumn("Share", "inclusive", data.total), timeColumn("Exclusive", "exclusive"), callsColumn,
       nameColumn("Function")], methods, { ...options, details: drawRelatives });
-    const threads = data.threads.map(([name, tid, pid, elapsed, calls]) => ({ name: visible(name), tid, pid, elapsed, calls }));
-    new Table(section("thread"), [timeColumn("Elapsed", "elapsed"), shareColumn("Share", "elapsed", data.total),
+    const threads = data.threads.map(([name, tid, pid, elapsed, calls, waited]) => (
+      { name: visible(name), tid, pid, elapsed, calls, waited, running: elapsed - waited }));
+    const times = threads.some((thread) => thread.waited)
+      ? [timeColumn("On a CPU", "running"), shareColumn("Share", "running", sum(threads, (thread) => thread.running)),
+        timeColumn("Waiting", "waited"), timeColumn("Elapsed", "elapsed")]
+      : [timeColumn("Elapsed", "elapsed"), shareColumn("Share", "elapsed", data.total)];
+    new Table(section("thread"), [...times,
       column("Calls", (row) => row.calls, count), column("PID", (row) => row.pid, String),
       column("TID", (row) => row.tid, String), nameColumn("Thread")], threads, options);
     drawGroups("class", "Class", data.classes);

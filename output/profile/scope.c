@@ -1,5 +1,6 @@
 #include "output/profile/scope.h"
 
+#include "output/function.h"
 #include "trace/dmtrace.h"
 
 #include <ctype.h>
@@ -47,12 +48,15 @@ static bool split_imported(const char *text, const char *class_name, struct scop
 struct scoped_name scoped_name_of(const struct reader *reader, uint32_t name)
 {
 	const char *text = reader->names.items[name].text;
-	const struct trace_function *function =
-		&reader->functions.items[reader->names.items[name].function];
+	const struct trace_function *function = function_named(reader, name);
 	const struct trace_module *module = &reader->modules.items[function->module];
 	struct scoped_name result;
 	if (reader_fact(reader, DMTRACE_FACT) && split_imported(text, module->path, &result))
 		return result;
+
+	if (function->kind)
+		return (struct scoped_name){ text_format("[%s]", kind_name(function)),
+					     text_copy(text), text_copy(""), true };
 
 	const char *scope_end = find_scope_end(text);
 	if (scope_end)

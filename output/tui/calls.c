@@ -70,6 +70,7 @@ static uint32_t add_step(struct reading *reading, const struct step *step, uint3
 		item.role = ROLE_LINE;
 		item.line = line_from_step(step);
 		item.line.depth = 0;
+		item.line.callers = (struct values){ 0 };
 		item.line.arguments = copy_values(item.line.arguments);
 	}
 	uint32_t node = reading->first;

@@ -10,7 +10,7 @@ from harness.expect import expect_equal
 from harness.marks import once
 from harness.paths import PROGRAMS
 from harness.process import output_of, run
-from harness.stored import HOSTILE_NAMES, SAMPLE, START, store, store_hostile
+from harness.stored import EVENTFUL, HOSTILE_NAMES, SAMPLE, START, store, store_hostile
 
 FLAME_GRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -193,6 +193,33 @@ def test_protoc_decodes_perfetto_tracks_and_interned_names(tracer):
     assert SHOWN_NAMES <= {packet.get("name") for packet in perfetto_packets(tracer)}
     store(["x" * 20000 + ":1"])
     assert "x" * 20000 in {packet.get("name") for packet in perfetto_packets(tracer)}
+
+
+@once
+def test_every_export_has_the_events_and_keeps_goroutines_apart(tracer):
+    store(EVENTFUL)
+    kinds = {"sys_read": "syscall", "linux:schedule": "schedule", "usdt:done": "probe",
+             "linux:schedule (pre-empted)": "schedule"}
+    events = strict_json(dump(tracer, "--chrome"))["traceEvents"]
+    expect_equal({event["name"]: event["cat"] for event in events if "cat" in event}, kinds)
+    expect_equal([event["name"] for event in events if event["ph"] == "i"], ["usdt:done"])
+    expect_equal(len({event["tid"] for event in events}), 2)
+
+    lines = [strict_json(line) for line in dump(tracer, "--json").splitlines()]
+    expect_equal({line["function"]: line["event"] for line in lines if "event" in line}, kinds)
+    expect_equal([line["function"] for line in lines if "goroutine" in line], ["main.(*T).run"])
+
+    packets = perfetto_packets(tracer)
+    expect_equal({packet["name"]: packet["categories"] for packet in packets
+                  if "categories" in packet}, kinds)
+    expect_equal([packet["name"] for packet in packets if "parent_uuid" in packet],
+                 ["goroutine [5]"])
+
+    assert b"main;sys_read;linux:schedule 40000\n" in dump(tracer, "--flame-graph")
+    expect_equal(pprof_top(tracer, "-unit=us")["linux:schedule"], (40, 40))
+    assert set(kinds) <= {texts[0] for texts in dot_drawing(tracer).values()}
+    for form in ["--svg", "--mermaid", "--dmtrace"]:
+        assert b"schedule" in dump(tracer, form) and b"sys_read" in dump(tracer, form), form
 
 
 @once

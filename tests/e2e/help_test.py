@@ -110,7 +110,7 @@ def test_completion_in(tracer, name):
     for typed, rest in [("repo", "rt"), ("--fas", "t"), ("report --format=c", "sv"),
                         ("replay --demangle f", "ull"), ("replay -d oth", "er.data"),
                         ("replay --data=oth", "er.data"), ("replay -F app::p", "arse"),
-                        ("graph -d other.data els", "ewhere"), ("record --fast sqlite3_nothing", ""),
+                        ("graph -d other.data els", "ewhere"), ("record --fast no_such", ""),
                         ("record --match=glob -a ptr-tra", "ce"), ("-a cat oth", "er.data"),
                         ("record ptr-trace repl", "ay"), ("replay --fas", "")]:
         expect_equal(shell.complete(f"ptr-trace {typed}"), f"ptr-trace {typed}{rest}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.expect import expect_equal, expect_refusal
 from harness.marks import once
 from harness.process import output_of, wait_until
-from harness.stored import SAMPLE, store, store_hostile
+from harness.stored import EVENTFUL, SAMPLE, store, store_hostile
 
 
 class Tui:
@@ -113,6 +113,17 @@ def test_replay_unfolds_threads_and_reads_long_runs_in_parts(tracer):
     tui.press("/ more Enter Enter", "in f1200")
     expect_equal(trees(tui.press("End Up", "in last"))[-5:-3],
                  ["        f1498();", "        f1499();"])
+    tui.quit()
+
+
+@once
+def test_waits_and_probes_have_rows(tracer):
+    store(EVENTFUL)
+    tui = Tui(tracer)
+    tui.press("l l l", "67.80% in linux:schedule")
+    rows = trees(tui.press("t l l l", "replay: 67.80% in linux:schedule"))
+    expect_equal([row.strip() for row in rows[2:5]],
+                 ["▼ sys_read();", "/* linux:schedule */", "/* usdt:done */"])
     tui.quit()
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.expect import expect_equal, expect_message, expect_refusal
 from harness.marks import each, once
 from harness.process import output_of
-from harness.stored import HOSTILE_NAMES, SAMPLE, store, store_hostile
+from harness.stored import EVENTFUL, HOSTILE_NAMES, SAMPLE, store, store_hostile
 from harness.terminal import Terminal
 
 TEXT_VIEWS = ["replay -f all", "replay --fold", "info", "report", "report --task", "graph",
@@ -81,7 +81,46 @@ def test_report_of_threads_takes_waits_out_of_self_time(tracer):
     store("#5 a{ +3 linux:schedule:40 } +9 b:2 #6/5 c:70")
     expect_equal(rows(tracer, "--task"), [
         {"total_ns": 70000, "self_ns": 70000, "tid": 6, "calls": 1, "task": "worker"},
-        {"total_ns": 45000, "self_ns": 5000, "tid": 5, "calls": 3, "task": "prog"}])
+        {"total_ns": 45000, "self_ns": 5000, "tid": 5, "calls": 2, "task": "prog"}])
+
+
+@once
+def test_events_show_inside_the_calls_that_had_them(tracer):
+    store(EVENTFUL)
+    expect_text(show(tracer, "replay"), """
+        |# DURATION     TID     FUNCTION
+        |            [     5] | main() {
+        |            [     5] |   sys_read() {
+        |  40.000 us [     5] |     /* linux:schedule */
+        |  42.000 us [     5] |   } /* sys_read */
+        |            [     5] |   /* usdt:done */
+        |            [     5] |   f() {
+        |   7.000 us [     5] |     /* linux:schedule (pre-empted) */
+        |   7.000 us [     5] |   } /* f */
+        |  50.000 us [     5] | } /* main */
+        |   9.000 us [     5] | main.(*T).run();
+    """)
+    expect_equal({row["function"]: row["self_ns"] for row in rows(tracer)}, {
+        "main": 1000, "sys_read": 2000, "linux:schedule": 40000, "usdt:done": 0, "f": 0,
+        "linux:schedule (pre-empted)": 7000, "main.(*T).run": 9000})
+    assert "40.000 us :  |  | (1) linux:schedule\n" in show(tracer, "graph")
+    expect_text(show(tracer, "graph --task"), """
+        |========== TASK GRAPH ==========
+        |# TOTAL TIME   SELF TIME     TID     TASK NAME
+        |   50.000 us    3.000 us  [     5] : prog
+        |    9.000 us    9.000 us  [     5] :  +-goroutine
+    """)
+    assert "[schedule]" in show(tracer, "profile")
+
+
+@once
+def test_only_a_parameter_list_stands_in_for_the_parentheses(tracer):
+    bare = ["http.(*conn).serve", "(anonymous namespace)::f", "F::operator()",
+            "drop_in_place<fn(u8)>", "f(int)::{lambda()#1}"]
+    whole = ["f(int)", "F::operator()(int) const", "app/Main.f (I)I"]
+    store([f"{name}:1" for name in bare + whole])
+    expect_equal(show(tracer, "replay -f none").splitlines(),
+                 [f"{name}();" for name in bare] + [f"{name};" for name in whole])
 
 
 @once

@@ -7,7 +7,10 @@ A script is a list of words, or a string of them. Time moves only when told.
     +N  *N          let N microseconds pass: running, or stopped for the tracer
     f:N             call f for N microseconds
     #TID  #TID/PID  go on in that thread
+    #gID/PID        go on in that goroutine
     sigN  lostN     a signal; lost events
+
+`linux:schedule...` is a scheduler event, `sys_...` a system call and `usdt:...` a probe.
 """
 
 import re
@@ -28,6 +31,10 @@ SAMPLE = """
     #12/12 main>{ +3 leaf:4 +1 }
     #10 leaf:17 +3 exit{ +2 }? }?
 """
+
+# Waits, a system call, a probe, and a goroutine whose id is also a thread's.
+EVENTFUL = ["#5", "main{", "+1", "sys_read{", "+2", "linux:schedule:40", "}", "usdt:done:0", "f{",
+            "linux:schedule (pre-empted):7", "}", "}", "#g5/5", "main.(*T).run:9"]
 
 HOSTILE_NAMES = [
     'quo"te\\', "<script>alert(1)</script>", "</title></text>]]><img src=x onerror=alert(1)>",
@@ -69,7 +76,8 @@ def chunk(kind, payload, flags=0, thread=0, first=0, last=0):
 
 class Thread:
     def __init__(self, number, tid, pid, time):
-        self.number, self.tid, self.pid = number, tid, pid
+        self.number, self.tid, self.pid = number, int(tid.lstrip("g")), int(pid)
+        self.is_goroutine = tid.startswith("g")
         self.start = self.time = time
         self.stop = self.count = self.calls = self.lost = 0
         self.ops, self.times, self.extras = bytearray(), bytearray(), bytearray()
@@ -102,9 +110,9 @@ class Script:
 
     def take(self, word):
         if word[0] == "#":
-            return self.switch(*map(int, word[1:].split("/")))
+            return self.switch(*word[1:].split("/"))
         if not self.thread:
-            self.switch(1)
+            self.switch("1")
         if re.fullmatch(r"[+*]\d+", word):
             self.time += int(word[1:]) * 1000
             self.thread.stop += int(word[1:]) * 1000 if word[0] == "*" else 0
@@ -124,6 +132,11 @@ class Script:
             self.thread.add(self.time, LEAVE, 0)
 
 
+def kind_of(name):
+    starts = ["linux:schedule", "sys_", "usdt:"]
+    return next((kind for kind, start in enumerate(starts, 1) if name.startswith(start)), 0)
+
+
 def store(words, path=TRACE, program="prog", thread_name=None):
     script = Script()
     for word in words.split() if isinstance(words, str) else words:
@@ -131,13 +144,16 @@ def store(words, path=TRACE, program="prog", thread_name=None):
     threads = list(script.threads.values())
     records = [record(1, uleb(START)), record(2, text("command") + text(f"record {program}")),
                record(3, uleb(1) + text(program) + text(""))]
-    records += [record(4, uleb(number, 1, 0x1000 + 16 * number, 16, 1) + text(name) + text(""))
+    records += [record(4, uleb(number, 1, 0x1000 + 16 * number, 16, 1) + text(name) + text("")
+                       + uleb(kind_of(name), 0, 0))
                 for name, number in script.functions.items()]
     for thread in threads:
         parent = 0 if thread is threads[0] else threads[0].tid
         name = thread_name or (program if thread.tid == thread.pid else "worker")
+        if thread.is_goroutine:
+            parent, name = 0, "goroutine"
         records += [record(6, uleb(thread.number, thread.pid, thread.tid, parent, thread.start)
-                           + text(name)),
+                           + text(name) + uleb(thread.is_goroutine)),
                     record(8, uleb(thread.number, thread.time, thread.count))]
     Path(path).write_bytes(b"".join([
         with_checksum(b"PTRTRACE" + struct.pack("<I", 1)), chunk(RECORDS, block(b"".join(records))),

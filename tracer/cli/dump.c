@@ -55,7 +55,7 @@ static struct error *dump(const struct dump_command *command)
 		.walk = &view->walk,
 		.walker = viewing.walker,
 		.options = { command->sample_time, view->replay.style.no_args,
-			     view->replay.style.arg_names },
+			     view->replay.style.arg_names, view->replay.style.srcline },
 		.sink = destination_begin(destination, true),
 		.warner = message_warner,
 	};
@@ -80,6 +80,7 @@ int run_dump(struct invocation *invocation)
 		{ &trace_file_group, &command.path },
 		{ &(struct option_group){ "Format:", options, take_dump }, &command },
 		{ &value_style_group, &command.view.replay.style },
+		{ &source_group, &command.view.replay.style.srcline },
 		VIEW_GROUPS(&command.view),
 		{ 0 },
 	};

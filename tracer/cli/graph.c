@@ -6,7 +6,7 @@
 #include "cli/option_values.h"
 #include "cli/viewing.h"
 
-enum { KEY_TASK = FIRST_LONG_KEY, KEY_SRCLINE };
+enum { KEY_TASK = FIRST_LONG_KEY };
 
 struct graph_command {
 	const char *path;
@@ -21,7 +21,6 @@ static struct error *take_graph(struct invocation *invocation, void *target, int
 {
 	struct graph_command *command = target;
 	command->tasks |= key == KEY_TASK;
-	command->graph.srcline |= key == KEY_SRCLINE;
 	return key == 'f' ? parse_fields("-f", value, graph_field_names, &command->graph.fields)
 			  : NULL;
 }
@@ -29,8 +28,6 @@ static struct error *take_graph(struct invocation *invocation, void *target, int
 static const struct argp_option graph_options[] = {
 	{ "output-fields", 'f', "[+]FIELDS", 0, "Columns: total, self, addr, or none", 0 },
 	{ "task", KEY_TASK, NULL, 0, "The tree of threads and processes", 0 },
-	{ "srcline", KEY_SRCLINE, NULL, 0,
-	  "Add each function's file and line, if they were recorded", 0 },
 	{ 0 },
 };
 
@@ -105,6 +102,7 @@ int run_graph(struct invocation *invocation)
 	const struct group_use groups[] = {
 		{ &trace_file_group, &command.path },
 		{ &graph_group, &command },
+		{ &source_group, &command.view.replay.style.srcline },
 		VIEW_GROUPS(&command.view),
 		{ 0 },
 	};
@@ -116,6 +114,7 @@ int run_graph(struct invocation *invocation)
 	int status;
 	if (!parse_view_command(invocation, &syntax, &command.view, &status))
 		return status;
+	command.graph.srcline = command.view.replay.style.srcline;
 	if (command.tasks && command.function)
 		return message_fail(error_new("graph --task takes no function"), STATUS_USAGE);
 	SCOPED(pattern_set) struct pattern_set *pattern = NULL;

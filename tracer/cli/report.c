@@ -10,8 +10,7 @@ enum {
 	KEY_TASK,
 	KEY_DIFF,
 	KEY_DIFF_POLICY,
-	KEY_FORMAT,
-	KEY_SRCLINE
+	KEY_FORMAT
 };
 
 struct report_command {
@@ -67,9 +66,6 @@ static struct error *take_report(struct invocation *invocation, void *target, in
 		break;
 	case KEY_DIFF_POLICY:
 		return take_diff_policy(&command->report, value);
-	case KEY_SRCLINE:
-		command->report.srcline = true;
-		break;
 	default:
 		TRY(parse_choice("--format", value, formats, &format));
 		command->report.format = format;
@@ -90,8 +86,6 @@ static const struct argp_option report_options[] = {
 	{ "diff-policy", KEY_DIFF_POLICY, "POLICIES", 0,
 	  "full, percent, no-abs; or the defaults compact, no-percent, abs", 0 },
 	{ "format", KEY_FORMAT, "text|csv|json", 0, "The form of the table", 0 },
-	{ "srcline", KEY_SRCLINE, NULL, 0,
-	  "Add each function's file and line, if they were recorded", 0 },
 	{ 0 },
 };
 
@@ -180,6 +174,7 @@ int run_report(struct invocation *invocation)
 	const struct group_use groups[] = {
 		{ &trace_file_group, &command.path },
 		{ &report_group, &command },
+		{ &source_group, &command.view.replay.style.srcline },
 		VIEW_GROUPS(&command.view),
 		{ 0 },
 	};
@@ -190,6 +185,7 @@ int run_report(struct invocation *invocation)
 	int status;
 	if (!parse_view_command(invocation, &syntax, &command.view, &status))
 		return status;
+	command.report.srcline = command.view.replay.style.srcline;
 	struct error *error = resolve_columns(&command);
 	return error ? message_fail(error, STATUS_USAGE)
 		     : message_fail(report(&command), STATUS_FAILED);

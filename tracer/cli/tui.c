@@ -2,8 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/groups.h"
-#include "cli/input.h"
 #include "cli/message.h"
+#include "cli/viewing.h"
 
 static struct error *tui(const char *path, const struct view_options *view)
 {
@@ -14,7 +14,7 @@ static struct error *tui(const char *path, const struct view_options *view)
 	TRY(tui_run(input->reader, walker, &view->walk, &view->replay.style));
 
 	// Only now, since the tui would have drawn over them.
-	walker_warn(walker, &message_warner);
+	viewing_warn(input->reader, walker, view);
 	if (input->reader->damage.count)
 		message_say("%s: %s", path, input->reader->damage.items[0].message);
 	return NULL;

@@ -21,6 +21,19 @@ static bool show_progress(void *context, double share)
 	return true;
 }
 
+void viewing_warn(const struct reader *reader, const struct walker *walker,
+		  const struct view_options *options)
+{
+	walker_warn(walker, &message_warner);
+	if (!options->replay.style.srcline)
+		return;
+	VEC_EACH(function, &reader->functions)
+		if (function->file)
+			return;
+	message_say(
+		"the trace has no source lines; record with --srcline or -a, and build with -g");
+}
+
 struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
 			   const struct view_options *options, unsigned mode)
 {
@@ -31,7 +44,7 @@ struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
 	TRY(destination_check_apart(&options->output, fd < 0 ? viewing->input->fd : fd));
 	viewing->reader = viewing->input->reader;
 	TRY(walker_new(viewing->reader, &options->walk, mode, &viewing->walker));
-	walker_warn(viewing->walker, &message_warner);
+	viewing_warn(viewing->reader, viewing->walker, options);
 	viewing->next_progress = now_ns() + FIRST_PROGRESS;
 	if (isatty(STDERR_FILENO))
 		walker_on_progress(viewing->walker, show_progress, viewing);

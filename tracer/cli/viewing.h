@@ -13,7 +13,11 @@ struct viewing {
 	bool progress_shown;
 };
 
-/// Warns of patterns that match nothing. `*viewing` must not move, and must be closed even after
+/// Warns of options that have nothing to act on in this trace.
+void viewing_warn(const struct reader *reader, const struct walker *walker,
+		  const struct view_options *options);
+
+/// Calls viewing_warn(). `*viewing` must not move, and must be closed even after
 /// an error. With a negative `fd`, opens `path`.
 MUST_USE struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
 				    const struct view_options *options, unsigned mode);
