@@ -339,7 +339,7 @@ enum frame_step go_step(struct unwinding *unwinding)
 
 	// With a link register, a function that has a frame saves that at its bottom.
 	size_t word = image->header.word_size;
-	struct frame *caller = &unwinding->caller;
+	struct machine_frame *caller = &unwinding->caller;
 	uint64_t sp = unwinding_register(unwinding, machine->stack_pointer);
 	if (machine->pushed_by_call || size)
 		caller->pc =

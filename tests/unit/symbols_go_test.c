@@ -147,7 +147,7 @@ static void frames_have_the_sizes_in_debug_frame(void **state)
 	SCOPED(image) struct image *image = open_stripped("plain");
 	assert_true(image_go_frame_size(image, entry, &size) && !size);
 	struct frame_source source = { .read = read_own_address };
-	struct frame frame = { after_call, { [RSP] = START }, .known = 1 << RSP };
+	struct machine_frame frame = { after_call, { [RSP] = START }, .known = 1 << RSP };
 	assert_int_equal(image_step_frame(image, &source, &frame), FRAME_STEPPED);
 	assert_int_equal(frame.general[RSP], START + cfa);
 	assert_int_equal(frame.pc, START + cfa - 8);
