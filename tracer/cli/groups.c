@@ -12,6 +12,8 @@ enum {
 	KEY_NO_LIBCALL = FIRST_LONG_KEY,
 	KEY_MATCH,
 	KEY_NO_EVENT,
+	KEY_NO_SCHED,
+	KEY_TRACE,
 	KEY_RAW_TIME,
 	KEY_TID,
 	KEY_DEMANGLE,
@@ -82,12 +84,35 @@ static struct error *take_filter(struct invocation *invocation, void *target, in
 {
 	struct walk_options *options = target;
 	uint64_t depth;
+	unsigned choice;
 	switch (key) {
 	case 'F':
 		list_append(invocation, &options->filter.show, value);
 		break;
 	case 'N':
 		list_append(invocation, &options->filter.drop, value);
+		break;
+	case 'C':
+		list_append(invocation, &options->filter.callers, value);
+		break;
+	case 'H':
+		list_append(invocation, &options->filter.hide, value);
+		break;
+	case 'L':
+		list_append(invocation, &options->filter.sources, value);
+		break;
+	case 'T':
+		list_append(invocation, &options->filter.triggers, value);
+		break;
+	case 'Z':
+		return parse_size("-Z", value, &options->filter.min_size);
+	case KEY_TRACE:
+		TRY(parse_choice("--trace", value ? value : "off",
+				 (const char *[]){ "on", "off", NULL }, &choice));
+		options->filter.starts_off = choice;
+		break;
+	case KEY_NO_SCHED:
+		options->no_sched = true;
 		break;
 	case 'D':
 		TRY(parse_number("-D", value, 1, TRACE_MAX_DEPTH, &depth));
@@ -109,6 +134,17 @@ static const struct argp_option filter_options[] = {
 	{ "notrace", 'N', "PATTERN", 0, "Drop this function and what runs under it", 0 },
 	{ "depth", 'D', "LEVELS", 0, "Show this many levels, counted anew at each -F function", 0 },
 	{ "time-filter", 't', "TIME", 0, "Drop calls shorter than this, such as 10us", 0 },
+	{ "caller-filter", 'C', "PATTERN", 0, "Show only the paths that lead to this function", 0 },
+	{ "hide", 'H', "PATTERN", 0, "Drop this function's own line, and keep its children", 0 },
+	{ "size-filter", 'Z', "BYTES", 0, "Hide functions smaller than this", 0 },
+	{ "loc-filter", 'L', "FILE[@hide]", 0,
+	  "Hide functions from other source files, or from this one", 0 },
+	{ "trigger", 'T', "PATTERN@ACTIONS", 0,
+	  "depth=N, time=TIME, trace, trace_on, trace_off, finish, backtrace, color=COLOR, filter, notrace, hide, if:arg1==5",
+	  0 },
+	{ "trace", KEY_TRACE, "on|off", 0, "With off, show nothing until a trace_on", 0 },
+	{ "disable", KEY_TRACE, NULL, OPTION_HIDDEN, NULL, 0 },
+	{ "no-sched", KEY_NO_SCHED, NULL, 0, "No scheduler lines", 0 },
 	{ "no-event", KEY_NO_EVENT, NULL, 0, "No scheduler or signal lines", 0 },
 	{ "raw-time", KEY_RAW_TIME, NULL, 0, "Count time stopped for the tracer in durations", 0 },
 	{ 0 },
@@ -298,8 +334,8 @@ static struct error *check_list(const char *option, const char *const *patterns,
 struct error *check_patterns(const struct walk_options *options)
 {
 	enum match_style style = options->filter.match;
-	TRY(check_list("-F", options->filter.show, style));
-	TRY(check_list("-N", options->filter.drop, style));
+	SCOPED(filter) struct filter filter;
+	TRY(filter_init(&filter, &options->filter));
 	TRY(check_list("-P", options->only, style));
 	return check_list("-U", options->except, style);
 }

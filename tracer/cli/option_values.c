@@ -1,30 +1,17 @@
 #include "cli/option_values.h"
 
+#include "base/quantity.h"
+#include "output/number.h"
+
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
-
-#define DIGITS "0123456789"
-
-/// Far beyond any trace, and safe to add to a timestamp.
-#define LONGEST_TIME (UINT64_C(1) << 62)
-
-static bool read_digits(const char *text, size_t length, uint64_t *out)
-{
-	*out = 0;
-	for (size_t i = 0; i < length; i++)
-		if (__builtin_mul_overflow(*out, 10, out) ||
-		    __builtin_add_overflow(*out, (uint64_t)(text[i] - '0'), out))
-			return false;
-	return true;
-}
 
 struct error *parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
 			   uint64_t *out)
 {
-	size_t length = strspn(text, DIGITS);
 	uint64_t value;
-	if (!length || text[length] || !read_digits(text, length, &value) || value < least ||
-	    value > most)
+	if (!quantity_count(text, &value) || value < least || value > most)
 		return error_new("%s takes a whole number from %" PRIu64 " to %" PRIu64
 				 ", not '%s'",
 				 option, least, most, text);
@@ -32,61 +19,54 @@ struct error *parse_number(const char *option, const char *text, uint64_t least,
 	return NULL;
 }
 
-static uint64_t unit_size(const char *name)
-{
-	static const struct {
-		const char *name;
-		uint64_t size;
-	} units[] = {
-		{ "ns", 1 },
-		{ "nsec", 1 },
-		{ "us", NS_PER_US },
-		{ "usec", NS_PER_US },
-		{ "ms", NS_PER_MS },
-		{ "msec", NS_PER_MS },
-		{ "s", NS_PER_S },
-		{ "sec", NS_PER_S },
-		{ "m", 60 * NS_PER_S },
-		{ "min", 60 * NS_PER_S },
-		{ "h", 3600 * NS_PER_S },
-	};
-	for (size_t i = 0; i < COUNT(units); i++)
-		if (!strcmp(name, units[i].name))
-			return units[i].size;
-	return 0;
-}
-
-/// In integers, since a double cannot hold a timestamp to the nanosecond.
-static bool read_time(const char *text, uint64_t bare_unit, uint64_t *out, bool *has_unit)
-{
-	size_t whole_length = strspn(text, DIGITS);
-	const char *fraction = text + whole_length + (text[whole_length] == '.');
-	size_t fraction_length = strspn(fraction, DIGITS);
-	const char *suffix = fraction + fraction_length;
-	uint64_t unit = *suffix ? unit_size(suffix) : bare_unit, time, part = 0;
-	if (!unit || !(whole_length + fraction_length) || !read_digits(text, whole_length, &time) ||
-	    __builtin_mul_overflow(time, unit, &time) || time > LONGEST_TIME)
-		return false;
-	while (fraction_length--)
-		part = (part + (uint64_t)(fraction[fraction_length] - '0') * unit) / 10;
-	*out = time + part;
-	*has_unit = *suffix;
-	return true;
-}
-
 struct error *parse_time(const char *option, const char *text, uint64_t bare_unit, uint64_t *out)
 {
 	bool has_unit;
-	if (!read_time(text, bare_unit, out, &has_unit))
+	if (!quantity_time(text, bare_unit, out, &has_unit))
 		return error_new("%s takes a time such as 500ns, 10us, 1.5ms, 2s or 1m, not '%s'",
 				 option, text);
 	return NULL;
 }
 
+struct error *parse_size(const char *option, const char *text, uint64_t *out)
+{
+	if (!quantity_size(text, out))
+		return error_new("%s takes a size such as 4096, 512K, 64M or 1G, not '%s'", option,
+				 text);
+	return NULL;
+}
+
+struct error *parse_percentage(const char *option, const char *text, double *out)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (strcmp(text, "none") != 0 &&
+	    ((*end && strcmp(end, "%") != 0) || !(percent > 0 && percent <= 1e6)))
+		return error_new("%s takes a percentage above 0, such as 5%%, or none, not '%s'",
+				 option, text);
+	*out = percent / 100;
+	return NULL;
+}
+
+struct error *parse_signal(const char *option, const char *text, int *out)
+{
+	const char *name = text + (strncasecmp(text, "SIG", 3) ? 0 : 3);
+	uint64_t number = 0;
+	quantity_count(text, &number);
+	for (int signal = 1; signal <= SIGRTMAX; signal++) {
+		if (number == (uint64_t)signal ||
+		    !strcasecmp(name, signal_text((uint64_t)signal).text + 3)) {
+			*out = signal;
+			return NULL;
+		}
+	}
+	return error_new("%s takes a signal such as SIGUSR1, not '%s'", option, text);
+}
+
 static bool read_bound(const char *text, struct time_bound *bound)
 {
 	*bound = (struct time_bound){ .given = *text };
-	return !*text || read_time(text, NS_PER_S, &bound->time, &bound->elapsed);
+	return !*text || quantity_time(text, NS_PER_S, &bound->time, &bound->elapsed);
 }
 
 struct error *parse_time_range(const char *option, const char *text, struct time_bound *from,

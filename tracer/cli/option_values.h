@@ -12,6 +12,15 @@ MUST_USE struct error *parse_number(const char *option, const char *text, uint64
 MUST_USE struct error *parse_time(const char *option, const char *text, uint64_t bare_unit,
 				  uint64_t *out);
 
+/// Bytes: `4096`, `512K`, `64M`, `1G`.
+MUST_USE struct error *parse_size(const char *option, const char *text, uint64_t *out);
+
+/// `5%`, `0.5` or `none`, as a share of 1. `none` is 0.
+MUST_USE struct error *parse_percentage(const char *option, const char *text, double *out);
+
+/// `SIGUSR1`, `usr1`, `SIGRTMIN+2` or a number.
+MUST_USE struct error *parse_signal(const char *option, const char *text, int *out);
+
 /// `FROM~TO`, of which one may be missing. Each is a time since the start, with a unit, or a
 /// timestamp in seconds, with none.
 MUST_USE struct error *parse_time_range(const char *option, const char *text,

@@ -5,6 +5,12 @@
 #include "cli/option_values.h"
 #include "values/recipe.h"
 
+#include <signal.h>
+
+#define DEFAULT_MAX_OVERHEAD 0.2
+#define OVERHEAD_NOT_GIVEN (-1.0)
+#define SMALLEST_LAST (64u << 10)
+
 enum {
 	KEY_LIB = FIRST_LONG_KEY,
 	KEY_FORCE,
@@ -14,7 +20,11 @@ enum {
 	KEY_STREAM,
 	KEY_REPORT,
 	KEY_STRING_SIZE,
-	KEY_DISPLAY
+	KEY_DISPLAY,
+	KEY_SIGNAL,
+	KEY_LAST,
+	KEY_LIMIT_CALLS,
+	KEY_MAX_OVERHEAD,
 };
 
 static struct error *take_target(struct invocation *invocation, void *target, int key,
@@ -35,6 +45,9 @@ static struct error *take_target(struct invocation *invocation, void *target, in
 			return error_new("--lib needs part of a library's file name");
 		list_append(invocation, &config->selection.libraries, value);
 		break;
+	case 'E':
+		list_append(invocation, &config->selection.probes, value);
+		break;
 	case 'l':
 		config->selection.nest_libcall = true;
 		break;
@@ -49,6 +62,7 @@ static const struct argp_option target_options[] = {
 	{ "lib", KEY_LIB, "NAME", 0, "Also trace inside libraries whose file name contains NAME",
 	  0 },
 	{ "nest-libcall", 'l', NULL, 0, "Library calls made by other libraries too", 0 },
+	{ "Event", 'E', "PROVIDER:NAME", 0, "Show the program's own USDT probes", 0 },
 	{ "force", KEY_FORCE, NULL, 0, "Accepted; nothing needs forcing", 0 },
 	{ 0 },
 };
@@ -86,6 +100,59 @@ static const struct argp_option recording_options[] = {
 
 static const struct option_group recording_group = { "Recording:", recording_options,
 						     take_recording };
+
+static struct error *add_signal_trigger(struct signal_triggers *triggers, const char *text)
+{
+	static const char *const actions[] = { "trace_on", "trace_off", "finish", NULL };
+	uint64_t *const sets[] = { &triggers->trace_on, &triggers->trace_off, &triggers->finish };
+	SCOPED(heap) char *name = text_copy_n(text, strcspn(text, "@"));
+	if (!text[strlen(name)])
+		return error_new("--signal takes SIGNAL@ACTION, such as SIGUSR1@finish, not '%s'",
+				 text);
+	int signal;
+	unsigned action;
+	TRY(parse_signal("--signal", name, &signal));
+	TRY(parse_choice("--signal SIGNAL@", text + strlen(name) + 1, actions, &action));
+	if (signal == SIGKILL || signal == SIGSTOP || signal == SIGTRAP)
+		return error_new("--signal cannot use %s; try SIGUSR1", name);
+	uint64_t bit = UINT64_C(1) << (signal - 1);
+	for (size_t i = 0; i < COUNT(sets); i++)
+		*sets[i] = i == action ? *sets[i] | bit : *sets[i] & ~bit;
+	return NULL;
+}
+
+static struct error *take_long_run(struct invocation *invocation, void *target, int key,
+				   const char *value)
+{
+	struct record_config *config = target;
+	switch (key) {
+	case KEY_SIGNAL:
+		return add_signal_trigger(&config->signals, value);
+	case KEY_LAST:
+		TRY(parse_size("--last", value, &config->last));
+		return config->last >= SMALLEST_LAST
+			       ? NULL
+			       : error_new("--last takes at least 64K, not '%s'", value);
+	case KEY_LIMIT_CALLS:
+		return parse_number("--limit-calls", value, 1, INT64_MAX, &config->limit_calls);
+	default:
+		return parse_percentage("--max-overhead", value, &config->max_overhead);
+	}
+}
+
+static const struct argp_option long_run_options[] = {
+	{ "last", KEY_LAST, "SIZE", 0,
+	  "Keep only the newest events, such as 64M of them, and write them at the end", 0 },
+	{ "signal", KEY_SIGNAL, "SIGNAL@ACTION", 0,
+	  "When the program gets SIGNAL: trace_on, trace_off or finish", 0 },
+	{ "limit-calls", KEY_LIMIT_CALLS, "COUNT", 0, "Mute a function after this many calls", 0 },
+	{ "max-overhead", KEY_MAX_OVERHEAD, "PERCENT|none", 0,
+	  "Mute the hottest functions until the slowdown is under this (default: 20% with -p and no -F or -P)",
+	  0 },
+	{ 0 },
+};
+
+static const struct option_group long_run_group = { "Long runs:", long_run_options, take_long_run };
 
 static struct error *take_values(struct invocation *invocation, void *target, int key,
 				 const char *value)
@@ -176,7 +243,14 @@ static struct error *complete_config(const struct invocation *invocation,
 	selection->demangle = naming->demangle;
 	if (!selection->string_size)
 		selection->string_size = DEFAULT_STRING_SIZE;
+	selection->filter.omits_arguments = !selection->auto_args && !selection->argument_specs;
+	if (config->max_overhead == OVERHEAD_NOT_GIVEN) {
+		config->overhead_by_default =
+			config->pid && !filters->only && !filters->filter.show;
+		config->max_overhead = config->overhead_by_default ? DEFAULT_MAX_OVERHEAD : 0;
+	}
 	config->no_event = filters->no_event;
+	config->no_sched = filters->no_sched || filters->no_event;
 	config->raw_time = filters->raw_time;
 	config->min_duration = filters->min_duration;
 	config->command_line = invocation->command_line;
@@ -191,6 +265,7 @@ static const char live_summary[] =
 int run_live(struct invocation *invocation)
 {
 	struct record_options options = { .live = true,
+					  .config.max_overhead = OVERHEAD_NOT_GIVEN,
 					  .view.replay.style.fields = DEFAULT_LINE_FIELDS };
 	struct view_options *view = &options.view;
 	struct walk_options filters = { 0 };
@@ -199,6 +274,7 @@ int run_live(struct invocation *invocation)
 		{ &recording_group, &options },
 		{ &choice_group, &filters },
 		{ &filter_group, &filters },
+		{ &long_run_group, &options.config },
 		{ &values_group, &options.config.selection },
 		{ &source_group, &options.config.selection.source_lines },
 		{ &naming_group, &view->naming },
@@ -217,7 +293,9 @@ int run_live(struct invocation *invocation)
 	struct error *error = complete_config(invocation, &filters, &view->naming, &options.config);
 	if (error)
 		return message_fail(error, STATUS_USAGE);
-	options.stream |= options.config.pid && !view->report;
+	if (options.stream && options.config.last)
+		return message_fail(error_new("--stream does not go with --last"), STATUS_USAGE);
+	options.stream |= options.config.pid && !view->report && !options.config.last;
 	view->replay.style.srcline = options.config.selection.source_lines;
 	view->walk.raw_time = filters.raw_time;
 	view->naming.with_syms = NULL;
@@ -226,7 +304,7 @@ int run_live(struct invocation *invocation)
 
 int run_record(struct invocation *invocation)
 {
-	struct record_options options = { 0 };
+	struct record_options options = { .config.max_overhead = OVERHEAD_NOT_GIVEN };
 	struct walk_options filters = { 0 };
 	struct naming_options naming = { 0 };
 	const struct group_use groups[] = {
@@ -234,6 +312,7 @@ int run_record(struct invocation *invocation)
 		{ &recording_group, &options },
 		{ &choice_group, &filters },
 		{ &filter_group, &filters },
+		{ &long_run_group, &options.config },
 		{ &values_group, &options.config.selection },
 		{ &source_group, &options.config.selection.source_lines },
 		{ &naming_group, &naming },

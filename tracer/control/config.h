@@ -3,6 +3,11 @@
 
 #include "probe/selection.h"
 
+/// --signal: sets of signals, with bit 0 for signal 1.
+struct signal_triggers {
+	uint64_t trace_on, trace_off, finish;
+};
+
 struct record_config {
 	char *const *program; ///< The argument vector to launch, or NULL to attach.
 	int pid;	      ///< The process to attach to.
@@ -19,5 +24,6 @@ struct record_config {
 	uint64_t limit_calls;	  ///< --limit-calls, or 0.
 	double max_overhead;	  ///< --max-overhead as a share, such as 0.05, or 0 for none.
 	bool overhead_by_default; ///< The user did not ask for `max_overhead`, so announce it.
+	struct signal_triggers signals;
 	const char *command_line; ///< ptr-trace's own, for `info`.
 };

@@ -152,7 +152,8 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL
 									     : FLUSH_INTERVAL);
 	}
-	if (now >= end_time || writer_failure(session->engine.writer))
+	if (now >= end_time || writer_failure(session->engine.writer) ||
+	    writer_has_stopped(session->engine.writer))
 		session_leave(session);
 	give_advice(controller);
 }
@@ -228,6 +229,7 @@ static struct error *start(struct controller *controller)
 	TRY(inventory_init(&engine->inventory, &config->selection,
 			   (struct warner){ pass_warning, session }));
 	TRY(writer_open(setup->trace_fd, &options, &engine->writer));
+	writer_keep_last(engine->writer, config->last);
 	facts_begin(session);
 	if (!config->program)
 		return session_attach(session);

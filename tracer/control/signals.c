@@ -4,6 +4,7 @@
 #include "engine/evacuate.h"
 #include "engine/trap.h"
 #include "probe/explore.h"
+#include "target/procfs.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -188,6 +189,22 @@ static bool may_have_unknown_handlers(const struct probes *probes)
 	return false;
 }
 
+/// Applies --signal. Returns whether the signal was meant for that alone.
+static bool take_trigger(struct session *session, struct task *task, const siginfo_t *info)
+{
+	const struct signal_triggers *triggers = &session->config->signals;
+	uint64_t bit = signal_bit(info->si_signo);
+	if (!(bit & (triggers->trace_on | triggers->trace_off | triggers->finish)))
+		return false;
+	if (bit & (triggers->trace_on | triggers->trace_off))
+		threads_switch_tracing(&session->engine, bit & triggers->trace_on);
+	if (bit & triggers->finish)
+		writer_stop_at(session->engine.writer, task->thread.now.time);
+	struct thread_status status;
+	return !signal_is_fault(info) && procfs_status(task->thread.tracee.tid, &status) &&
+	       !(status.caught & bit);
+}
+
 void signal_deliver(struct session *session, struct task *task, const siginfo_t *original)
 {
 	struct thread *thread = &task->thread;
@@ -207,6 +224,10 @@ void signal_deliver(struct session *session, struct task *task, const siginfo_t 
 	if (signal != SIGSTOP)
 		signal_hide_interruption(session, task);
 	thread_signalled(thread, signal);
+	if (take_trigger(session, task, &info)) {
+		task_resume(task, 0);
+		return;
+	}
 	if (tracee->pid == session->root && signal < (int)COUNT(session->root_signalled_at))
 		session->root_signalled_at[signal] = now_ns();
 

@@ -79,6 +79,8 @@ static struct recipe *make_recipe(const struct probes *probes, const struct func
 		.image = module ? module->unit->image : NULL,
 		.symbol = module ? symbol_at(module->unit, address) : NULL,
 		.bias = function->is_import && module ? module->bias : bias,
+		.compared = filter_compared_arguments(&probes->inventory->filter,
+						      function->callee.marks),
 		.convention = convention_for(header->machine, header->soft_float),
 	};
 	return recipe_for(probes->inventory->values, &subject);

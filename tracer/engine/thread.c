@@ -76,6 +76,24 @@ static void claim_coroutine(void *context, uint64_t sp)
 static const struct matcher_host host = { open_frame, close_frame, find_own_stack,
 					  claim_coroutine };
 
+static struct call_arguments find_arguments(void *context, const struct callee *callee)
+{
+	const struct function *function = function_of(callee);
+	if (!function->recording)
+		return (struct call_arguments){ 0 };
+	return (struct call_arguments){ function->recording->signature,
+					capturing_arguments(context, function) };
+}
+
+static void set_terms(void *context, const struct call_terms *terms)
+{
+	struct thread *thread = context;
+	if (thread->out)
+		writer_set_terms(thread->out, terms);
+}
+
+static const struct matcher_triggers triggers = { find_arguments, set_terms };
+
 static void set_interest(struct thread *thread, bool open, bool alert)
 {
 	struct space *space = thread->space;
@@ -91,9 +109,20 @@ static void set_interest(struct thread *thread, bool open, bool alert)
 void thread_update_interest(struct thread *thread)
 {
 	struct filter_state state = matcher_state(&thread->matcher);
-	bool open = filter_is_open(state);
-	bool can_reopen = !state.dropped && !pattern_set_is_empty(thread->matcher.filter->show);
-	set_interest(thread, open, open || can_reopen);
+	set_interest(thread, filter_is_open(state), filter_is_alert(thread->matcher.filter, state));
+}
+
+void threads_switch_tracing(struct engine *engine, bool on)
+{
+	fast_drain_all(engine);
+	engine->inventory.filter.starts_off = !on;
+	VEC_EACH(space, &engine->spaces) {
+		VEC_EACH(thread, &(*space)->threads) {
+			(*thread)->matcher.state.off = !on;
+			thread_update_interest(*thread);
+		}
+	}
+	quiet_end_all(engine);
 }
 
 void thread_join(struct thread *thread, struct space *space)
@@ -105,6 +134,7 @@ void thread_join(struct thread *thread, struct space *space)
 	VEC_PUSH(&space->threads, thread);
 	matcher_init(&thread->matcher, &space->engine->inventory.filter, &space->suspended, &host,
 		     thread);
+	thread->matcher.triggers = &triggers;
 	thread_update_interest(thread);
 }
 
@@ -175,7 +205,7 @@ void thread_signalled(struct thread *thread, int signal)
 {
 	thread->matcher.signalled = true;
 	if (thread->out && !thread->space->engine->options.no_event &&
-	    filter_is_open(matcher_state(&thread->matcher)))
+	    filter_shows_signals(thread->matcher.filter, matcher_state(&thread->matcher)))
 		writer_signal(thread->out, signal, thread->now);
 }
 
@@ -198,9 +228,12 @@ void thread_introduce(struct thread *thread, struct function *function)
 		.library = function->is_import
 				   ? modules_definer(&thread->space->probes, function->name)
 				   : NULL,
+		.style = filter_style(&engine->inventory.filter, function->callee.marks),
 	};
 	function->callee.id = writer_add_function(engine->writer, &record);
 	recordings_describe(&engine->recordings, &thread->space->probes, engine->writer, function);
+	filter_note_signature(&engine->inventory.filter, function->callee.marks,
+			      function->recording ? function->recording->signature : NULL);
 }
 
 enum return_kind thread_watch_return(struct thread *thread, struct function *function,

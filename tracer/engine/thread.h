@@ -95,3 +95,6 @@ static inline void thread_depart(struct thread *thread, struct site *site, unsig
 /// Updates the space's count of the threads that could show something, and puts lifted probes
 /// back when that is needed again.
 void thread_update_interest(struct thread *thread);
+
+/// Applies trace_on or trace_off to every thread, running or not, and to those yet to start.
+void threads_switch_tracing(struct engine *engine, bool on);

@@ -32,7 +32,7 @@ static struct error *read_value_rules(struct inventory *inventory)
 					 selection->string_size };
 	SCOPED(value_rules) struct value_rules *rules = NULL;
 	TRY(value_rules_new(&options, arch_host()->values->convention, &rules));
-	if (value_rules_are_active(rules))
+	if (value_rules_are_active(rules) || inventory->filter.has_conditions)
 		inventory->values = TAKE(rules);
 	return NULL;
 }
@@ -139,6 +139,17 @@ static void learn(void *context, struct function *function)
 	VEC_PUSH(&docket->names, name);
 }
 
+static uint32_t marks_of(struct filter *filter, const struct function *function,
+			 const struct function_name *name)
+{
+	struct function_shape shape = { function->size, function->is_import, NULL };
+	struct source_line source;
+	if (filter_needs_sources(filter) && !function->is_import &&
+	    image_source_line(function->unit->image, function->address, &source))
+		shape.source = source.file;
+	return filter_marks(filter, name) | filter_shape_marks(filter, &shape);
+}
+
 static void judge(struct docket *docket)
 {
 	struct inventory *inventory = docket->inventory;
@@ -152,8 +163,11 @@ static void judge(struct docket *docket)
 		chosen |= by_default &&
 			  (!has_only(inventory) || pattern_set_match(inventory->only, name));
 		function->selected = !pattern_set_match(inventory->except, name) && chosen;
-		if (function->selected)
-			function->callee.marks = (uint8_t)filter_marks(&inventory->filter, name);
+		uint32_t marks =
+			function->selected ? marks_of(&inventory->filter, function, name) : 0;
+		// One that is only hidden changes nothing, so it needs no probe.
+		function->selected &= marks != MARK_HIDE;
+		function->callee.marks = function->selected ? marks : 0;
 		free((char *)name->shown);
 	}
 	VEC_FREE(&docket->functions);
@@ -261,8 +275,7 @@ struct function *inventory_called(struct inventory *inventory, struct unit *unit
 
 bool inventory_awaits_unnamed(const struct inventory *inventory)
 {
-	return pattern_set_may_match_unnamed(inventory->filter.show) ||
-	       pattern_set_may_match_unnamed(inventory->filter.drop);
+	return filter_may_mark_unnamed(&inventory->filter);
 }
 
 static const char *find_library(void *context, const char *name)

@@ -149,6 +149,10 @@ static void open_chunk(struct decoder *decoder, const struct chunk *chunk, struc
 		note_malformed(decoder);
 		return;
 	}
+	if (chunk->flags & CHUNK_AFTER_GAP && !decoder->sequence) {
+		decoder->sequence = header.sequence;
+		move_to(decoder, (struct moment){ header.time, header.stopped });
+	}
 	if (!follows)
 		bridge_gap(decoder, &header, out);
 	move_to(decoder, (struct moment){ header.time, header.stopped });
@@ -202,7 +206,7 @@ static void decode_events(struct decoder *decoder, struct event_queue *out)
 		if (UNLIKELY((elapsed | next_time) >= LATEST_TIME))
 			break;
 		*event = (struct trace_event){
-			{ next_time, stopped }, 0, values_at, 0, kind, 0, false
+			{ next_time, stopped }, 0, values_at, 0, kind, 0, false, 0
 		};
 		if (UNLIKELY(op - 1 < OP_CALL - 1)) {
 			event->kind = kind = op & OP_KIND_MASK;

@@ -56,6 +56,17 @@ struct function_style {
 	bool backtrace;
 };
 
+#define TERMS_NEVER UINT64_MAX
+#define TERMS_USUAL (UINT64_MAX - 1)
+
+/// What triggers ask for one call.
+struct call_terms {
+	uint64_t min_duration; ///< In place of -t, or TERMS_USUAL. With TERMS_NEVER, it is shown
+			       ///< only as a caller.
+	uint64_t finish_after; ///< The trace ends if the call lasts this long, or TERMS_NEVER.
+	bool omits_arguments;
+};
+
 /// Captured arguments or a return value, laid out as the function's signature says.
 struct values {
 	const uint8_t *bytes;

@@ -1,37 +1,218 @@
 #include "trace/filter.h"
 
+#include <string.h>
+
+/// A library call's probe is on a stub of about this size.
+#define STUB_SIZE 16
+
+/// The values of `timing`, besides 0. A time= action sets TIMING_RULES plus its rule's index.
+enum { TIMING_PATHS = 1, TIMING_RULES };
+enum { MOST_RULES = UINT8_MAX - TIMING_RULES };
+
+typedef VEC(char *) text_list;
+
+/// The patterns that marks alone can serve, while the options are read.
+struct plain_patterns {
+	text_list show, drop, hide;
+};
+
+static struct error *add_trigger(struct filter *filter, const char *option, struct trigger trigger,
+				 enum match_style match, struct plain_patterns *plain)
+{
+	filter->actions |= trigger.actions;
+	filter->has_conditions |= trigger.condition.argument != 0;
+	text_list *list = trigger.actions == ACTION_FILTER    ? &plain->show
+			  : trigger.actions == ACTION_NOTRACE ? &plain->drop
+			  : trigger.actions == ACTION_HIDE    ? &plain->hide
+							      : NULL;
+	if (list && strcmp(option, "-T") != 0 && !trigger.condition.argument &&
+	    !trigger.style.tint && !trigger.style.backtrace) {
+		VEC_PUSH(list, trigger.pattern);
+		return NULL;
+	}
+	VEC_PUSH(&filter->rules, (struct filter_rule){ .trigger = trigger, .option = option });
+	if (filter->rules.count > MOST_RULES)
+		return error_new(
+			"at most %d triggers are allowed; one pattern can match many functions",
+			MOST_RULES);
+	return pattern_set_new(option, (const char *[]){ trigger.pattern, NULL }, match,
+			       &VEC_LAST(&filter->rules).pattern);
+}
+
+static struct error *add_options(struct filter *filter, const struct filter_options *options,
+				 struct plain_patterns *plain)
+{
+	const struct {
+		const char *option;
+		const char *const *texts;
+		unsigned actions;
+	} lists[] = { { "-F", options->show, ACTION_FILTER },
+		      { "-N", options->drop, ACTION_NOTRACE },
+		      { "-H", options->hide, ACTION_HIDE },
+		      { "-C", options->callers, ACTION_CALLER },
+		      { "-T", options->triggers, 0 } };
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		for (const char *const *text = lists[i].texts; text && *text; text++) {
+			struct trigger trigger;
+			TRY(trigger_parse(lists[i].option, *text, lists[i].actions, &trigger));
+			TRY(add_trigger(filter, lists[i].option, trigger, options->match, plain));
+		}
+	}
+	return NULL;
+}
+
+/// Empties `texts`. Passes an earlier error through.
+static struct error *make_set(struct error *error, const char *option, text_list *texts,
+			      enum match_style match, struct pattern_set **out)
+{
+	VEC_PUSH(texts, NULL);
+	if (!error)
+		error = pattern_set_new(option, (const char *const *)texts->items, match, out);
+	VEC_EACH(text, texts)
+		free(*text);
+	VEC_FREE(texts);
+	return error;
+}
+
 struct error *filter_init(struct filter *filter, const struct filter_options *options)
 {
-	SCOPED(pattern_set) struct pattern_set *show = NULL;
-	*filter = (struct filter){ .depth = options->depth ? options->depth : UINT32_MAX };
-	TRY(pattern_set_new("-F", options->show, options->match, &show));
-	TRY(pattern_set_new("-N", options->drop, options->match, &filter->drop));
-	filter->show = TAKE(show);
-	return NULL;
+	*filter = (struct filter){ .depth = options->depth ? options->depth : UINT32_MAX,
+				   .starts_off = options->starts_off,
+				   .omits_arguments = options->omits_arguments,
+				   .min_size = options->min_size };
+	struct plain_patterns plain = { 0 };
+	struct error *error = add_options(filter, options, &plain);
+	error = make_set(error, "-F", &plain.show, options->match, &filter->show);
+	error = make_set(error, "-N", &plain.drop, options->match, &filter->drop);
+	TRY(make_set(error, "-H", &plain.hide, options->match, &filter->hide));
+	return source_filter_init(&filter->sources, options->sources, options->match);
 }
 
 void filter_deinit(struct filter *filter)
 {
 	pattern_set_free(filter->show);
 	pattern_set_free(filter->drop);
+	pattern_set_free(filter->hide);
+	VEC_EACH(rule, &filter->rules) {
+		free(rule->trigger.pattern);
+		pattern_set_free(rule->pattern);
+	}
+	VEC_FREE(&filter->rules);
+	VEC_FREE(&filter->links);
+	map_deinit(&filter->links_by_key);
+	source_filter_deinit(&filter->sources);
 	*filter = (struct filter){ 0 };
+}
+
+bool filter_has_patterns(const struct filter *filter)
+{
+	return filter->actions || filter->rules.count || filter->min_size ||
+	       filter_needs_sources(filter);
+}
+
+bool filter_follows_stack(const struct filter *filter)
+{
+	return !(filter->actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF));
+}
+
+bool filter_may_mark_unnamed(const struct filter *filter)
+{
+	VEC_EACH(rule, &filter->rules)
+		if (pattern_set_may_match_unnamed(rule->pattern))
+			return true;
+	return pattern_set_may_match_unnamed(filter->show) ||
+	       pattern_set_may_match_unnamed(filter->drop);
 }
 
 void filter_learn(struct filter *filter, const struct function_name *name)
 {
 	pattern_set_learn(filter->show, name);
 	pattern_set_learn(filter->drop, name);
+	pattern_set_learn(filter->hide, name);
+	VEC_EACH(rule, &filter->rules)
+		pattern_set_learn(rule->pattern, name);
 }
 
-unsigned filter_marks(struct filter *filter, const struct function_name *name)
+static uint32_t extend_list(struct filter *filter, uint32_t previous, uint32_t rule)
 {
+	uint64_t key = (uint64_t)previous << 32 | rule;
+	if (!map_get(&filter->links_by_key, key)) {
+		VEC_PUSH(&filter->links, (struct rule_link){ rule, previous });
+		map_put(&filter->links_by_key, key, filter->links.count);
+	}
+	return (uint32_t)map_get(&filter->links_by_key, key);
+}
+
+/// `link` points at each of the function's links, from the last option given to the first.
+#define EACH_LINK(link, filter, marks)                                                             \
+	for (const struct rule_link *link = link_at(filter, (marks) / MARK_RULES); (link);         \
+	     (link) = link_at(filter, (link)->previous))
+
+static const struct rule_link *link_at(const struct filter *filter, uint32_t place)
+{
+	return place ? &filter->links.items[place - 1] : NULL;
+}
+
+uint32_t filter_marks(struct filter *filter, const struct function_name *name)
+{
+	uint32_t list = 0;
+	for (uint32_t i = 0; i < filter->rules.count; i++)
+		if (pattern_set_match(filter->rules.items[i].pattern, name))
+			list = extend_list(filter, list, i);
 	return (pattern_set_match(filter->show, name) ? MARK_SHOW : 0) |
-	       (pattern_set_match(filter->drop, name) ? MARK_DROP : 0);
+	       (pattern_set_match(filter->drop, name) ? MARK_DROP : 0) |
+	       (pattern_set_match(filter->hide, name) ? MARK_HIDE : 0) | list * MARK_RULES;
 }
 
-bool filter_has_patterns(const struct filter *filter)
+uint32_t filter_event_marks(struct filter *filter, const char *name, enum function_kind kind)
 {
-	return !pattern_set_is_empty(filter->show) || !pattern_set_is_empty(filter->drop);
+	const struct function_name subject = { .shown = name };
+	if (kind != KIND_SCHEDULE) {
+		filter_learn(filter, &subject);
+		return filter_marks(filter, &subject);
+	}
+	bool dropped = pattern_set_match(filter->drop, &subject);
+	return pattern_set_match(filter->hide, &subject) || dropped ? MARK_HIDE : 0;
+}
+
+uint32_t filter_shape_marks(struct filter *filter, const struct function_shape *shape)
+{
+	uint64_t size = shape->is_library_call ? STUB_SIZE : shape->size;
+	bool hidden = source_filter_hides(&filter->sources, shape->source);
+	return hidden || (size && size < filter->min_size) ? MARK_HIDE : 0;
+}
+
+struct function_style filter_style(const struct filter *filter, uint32_t marks)
+{
+	struct function_style style = { 0 };
+	EACH_LINK(link, filter, marks) {
+		const struct function_style *given = &filter->rules.items[link->rule].trigger.style;
+		style.tint = style.tint ? style.tint : given->tint;
+		style.backtrace |= given->backtrace;
+	}
+	return style;
+}
+
+uint64_t filter_compared_arguments(const struct filter *filter, uint32_t marks)
+{
+	uint64_t arguments = 0;
+	EACH_LINK(link, filter, marks) {
+		uint32_t number = filter->rules.items[link->rule].trigger.condition.argument;
+		arguments |= number ? UINT64_C(1) << (number - 1) : 0;
+	}
+	return arguments;
+}
+
+void filter_note_signature(struct filter *filter, uint32_t marks, const struct signature *signature)
+{
+	EACH_LINK(link, filter, marks) {
+		struct filter_rule *rule = &filter->rules.items[link->rule];
+		if (!rule->trigger.condition.argument)
+			continue;
+		bool applies = condition_applies(&rule->trigger.condition, signature);
+		rule->found_argument |= applies;
+		rule->lacked_argument |= !applies;
+	}
 }
 
 void filter_warn(const struct filter *filter, library_finder find_library, void *context,
@@ -39,10 +220,97 @@ void filter_warn(const struct filter *filter, library_finder find_library, void 
 {
 	pattern_set_warn(filter->show, find_library, context, warner);
 	pattern_set_warn(filter->drop, find_library, context, warner);
+	pattern_set_warn(filter->hide, find_library, context, warner);
+	VEC_EACH(rule, &filter->rules) {
+		const struct trigger *trigger = &rule->trigger;
+		pattern_set_warn(rule->pattern, find_library, context, warner);
+		if (rule->lacked_argument && !rule->found_argument)
+			warner_say(
+				warner,
+				"%s %s: its condition never holds, since arg%u is not recorded as an integer; record with -a or -A %s@arg%u",
+				rule->option, trigger->pattern, trigger->condition.argument,
+				trigger->pattern, trigger->condition.argument);
+	}
+	source_filter_warn(&filter->sources, warner);
 }
 
 struct filter_state filter_start(const struct filter *filter)
 {
-	return (struct filter_state){ .levels = pattern_set_is_empty(filter->show) ? filter->depth
-										   : 0 };
+	bool outside = filter->actions & ACTION_FILTER;
+	return (struct filter_state){ .levels = outside ? 0 : filter->depth,
+				      .timing = filter->actions & ACTION_CALLER ? TIMING_PATHS : 0,
+				      .outside = outside,
+				      .off = filter->starts_off };
+}
+
+/// The actions that one call sets off. Of two settings, the one given later holds.
+struct effect {
+	unsigned actions;
+	uint32_t depth;
+	uint8_t timing;
+	uint64_t finish_after;
+};
+
+static struct effect gather(const struct filter *filter, uint32_t marks,
+			    const struct call_arguments *arguments)
+{
+	struct effect effect = { .finish_after = TERMS_NEVER };
+	EACH_LINK(link, filter, marks) {
+		const struct trigger *trigger = &filter->rules.items[link->rule].trigger;
+		if (trigger->condition.argument && !condition_holds(&trigger->condition, arguments))
+			continue;
+		unsigned fresh = trigger->actions & ~effect.actions;
+		if (fresh & ACTION_DEPTH)
+			effect.depth = trigger->depth;
+		if (fresh & ACTION_TIME)
+			effect.timing = (uint8_t)(TIMING_RULES + link->rule);
+		if (trigger->actions & ACTION_FINISH)
+			effect.finish_after = MIN(effect.finish_after, trigger->time);
+		effect.actions |= trigger->actions;
+	}
+	return effect;
+}
+
+static uint64_t min_duration_of(const struct filter *filter, struct filter_state state,
+				unsigned actions)
+{
+	if (actions & ACTION_TRACE)
+		return 0;
+	if (filter->actions & ACTION_CALLER && !(actions & ACTION_CALLER))
+		return TERMS_NEVER;
+	return state.timing < TIMING_RULES
+		       ? TERMS_USUAL
+		       : filter->rules.items[state.timing - TIMING_RULES].trigger.time;
+}
+
+bool filter_enter_fully(const struct filter *filter, struct filter_state *state, uint32_t marks,
+			enum opening opening, const struct call_arguments *arguments,
+			struct call_terms *terms)
+{
+	if (state->dropped)
+		return false;
+	struct effect effect = gather(filter, marks, arguments);
+	if (marks & MARK_DROP || effect.actions & ACTION_NOTRACE)
+		return filter_enter(filter, state, MARK_DROP);
+	if (marks & MARK_SHOW || effect.actions & ACTION_FILTER)
+		filter_enter(filter, state, MARK_SHOW | MARK_HIDE);
+	if (effect.actions & ACTION_DEPTH && !state->outside)
+		state->levels = effect.depth;
+	if (effect.actions & ACTION_TIME)
+		state->timing = effect.timing;
+	if (effect.actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+		state->off = effect.actions & ACTION_TRACE_OFF;
+
+	*terms = (struct call_terms){
+		.min_duration = min_duration_of(filter, *state, effect.actions),
+		.finish_after = opening == OPEN_CALL ? effect.finish_after : TERMS_NEVER,
+		.omits_arguments = filter->omits_arguments,
+	};
+	bool hidden = marks & MARK_HIDE || effect.actions & ACTION_HIDE;
+	if (filter_enter(filter, state, hidden ? MARK_HIDE : 0))
+		return true;
+	// The call that ends a trace is always in it, or the end would have no visible cause.
+	if (terms->finish_after)
+		terms->min_duration = TERMS_NEVER;
+	return terms->finish_after != TERMS_NEVER;
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "trace/writer_run.h"
 
 #include <zstd.h>
 
@@ -30,6 +31,9 @@ enum chunk_type { CHUNK_RECORDS = 1, CHUNK_EVENTS, CHUNK_SYNC, CHUNK_INDEX, CHUN
 
 /// The chunk carries its starting stack, so it can be decoded alone.
 #define CHUNK_HAS_STACK 1
+
+/// The thread's earlier events were left out on purpose, by --last.
+#define CHUNK_AFTER_GAP 2
 
 /// Where a chunk is and what its header says.
 struct chunk {
@@ -63,7 +67,6 @@ enum {
 	OP_HOW_MASK = 3,
 	OP_HAS_STOP = 16,
 	OP_HAS_VALUES = 32,
-	OP_CALL = 64,
 };
 
 /// The numbers at the start of an events chunk.

@@ -12,7 +12,10 @@ void lane_init(struct lane *lane, struct lane_rules *rules, struct reader *reade
 		.gate = { .min_duration = rules->options->min_duration,
 			  .raw_time = rules->options->raw_time },
 	};
-	decoder_seek(&lane->decoder, rules->from);
+	// A chunk carries the stack, but neither its arguments nor the calls that have returned.
+	if (filter_follows_stack(&rules->filter) && !rules->filter.has_conditions &&
+	    !(rules->filter.actions & ACTION_FINISH))
+		decoder_seek(&lane->decoder, rules->from);
 }
 
 void lane_deinit(struct lane *lane)
@@ -21,26 +24,41 @@ void lane_deinit(struct lane *lane)
 	event_queue_deinit(&lane->before_range);
 	decoder_deinit(&lane->decoder);
 	VEC_FREE(&lane->filtered);
+	VEC_FREE(&lane->watch.calls);
 	gate_deinit(&lane->gate);
 }
 
-static bool filter_shows(struct lane *lane, const struct trace_event *event)
+/// A wait is shown only inside a call.
+static inline uint32_t marks_for(const struct lane *lane, const struct function_rules *function)
+{
+	return UNLIKELY(function->is_wait) && !lane->shown_depth ? MARK_HIDE : function->marks;
+}
+
+static inline bool push_frame(struct lane *lane, struct filtered_frame frame)
+{
+	VEC_PUSH(&lane->filtered, frame);
+	lane->shown_depth += frame.shown;
+	return frame.shown;
+}
+
+/// For any event but an entry that needs filter_enter_fully().
+static inline bool filter_shows(struct lane *lane, const struct trace_event *event)
 {
 	const struct lane_rules *rules = lane->rules;
 	if (event->kind == EVENT_ENTER) {
-		unsigned marks = rules->marks.items[event->number];
-		struct filtered_frame frame = { .outer = lane->state };
-		frame.shown =
-			!(marks & MARK_ABSENT) && filter_enter(&rules->filter, &lane->state, marks);
-		VEC_PUSH(&lane->filtered, frame);
-		return frame.shown;
+		struct filtered_frame frame = { lane->state, (uint32_t)event->number, false };
+		frame.shown = filter_enter(&rules->filter, &lane->state,
+					   marks_for(lane, &rules->functions.items[event->number]));
+		return push_frame(lane, frame);
 	}
 	if (event->kind == EVENT_LEAVE) {
 		struct filtered_frame frame = lane->filtered.items[--lane->filtered.count];
-		lane->state = frame.outer;
+		filter_leave(&lane->state, frame.outer);
+		lane->shown_depth -= frame.shown;
 		return frame.shown;
 	}
-	return event_is_loss(event) || (!rules->options->no_event && filter_is_open(lane->state));
+	return event_is_loss(event) ||
+	       (!rules->options->no_event && filter_shows_signals(&rules->filter, lane->state));
 }
 
 /// Works in place, on the events from `first` on.
@@ -69,6 +87,7 @@ static void enter_range(struct lane *lane, struct moment next)
 	VEC_EACH(entry, &open->events) {
 		entry->moment = lane->previous;
 		entry->how = OPEN_RUNNING;
+		entry->callers = 0;
 		event_queue_push(&lane->ready, *entry, (struct values){ 0 });
 	}
 	event_queue_deinit(open);
@@ -123,24 +142,90 @@ static void discard_taken_events(struct lane *lane)
 	lane->next = 0;
 }
 
+static void apply_gate(struct lane *lane, const struct trace_event *event, struct values values,
+		       const struct call_terms *terms)
+{
+	if (!terms && gate_is_idle(&lane->gate)) {
+		apply_range(lane, event, values);
+		return;
+	}
+	struct event_queue *released = &lane->rules->scratch[1];
+	event_queue_truncate(released, 0);
+	gate_feed(&lane->gate, event, values, terms, released);
+	VEC_EACH(shown, &released->events)
+		if (!lane->finished)
+			apply_range(lane, shown, event_queue_values(released, shown));
+}
+
+/// Returns `values` with the callers of the top frame after them.
+static struct values add_callers(struct lane *lane, struct trace_event *event, struct values values)
+{
+	struct buffer *bytes = &lane->rules->values;
+	size_t end = lane->filtered.count - 1;
+	event->callers = (uint8_t)MIN(end, MOST_CALLERS);
+	bytes->size = 0;
+	buffer_append(bytes, values.bytes, values.size);
+	for (size_t i = end - event->callers; i < end; i++)
+		buffer_append(bytes, &lane->filtered.items[i].function, sizeof(uint32_t));
+	return (struct values){ bytes->bytes, bytes->size };
+}
+
+/// Closes the shown frames at the end that a finish trigger has set.
+static void finish(struct lane *lane)
+{
+	const struct trace_event leave = { .moment = { lane->rules->finish_time, lane->stopped },
+					   .kind = EVENT_LEAVE,
+					   .how = CLOSE_UNFINISHED };
+	for (; lane->shown_depth && !lane->finished; lane->shown_depth--)
+		apply_gate(lane, &leave, (struct values){ 0 }, NULL);
+	lane->finished = true;
+}
+
+/// All the stages, for one event under triggers.
+static void apply_triggers(struct lane *lane, struct trace_event event, struct values values)
+{
+	struct lane_rules *rules = lane->rules;
+	struct call_terms given, *terms = NULL;
+	if (event.moment.time > rules->finish_time) {
+		finish(lane);
+		return;
+	}
+	lane->stopped = event.moment.stopped;
+	if (event.kind == EVENT_ENTER) {
+		const struct function_rules *function = &rules->functions.items[event.number];
+		struct filtered_frame frame = { lane->state, (uint32_t)event.number, false };
+		terms = &given;
+		frame.shown = filter_enter_fully(
+			&rules->filter, &lane->state, marks_for(lane, function), event.how,
+			&(struct call_arguments){ function->signature, values }, terms);
+		if (!push_frame(lane, frame))
+			return;
+		if (rules->styles.items[event.number].backtrace)
+			values = add_callers(lane, &event, values);
+	} else if (!filter_shows(lane, &event)) {
+		return;
+	}
+	size_t depth = lane->shown_depth + (event.kind == EVENT_LEAVE);
+	if (finish_watch_feed(&lane->watch, &event, terms, depth, lane->gate.raw_time))
+		rules->finish_time = event.moment.time;
+	apply_gate(lane, &event, values, terms);
+}
+
 /// Takes what was decoded into `queue`, from `first` on, through the later stages.
 static void sift(struct lane *lane, struct event_queue *queue, size_t first)
 {
 	struct lane_rules *rules = lane->rules;
-	if (rules->filtering)
+	if (rules->filtering && !rules->elaborate)
 		apply_filter(lane, queue, first);
 	if (queue == &lane->ready)
 		return;
-	if (lane->gate.min_duration) {
-		struct event_queue *released = &rules->scratch[1];
-		event_queue_truncate(released, 0);
-		VEC_EACH(event, &queue->events)
-			gate_feed(&lane->gate, event, event_queue_values(queue, event), released);
-		queue = released;
+	for (size_t i = 0; i < queue->events.count && !lane->finished; i++) {
+		const struct trace_event *event = &queue->events.items[i];
+		if (rules->elaborate)
+			apply_triggers(lane, *event, event_queue_values(queue, event));
+		else
+			apply_gate(lane, event, event_queue_values(queue, event), NULL);
 	}
-	VEC_EACH(event, &queue->events)
-		if (!lane->finished)
-			apply_range(lane, event, event_queue_values(queue, event));
 
 	// The filter may hide all that follows, which is no reason to read it.
 	if (!lane->finished && lane->decoder.now.time > rules->to &&
@@ -151,7 +236,8 @@ static void sift(struct lane *lane, struct event_queue *queue, size_t first)
 static struct event_queue *decoding_queue(struct lane *lane)
 {
 	struct lane_rules *rules = lane->rules;
-	if (!lane->gate.min_duration && !rules->from && rules->to == UINT64_MAX)
+	if (!lane->gate.min_duration && !rules->elaborate && !rules->from &&
+	    rules->to == UINT64_MAX)
 		return &lane->ready;
 	event_queue_truncate(&rules->scratch[0], 0);
 	return &rules->scratch[0];

@@ -5,22 +5,33 @@
 #include "trace/gate.h"
 #include "trace/walker.h"
 
-/// Beside enum filter_mark: left out by -P, -U or --no-libcall, as if it had had no probe.
-#define MARK_ABSENT 4
+/// A backtrace lists at most this many of the innermost callers.
+#define MOST_CALLERS UINT8_MAX
+
+/// What the options say of one function.
+struct function_rules {
+	uint32_t marks; ///< One that -P, -U or the like leaves out has MARK_HIDE alone.
+	bool is_wait;
+	struct signature *signature; ///< Only if a condition needs it.
+};
 
 /// What all lanes of a walk share.
 struct lane_rules {
 	const struct walk_options *options;
 	struct filter filter;
-	VEC(uint8_t) marks;		   ///< By function.
-	VEC(struct function_style) styles; ///< The same.
+	VEC(struct function_rules) functions;
+	VEC(struct function_style) styles; ///< By function.
 	bool filtering;			   ///< The filter or the marks may hide something.
+	bool elaborate;			   ///< There are triggers, or a function has a backtrace.
 	uint64_t from, to;
+	uint64_t finish_time; ///< When a finish trigger ends the trace, or UINT64_MAX.
 	struct event_queue scratch[2];
+	struct buffer values; ///< Scratch space.
 };
 
 struct filtered_frame {
 	struct filter_state outer;
+	uint32_t function;
 	bool shown;
 };
 
@@ -33,11 +44,14 @@ struct lane {
 	struct decoder decoder;
 	struct filter_state state;
 	VEC(struct filtered_frame) filtered;
+	size_t shown_depth; ///< How many of those are shown.
+	struct finish_watch watch;
 	struct gate gate;
 	struct event_queue before_range; ///< The entries of the frames open before -r begins.
 	bool in_range;
 	size_t range_depth;
 	struct moment previous;
+	uint64_t stopped; ///< At the last event that the filter has seen.
 };
 
 void lane_init(struct lane *lane, struct lane_rules *rules, struct reader *reader,

@@ -3,8 +3,7 @@
 #include <string.h>
 
 enum {
-	/// Stack pointers this close are taken to be on one stack without asking.
-	NEAR = 8192,
+	NEAR = MATCHER_NEAR,
 	MOST_RUNS_SEARCHED = 64,
 	MOST_SUSPENDED_RUNS = 1 << 18,
 };
@@ -134,7 +133,7 @@ void matcher_init(struct matcher *matcher, const struct filter *filter,
 {
 	*matcher = (struct matcher){
 		.filter = filter,
-		.outside = filter_start(filter),
+		.state = filter_start(filter),
 		.host = host,
 		.context = context,
 		.suspended = suspended,
@@ -164,23 +163,56 @@ static bool on_own_stack(struct matcher *matcher, uint64_t sp)
 	return range_has(matcher->own_stack, sp);
 }
 
+static bool apply_triggers(struct matcher *matcher, uint32_t marks, enum opening opening,
+			   const struct call_arguments *arguments)
+{
+	struct call_terms terms;
+	bool shown = filter_enter_fully(matcher->filter, &matcher->state, marks, opening, arguments,
+					&terms);
+	if (shown && matcher->triggers)
+		matcher->triggers->set_terms(matcher->context, &terms);
+	return shown;
+}
+
+static inline bool apply_filter(struct matcher *matcher, const struct callee *callee,
+				enum opening opening)
+{
+	if (LIKELY(filter_is_simple(matcher->state, callee->marks)))
+		return filter_enter(matcher->filter, &matcher->state, callee->marks);
+	struct call_arguments arguments = { 0 };
+	if (opening == OPEN_CALL && matcher->triggers &&
+	    filter_compared_arguments(matcher->filter, callee->marks))
+		arguments = matcher->triggers->arguments(matcher->context, callee);
+	return apply_triggers(matcher, callee->marks, opening, &arguments);
+}
+
+bool matcher_enter_event(struct matcher *matcher, uint32_t marks,
+			 const struct call_arguments *arguments, struct filter_state *outer)
+{
+	*outer = matcher->state;
+	if (filter_is_simple(matcher->state, marks))
+		return filter_enter(matcher->filter, &matcher->state, marks);
+	return apply_triggers(matcher, marks, OPEN_CALL,
+			      arguments ? arguments : &(struct call_arguments){ 0 });
+}
+
 static inline void push(struct matcher *matcher, const struct entry *entry, enum opening opening,
 			bool new_run)
 {
 	size_t index = matcher->frames.count;
-	struct filter_state inside = matcher_state(matcher);
+	struct filter_state outer = matcher->state;
 	if (UNLIKELY(index == TRACE_MAX_DEPTH)) {
 		matcher->too_deep++;
 		return;
 	}
 	VEC_RESERVE(&matcher->frames, index + 1);
 	struct frame *frame = &matcher->frames.items[index];
-	bool shown = filter_enter(matcher->filter, &inside, entry->callee->marks);
+	bool shown = apply_filter(matcher, entry->callee, opening);
 	*frame = (struct frame){
 		.sp = entry->sp,
 		.return_address = entry->return_address,
 		.callee = entry->callee,
-		.inside = inside,
+		.outer = outer,
 		.run = new_run || !index ? (uint32_t)index : frame[-1].run,
 		.return_kind = (uint8_t)entry->return_kind,
 		.shown = shown,
@@ -193,6 +225,7 @@ static inline void push(struct matcher *matcher, const struct entry *entry, enum
 static inline void pop(struct matcher *matcher, enum closing closing, bool seen)
 {
 	const struct frame *frame = &matcher->frames.items[--matcher->frames.count];
+	filter_leave(&matcher->state, frame->outer);
 	if (frame->shown)
 		matcher->host->close(matcher->context, frame->callee, closing, seen);
 }

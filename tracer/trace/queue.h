@@ -15,6 +15,7 @@ struct trace_event {
 	uint8_t kind;			 ///< enum event_kind
 	uint8_t how;			 ///< enum closing, enum opening or enum note_kind
 	bool uncounted;			 ///< For the writer: this entry is an event's, and no call.
+	uint8_t callers; ///< For the walker: how many function ids follow an entry's values.
 };
 
 /// A zeroed one is empty.

@@ -374,7 +374,7 @@ struct thread_totals reader_thread_totals(struct reader *reader, const struct tr
 		struct events_header header = format_get_events_header(&payload);
 		totals.calls += header.calls;
 		totals.lost += header.lost;
-		events += header.count;
+		events += header.count + (chunk->flags & CHUNK_AFTER_GAP ? header.sequence : 0);
 		expected = MAX(expected, header.sequence + header.count);
 	}
 	totals.lost += expected - MIN(events, expected);

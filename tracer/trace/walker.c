@@ -1,6 +1,7 @@
 #include "trace/walker.h"
 
 #include "trace/lane.h"
+#include "trace/signature.h"
 
 #include <string.h>
 
@@ -35,6 +36,7 @@ struct walker {
 	track_list starved;  ///< Waiting for a followed file to grow.
 	struct track *ended; ///< Freed once the view has seen its last step.
 	size_t threads_seen;
+	uint32_t callers[MOST_CALLERS];
 
 	bool (*report)(void *context, double share);
 	void *report_context;
@@ -83,26 +85,60 @@ static void track_free(struct track *track)
 	free(track);
 }
 
+/// Whether the function would have had no probe, or the event would not have been asked for.
+static bool is_absent(struct walker *walker, const struct trace_function *function,
+		      const struct function_name *name)
+{
+	const struct walk_options *options = &walker->options;
+	if (function->kind != KIND_FUNCTION)
+		return function->kind == KIND_SCHEDULE && (options->no_event || options->no_sched);
+	bool chosen = pattern_set_is_empty(walker->only) || pattern_set_match(walker->only, name);
+	return pattern_set_match(walker->except, name) || !chosen ||
+	       (options->no_libcall && function->library);
+}
+
+static struct function_rules rules_for(struct walker *walker, uint32_t id)
+{
+	struct filter *filter = &walker->rules.filter;
+	const struct trace_function *function = &walker->reader->functions.items[id];
+	struct function_name name = reader_pattern_name(walker->reader, id);
+	struct function_shape shape = { function->size, function->library, function->file };
+	struct function_rules rules = {
+		.marks = function->kind
+				 ? filter_event_marks(filter, name.shown, function->kind)
+				 : filter_marks(filter, &name) | filter_shape_marks(filter, &shape),
+		.is_wait = function->kind == KIND_SCHEDULE,
+	};
+	if (is_absent(walker, function, &name))
+		rules.marks = MARK_HIDE;
+	if (function->signature && filter_compared_arguments(filter, rules.marks))
+		error_free(signature_decode(function->signature, function->signature_size,
+					    &rules.signature));
+	filter_note_signature(filter, rules.marks, rules.signature);
+	return rules;
+}
+
 static void mark_new_functions(struct walker *walker)
 {
 	const struct reader *reader = walker->reader;
 	struct lane_rules *rules = &walker->rules;
-	for (size_t id = rules->marks.count; id < reader->functions.count; id++) {
+	for (size_t id = rules->functions.count; id < reader->functions.count; id++) {
 		struct function_name name = reader_pattern_name(reader, (uint32_t)id);
+		if (reader->functions.items[id].kind != KIND_FUNCTION)
+			continue;
 		filter_learn(&rules->filter, &name);
 		pattern_set_learn(walker->only, &name);
 		pattern_set_learn(walker->except, &name);
 	}
-	for (size_t id = rules->marks.count; id < reader->functions.count; id++) {
-		struct function_name name = reader_pattern_name(reader, (uint32_t)id);
-		unsigned marks = filter_marks(&rules->filter, &name);
-		if (!pattern_set_is_empty(walker->only) && !pattern_set_match(walker->only, &name))
-			marks |= MARK_ABSENT;
-		if (pattern_set_match(walker->except, &name) ||
-		    (walker->options.no_libcall && reader->functions.items[id].library))
-			marks |= MARK_ABSENT;
-		VEC_PUSH(&rules->marks, (uint8_t)marks);
-		VEC_PUSH(&rules->styles, reader->functions.items[id].style);
+	for (size_t id = rules->functions.count; id < reader->functions.count; id++) {
+		VEC_PUSH(&rules->functions, rules_for(walker, (uint32_t)id));
+		struct function_style style = reader->functions.items[id].style;
+		struct function_style given =
+			filter_style(&rules->filter, VEC_LAST(&rules->functions).marks);
+		style.tint = given.tint ? given.tint : style.tint;
+		style.backtrace |= given.backtrace;
+		VEC_PUSH(&rules->styles, style);
+		rules->elaborate |= style.backtrace;
 	}
 	walker->step.styles = rules->styles.items;
 }
@@ -145,6 +181,18 @@ void walker_refresh(struct walker *walker)
 	}
 }
 
+/// A finish trigger in one thread ends the others too, so its time must be known beforehand.
+static void find_finish(struct walker *walker)
+{
+	VEC_EACH(thread, &walker->reader->threads) {
+		struct lane lane;
+		lane_init(&lane, &walker->rules, walker->reader, *thread);
+		while (lane_advance(&lane))
+			lane.next = lane.ready.events.count;
+		lane_deinit(&lane);
+	}
+}
+
 struct error *walker_new(struct reader *reader, const struct walk_options *options, unsigned mode,
 			 struct walker **out)
 {
@@ -161,8 +209,15 @@ struct error *walker_new(struct reader *reader, const struct walk_options *optio
 	rules->filtering = filter_has_patterns(&rules->filter) || options->filter.depth ||
 			   !pattern_set_is_empty(walker->only) ||
 			   !pattern_set_is_empty(walker->except) || options->no_libcall ||
-			   options->no_event;
+			   options->no_event || options->no_sched || options->filter.starts_off;
+	rules->elaborate = rules->filter.rules.count;
+	rules->finish_time = UINT64_MAX;
+	// A function with a backtrace may yet turn up, and will need the frames that are open by
+	// then.
+	rules->filtering |= reader->horizon != UINT64_MAX;
 	walker_refresh(walker);
+	if (rules->filter.actions & ACTION_FINISH && reader->threads.count > 1)
+		find_finish(walker);
 	*out = TAKE(walker);
 	return NULL;
 }
@@ -180,7 +235,10 @@ void walker_free(struct walker *walker)
 	VEC_FREE(&walker->heap);
 	VEC_FREE(&walker->starved);
 	filter_deinit(&walker->rules.filter);
-	VEC_FREE(&walker->rules.marks);
+	VEC_EACH(function, &walker->rules.functions)
+		signature_cleanup(&function->signature);
+	VEC_FREE(&walker->rules.functions);
+	buffer_deinit(&walker->rules.values);
 	VEC_FREE(&walker->rules.styles);
 	for (size_t i = 0; i < COUNT(walker->rules.scratch); i++)
 		event_queue_deinit(&walker->rules.scratch[i]);
@@ -262,6 +320,14 @@ static inline const struct trace_event *take_event(struct walker *walker, struct
 	return event;
 }
 
+static void take_callers(struct walker *walker)
+{
+	struct step *step = &walker->step;
+	size_t size = step->caller_count * sizeof(uint32_t);
+	step->arguments.size -= size;
+	step->callers = memcpy(walker->callers, step->arguments.bytes + step->arguments.size, size);
+}
+
 /// NULL for an event that only a later version knows.
 static inline const struct step *take_step(struct walker *walker, struct track *track)
 {
@@ -288,6 +354,9 @@ static inline const struct step *take_step(struct walker *walker, struct track *
 					    .function = (uint32_t)event->number,
 					    .opening = event->how };
 	step->arguments = event_queue_values(&track->lane->ready, event);
+	step->caller_count = event->callers;
+	if (UNLIKELY(event->callers))
+		take_callers(walker);
 	if (walker->mode & WALK_JOIN_LEAVES && event->how == OPEN_CALL &&
 	    lane_ready_count(track->lane) && event[1].kind == EVENT_LEAVE) {
 		step->kind = STEP_LEAF;

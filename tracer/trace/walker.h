@@ -19,7 +19,7 @@ struct walk_options {
 	const int *tids;
 	uint64_t min_duration;
 	struct time_bound from, to; ///< Frames that cross an end are cut there.
-	bool no_libcall, no_event, raw_time;
+	bool no_libcall, no_event, no_sched, raw_time;
 };
 
 enum walk_mode {

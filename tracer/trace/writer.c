@@ -2,13 +2,18 @@
 #include "trace/writer_private.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #define RECORDS_PER_CHUNK_SIZE (64u << 10)
 #define INDEX_PER_CHUNK_SIZE (32u << 10)
+#define BATCH_SIZE (64u << 10)
 
-static bool write_bytes(struct writer *writer, const uint8_t *bytes, size_t size)
+static bool write_output(struct writer *writer)
 {
+	const uint8_t *bytes = writer->output.bytes;
+	size_t size = writer->output.size;
+	writer->output.size = 0;
 	while (size && !writer->failure) {
 		ssize_t written = write(writer->fd, bytes, size);
 		if (written > 0) {
@@ -23,74 +28,117 @@ static bool write_bytes(struct writer *writer, const uint8_t *bytes, size_t size
 	return !writer->failure;
 }
 
-static struct buffer *begin_chunk(struct writer *writer)
+/// The payload is then appended to the output, and end_chunk() gets the result.
+static size_t begin_chunk(struct writer *writer)
 {
-	writer->chunk.size = 0;
-	buffer_reserve(&writer->chunk, CHUNK_HEADER_SIZE);
-	writer->chunk.size = CHUNK_HEADER_SIZE;
-	return &writer->chunk;
+	size_t start = writer->output.size;
+	buffer_reserve(&writer->output, CHUNK_HEADER_SIZE);
+	writer->output.size += CHUNK_HEADER_SIZE;
+	return start;
 }
 
-static bool write_chunk(struct writer *writer, struct chunk *chunk)
+/// Returns the chunk's offset in the file.
+static uint64_t end_chunk(struct writer *writer, size_t start, struct chunk chunk)
 {
-	chunk->offset = writer->totals.bytes;
-	chunk->size = (uint32_t)(writer->chunk.size - CHUNK_HEADER_SIZE);
-	format_put_chunk_header(writer->chunk.bytes, chunk);
-	return write_bytes(writer, writer->chunk.bytes, writer->chunk.size);
+	chunk.offset = writer->totals.bytes + start;
+	chunk.size = (uint32_t)(writer->output.size - start - CHUNK_HEADER_SIZE);
+	format_put_chunk_header(writer->output.bytes + start, &chunk);
+	if (chunk.type != CHUNK_INDEX && chunk.type != CHUNK_END)
+		format_put_index_entry(&writer->index, &chunk);
+	return chunk.offset;
 }
 
 /// The index goes out in pieces, each naming the one before, so that it never piles up here.
-static void flush_index(struct writer *writer)
+static void put_index(struct writer *writer)
 {
-	struct buffer *payload = begin_chunk(writer);
-	encode_append_unsigned(payload, writer->last_index, 8);
-	format_put_block(payload, writer->packer, &writer->index);
-	struct chunk chunk = { .type = CHUNK_INDEX };
-	write_chunk(writer, &chunk);
-	writer->last_index = chunk.offset;
+	size_t start = begin_chunk(writer);
+	encode_append_unsigned(&writer->output, writer->last_index, 8);
+	format_put_block(&writer->output, writer->packer, &writer->index);
+	writer->last_index = end_chunk(writer, start, (struct chunk){ .type = CHUNK_INDEX });
 	writer->index.size = 0;
 }
 
-bool writer_end_chunk(struct writer *writer, struct chunk chunk)
+static void put_records(struct writer *writer, struct buffer *records)
 {
-	if (!write_chunk(writer, &chunk))
-		return false;
-	format_put_index_entry(&writer->index, &chunk);
+	struct cursor in = cursor_over(records->bytes, records->size);
+	while (cursor_left(&in)) {
+		struct buffer piece = { .bytes = records->bytes + (in.at - records->bytes) };
+		while (cursor_left(&in) && in.at - piece.bytes < RECORDS_PER_CHUNK_SIZE) {
+			cursor_uleb(&in);
+			cursor_bytes(&in, cursor_uleb(&in));
+		}
+		piece.size = (size_t)(in.at - piece.bytes);
+		size_t start = begin_chunk(writer);
+		format_put_block(&writer->output, writer->packer, &piece);
+		end_chunk(writer, start, (struct chunk){ .type = CHUNK_RECORDS });
+	}
+	records->size = 0;
+}
+
+/// Writes some of the backlog. What a failed write leaves of it counts as lost.
+static void write_parcels(struct writer *writer)
+{
+	struct backlog sent = { .oldest = writer->backlog.oldest };
+	size_t count = 0;
+	for (; writer->backlog.oldest && (!count || writer->output.size < BATCH_SIZE); count++) {
+		struct parcel *parcel = backlog_take(&writer->backlog);
+		size_t start = begin_chunk(writer);
+		buffer_append(&writer->output, parcel->bytes, parcel->chunk.size);
+		parcel->chunk.offset = end_chunk(writer, start, parcel->chunk);
+	}
 	if (writer->index.size >= INDEX_PER_CHUNK_SIZE)
-		flush_index(writer);
-	return true;
+		put_index(writer);
+	write_output(writer);
+	while (count--) {
+		SCOPED(heap) struct parcel *parcel = backlog_take(&sent);
+		if (parcel->chunk.offset + CHUNK_HEADER_SIZE + parcel->chunk.size >
+		    writer->totals.bytes) {
+			writer->totals.calls -= parcel->header.calls;
+			writer->totals.lost += parcel->header.count;
+		}
+	}
 }
 
-static void flush_records(struct writer *writer)
+static void write_batch(struct writer *writer)
 {
-	if (!writer->records.size)
-		return;
-	format_put_block(begin_chunk(writer), writer->packer, &writer->records);
-	writer_end_chunk(writer, (struct chunk){ .type = CHUNK_RECORDS });
-	writer->records.size = 0;
+	put_records(writer, &writer->records);
+	while (!writer->last && writer->backlog.oldest)
+		write_parcels(writer);
+	put_records(writer, &writer->endings);
+	write_output(writer);
 }
 
-struct buffer *writer_begin_chunk(struct writer *writer)
+void writer_check_batch(struct writer *writer)
 {
-	flush_records(writer);
-	return begin_chunk(writer);
+	if (writer->last)
+		backlog_trim(&writer->backlog, writer->last);
+	if (writer->records.size + writer->endings.size +
+		    (writer->last ? 0 : writer->backlog.size) >=
+	    BATCH_SIZE)
+		write_batch(writer);
 }
 
-void writer_end_record(struct writer *writer, enum record_type type)
+void writer_move_record(struct writer *writer, enum record_type type, struct buffer *records)
 {
-	encode_append_uleb(&writer->records, type);
-	encode_append_uleb(&writer->records, writer->record.size);
-	buffer_append(&writer->records, writer->record.bytes, writer->record.size);
+	encode_append_uleb(records, type);
+	encode_append_uleb(records, writer->record.size);
+	buffer_append(records, writer->record.bytes, writer->record.size);
 	writer->record.size = 0;
-	if (writer->records.size >= RECORDS_PER_CHUNK_SIZE)
-		flush_records(writer);
+}
+
+static void end_record(struct writer *writer, enum record_type type)
+{
+	writer_move_record(writer, type, &writer->records);
+	writer_check_batch(writer);
 }
 
 static void writer_free(struct writer *writer)
 {
 	ZSTD_freeCCtx(writer->packer);
 	ZSTD_freeCCtx(writer->time_packer);
-	buffer_deinit(&writer->chunk);
+	buffer_deinit(&writer->endings);
+	buffer_deinit(&writer->payload);
+	buffer_deinit(&writer->output);
 	buffer_deinit(&writer->record);
 	buffer_deinit(&writer->records);
 	buffer_deinit(&writer->index);
@@ -106,6 +154,7 @@ struct error *writer_open(int fd, const struct writer_options *options, struct w
 	SCOPED(writer) struct writer *writer = NEW(struct writer);
 	writer->fd = fd;
 	writer->options = *options;
+	writer->finish_time = UINT64_MAX;
 	writer->packer = ZSTD_createCCtx();
 	writer->time_packer = ZSTD_createCCtx();
 	if (!writer->packer || !writer->time_packer)
@@ -119,12 +168,37 @@ struct error *writer_open(int fd, const struct writer_options *options, struct w
 
 	uint8_t header[TRACE_HEADER_SIZE];
 	format_put_file_header(header, TRACE_VERSION);
-	if (!write_bytes(writer, header, sizeof(header)))
+	buffer_append(&writer->output, header, sizeof(header));
+	if (!write_output(writer))
 		return TAKE(writer->failure);
 	encode_append_uleb(&writer->record, options->start_time);
-	writer_end_record(writer, RECORD_START);
+	end_record(writer, RECORD_START);
 	*out = TAKE(writer);
 	return NULL;
+}
+
+void writer_keep_last(struct writer *writer, uint64_t size)
+{
+	writer->last = size;
+}
+
+bool writer_has_stopped(const struct writer *writer)
+{
+	return writer->finish_time != UINT64_MAX;
+}
+
+/// Turns what --last has kept into an ordinary batch.
+static void release_last(struct writer *writer)
+{
+	uint64_t calls = 0, seen = writer->totals.calls;
+	writer->totals.threads = backlog_mend(&writer->backlog, &writer->records);
+	for (const struct parcel *parcel = writer->backlog.oldest; parcel; parcel = parcel->next)
+		calls += parcel->header.calls;
+	writer->totals.calls = calls;
+	writer->last = 0;
+	SCOPED(heap)
+	char *kept = text_format("the last %" PRIu64 " of %" PRIu64 " calls", calls, seen);
+	writer_fact(writer, "kept", kept);
 }
 
 void writer_finish(struct writer *writer, uint64_t time)
@@ -134,12 +208,16 @@ void writer_finish(struct writer *writer, uint64_t time)
 	writer->finished = true;
 	while (writer->threads.count)
 		writer_thread_end(VEC_LAST(&writer->threads), (struct moment){ .time = time });
-	flush_records(writer);
-	flush_index(writer);
-	encode_append_unsigned(begin_chunk(writer), writer->last_index, 8);
-	time = MAX(time, writer->newest);
-	write_chunk(writer,
-		    &(struct chunk){ .type = CHUNK_END, .first_time = time, .last_time = time });
+	if (writer->last)
+		release_last(writer);
+	write_batch(writer);
+	put_index(writer);
+	size_t start = begin_chunk(writer);
+	encode_append_unsigned(&writer->output, writer->last_index, 8);
+	time = MAX(MIN(time, writer->finish_time), writer->newest);
+	end_chunk(writer, start,
+		  (struct chunk){ .type = CHUNK_END, .first_time = time, .last_time = time });
+	write_output(writer);
 }
 
 struct error *writer_close(struct writer *writer, uint64_t time)
@@ -168,21 +246,20 @@ void writer_sync(struct writer *writer, uint64_t time)
 {
 	VEC_EACH(thread, &writer->threads)
 		writer_thread_flush(*thread);
-	flush_records(writer);
-	if (!promise_is_news(writer, time))
+	write_batch(writer);
+	if (writer->last || !promise_is_news(writer, time))
 		return;
 	writer->promised = time;
-	begin_chunk(writer);
-	writer_end_chunk(
-		writer,
-		(struct chunk){ .type = CHUNK_SYNC, .first_time = time, .last_time = time });
+	end_chunk(writer, begin_chunk(writer),
+		  (struct chunk){ .type = CHUNK_SYNC, .first_time = time, .last_time = time });
+	write_output(writer);
 }
 
 void writer_fact(struct writer *writer, const char *key, const char *value)
 {
 	format_put_text(&writer->record, key);
 	format_put_text(&writer->record, value);
-	writer_end_record(writer, RECORD_FACT);
+	end_record(writer, RECORD_FACT);
 }
 
 uint32_t writer_add_module(struct writer *writer, const struct module_record *module)
@@ -190,7 +267,7 @@ uint32_t writer_add_module(struct writer *writer, const struct module_record *mo
 	encode_append_uleb(&writer->record, ++writer->module_count);
 	format_put_text(&writer->record, module->path);
 	format_put_text(&writer->record, module->build_id);
-	writer_end_record(writer, RECORD_MODULE);
+	end_record(writer, RECORD_MODULE);
 	return writer->module_count;
 }
 
@@ -208,7 +285,7 @@ uint32_t writer_add_function(struct writer *writer, const struct function_record
 	encode_append_uleb(record, function->kind);
 	encode_append_uleb(record, function->style.tint);
 	encode_append_uleb(record, function->style.backtrace);
-	writer_end_record(writer, RECORD_FUNCTION);
+	end_record(writer, RECORD_FUNCTION);
 	return writer->function_count;
 }
 
@@ -219,7 +296,7 @@ void writer_set_signature(struct writer *writer, uint32_t function, const void *
 	encode_append_uleb(&writer->record, function);
 	encode_append_uleb(&writer->record, size);
 	buffer_append(&writer->record, bytes, size);
-	writer_end_record(writer, RECORD_SIGNATURE);
+	end_record(writer, RECORD_SIGNATURE);
 }
 
 void writer_set_source(struct writer *writer, uint32_t function, const char *file, uint32_t line)
@@ -227,7 +304,7 @@ void writer_set_source(struct writer *writer, uint32_t function, const char *fil
 	encode_append_uleb(&writer->record, function);
 	encode_append_uleb(&writer->record, line);
 	format_put_text(&writer->record, file);
-	writer_end_record(writer, RECORD_SOURCE);
+	end_record(writer, RECORD_SOURCE);
 }
 
 void writer_add_symbol(struct writer *writer, int pid, uint64_t start, uint64_t size,
@@ -237,7 +314,7 @@ void writer_add_symbol(struct writer *writer, int pid, uint64_t start, uint64_t 
 	encode_append_uleb(&writer->record, start);
 	encode_append_uleb(&writer->record, size);
 	format_put_text(&writer->record, name);
-	writer_end_record(writer, RECORD_SYMBOL);
+	end_record(writer, RECORD_SYMBOL);
 }
 
 void writer_map_module(struct writer *writer, int pid, uint32_t module, uint64_t bias,
@@ -247,7 +324,7 @@ void writer_map_module(struct writer *writer, int pid, uint32_t module, uint64_t
 	encode_append_uleb(&writer->record, module);
 	encode_append_uleb(&writer->record, bias);
 	encode_append_uleb(&writer->record, time);
-	writer_end_record(writer, RECORD_MAPPING);
+	end_record(writer, RECORD_MAPPING);
 }
 
 struct writer_totals writer_totals(const struct writer *writer)

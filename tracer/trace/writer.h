@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "trace/event.h"
+#include "trace/writer_run.h"
 
 struct writer;
 struct writer_thread;
@@ -24,6 +24,16 @@ MUST_USE struct error *writer_close(struct writer *writer, uint64_t time);
 /// All of writer_close() but the freeing, so that writer_totals() can give the final figures.
 /// Nothing more may be written.
 void writer_finish(struct writer *writer, uint64_t time);
+
+/// --last: from now on, keeps about `size` bytes of the newest events in memory, and writes only
+/// those, at the end. Must come before any thread.
+void writer_keep_last(struct writer *writer, uint64_t size);
+
+/// Ends the trace at `time`, as a finish trigger does: later events are left out.
+void writer_stop_at(struct writer *writer, uint64_t time);
+
+/// Whether that, or a finish trigger, has happened. The recording may as well end.
+bool writer_has_stopped(const struct writer *writer);
 
 /// The first write that failed, or NULL.
 const struct error *writer_failure(const struct writer *writer);
@@ -84,11 +94,45 @@ struct writer_thread *writer_goroutine_begin(struct writer *writer,
 void writer_thread_rename(struct writer_thread *thread, const char *name);
 void writer_thread_end(struct writer_thread *thread, struct moment moment);
 
+/// Sets the terms of the thread's next entry.
+void writer_set_terms(struct writer_thread *thread, const struct call_terms *terms);
+
+/// Whether the thread is inside a shown call.
+bool writer_is_in_call(struct writer_thread *thread);
+
+/// For the two below.
+void writer_enter_slowly(struct writer_thread *thread, uint32_t function, enum opening opening,
+			 struct moment moment, const struct values *values);
+void writer_leave_slowly(struct writer_thread *thread, enum closing closing, struct moment moment,
+			 const struct values *values);
+
 /// The hot path. `values` may be NULL.
-void writer_enter(struct writer_thread *thread, uint32_t function, enum opening opening,
-		  struct moment moment, const struct values *values);
-void writer_leave(struct writer_thread *thread, enum closing closing, struct moment moment,
-		  const struct values *values);
+static inline void writer_enter(struct writer_thread *thread, uint32_t function,
+				enum opening opening, struct moment moment,
+				const struct values *values)
+{
+	struct writer_run *run = (struct writer_run *)(void *)thread;
+	if (UNLIKELY(opening != OPEN_CALL || !writer_run_takes(run, moment, values))) {
+		writer_enter_slowly(thread, function, opening, moment, values);
+		return;
+	}
+	*run->top++ =
+		(struct writer_frame){ { moment.time, run->now.stopped }, function, OPEN_CALL };
+	writer_run_add(run, (uint64_t)OP_CALL + function, moment.time);
+}
+
+static inline void writer_leave(struct writer_thread *thread, enum closing closing,
+				struct moment moment, const struct values *values)
+{
+	struct writer_run *run = (struct writer_run *)(void *)thread;
+	if (UNLIKELY(closing != CLOSE_RETURN || !writer_run_takes(run, moment, values) ||
+		     run->top == run->floor)) {
+		writer_leave_slowly(thread, closing, moment, values);
+		return;
+	}
+	run->top--;
+	writer_run_add(run, 0, moment.time);
+}
 
 /// Opens the frame of an event, which does not count as a call. writer_leave() closes it.
 void writer_enter_event(struct writer_thread *thread, uint32_t function, struct moment moment,

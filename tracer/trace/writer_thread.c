@@ -9,23 +9,20 @@
 #define EVENTS_HELD_BY_ALL_THREADS (4u << 20)
 #define EXTRAS_PER_CHUNK (256u << 10)
 
+/// Under --last, the share of its size that all threads together may hold back, in events.
+#define LAST_BYTES_PER_HELD_EVENT 32
+
 /// How many plain events may be encoded between two checks of the buffers and limits.
-#define QUICK_RUN 256
+#define LONGEST_RUN 1024
 
 /// A stack this shallow is cheap enough to repeat in every chunk.
 #define SHALLOW_STACK 64
 
-struct open_frame {
-	struct moment moment;
-	uint32_t function;
-	uint32_t opening;
-};
-
 struct writer_thread {
-	uint32_t quick_left; ///< Plain events that need no checks.
-	struct moment now;   ///< Of the last event given, made consistent.
-	uint64_t given_stopped;
-	VEC(struct open_frame) stack;
+	struct writer_run run;
+	uint32_t run_length; ///< As granted, or 0.
+	uint32_t streak;     ///< Its events so far, up to LONGEST_RUN.
+	VEC(struct writer_frame) stack;
 	struct buffer blocks[BLOCK_COUNT];
 	struct events_header header;
 
@@ -33,12 +30,29 @@ struct writer_thread {
 	uint32_t id;
 	size_t place; ///< In `writer->threads`.
 	struct chunk chunk;
-	struct moment encoded;	 ///< Of the last event encoded. Behind `now` only under -t.
+	struct moment
+		encoded; ///< Of the last event encoded. Behind `run.now` while calls are held.
 	uint64_t stack_sequence; ///< Where the stack was last written.
-	struct gate gate;
-	uint64_t excess_depth; ///< Open frames beyond TRACE_MAX_DEPTH.
+	uint64_t excess_depth;	 ///< Open frames beyond TRACE_MAX_DEPTH.
 	uint64_t excess_events;
+	struct buffer records; ///< Under --last, its own, which are written only if events are.
+
+	struct gate gate;
+	VEC(struct writer_frame) brief; ///< The frames of a run under -t.
+	struct finish_watch watch;
+	struct call_terms terms; ///< For the next entry, if `has_terms`.
+	bool has_terms;
 };
+
+static void end_record(struct writer_thread *thread, enum record_type type)
+{
+	struct writer *writer = thread->writer;
+	writer_move_record(writer, type,
+			   writer->last		       ? &thread->records
+			   : type == RECORD_THREAD_END ? &writer->endings
+						       : &writer->records);
+	writer_check_batch(writer);
+}
 
 static struct writer_thread *begin(struct writer *writer, const struct thread_record *record,
 				   uint64_t time, bool is_goroutine)
@@ -47,7 +61,7 @@ static struct writer_thread *begin(struct writer *writer, const struct thread_re
 	thread->writer = writer;
 	thread->id = (uint32_t)++writer->totals.threads;
 	thread->place = writer->threads.count;
-	thread->now.time = thread->encoded.time = time;
+	thread->run.now.time = thread->encoded.time = time;
 	thread->gate.min_duration = writer->options.min_duration;
 	thread->gate.raw_time = writer->options.raw_time;
 	VEC_PUSH(&writer->threads, thread);
@@ -59,7 +73,7 @@ static struct writer_thread *begin(struct writer *writer, const struct thread_re
 	encode_append_uleb(&writer->record, time);
 	format_put_text(&writer->record, record->name);
 	encode_append_uleb(&writer->record, is_goroutine);
-	writer_end_record(writer, RECORD_THREAD);
+	end_record(thread, RECORD_THREAD);
 	return thread;
 }
 
@@ -79,29 +93,17 @@ void writer_thread_rename(struct writer_thread *thread, const char *name)
 {
 	struct writer *writer = thread->writer;
 	encode_append_uleb(&writer->record, thread->id);
-	encode_append_uleb(&writer->record, thread->now.time);
+	encode_append_uleb(&writer->record, thread->run.now.time);
 	format_put_text(&writer->record, name);
-	writer_end_record(writer, RECORD_THREAD_NAME);
-}
-
-void writer_thread_count(const struct writer_thread *thread, struct writer_totals *totals)
-{
-	totals->calls += thread->header.calls;
-	totals->lost += thread->header.lost + thread->excess_events;
-}
-
-/// The quick path moves only `now`.
-static void catch_up(struct writer_thread *thread)
-{
-	if (!thread->gate.min_duration)
-		thread->encoded = thread->now;
+	end_record(thread, RECORD_THREAD_NAME);
 }
 
 static void flush(struct writer_thread *thread)
 {
 	struct writer *writer = thread->writer;
 	struct events_header *header = &thread->header;
-	struct buffer *payload = writer_begin_chunk(writer);
+	struct buffer *payload = &writer->payload;
+	payload->size = 0;
 	format_put_events_header(payload, header);
 	for (size_t i = 0; i < BLOCK_COUNT; i++) {
 		if (!writer->failure)
@@ -113,19 +115,10 @@ static void flush(struct writer_thread *thread)
 	thread->chunk.last_time = thread->encoded.time;
 	writer->newest = MAX(writer->newest, thread->encoded.time);
 	writer->totals.lost += header->lost;
-	if (writer_end_chunk(writer, thread->chunk))
-		writer->totals.calls += header->calls;
-	else
-		writer->totals.lost += header->count;
+	writer->totals.calls += header->calls;
+	backlog_add(&writer->backlog, thread->chunk, header, payload);
+	writer_check_batch(writer);
 	*header = (struct events_header){ .sequence = header->sequence + header->count };
-	thread->quick_left = 0;
-}
-
-void writer_thread_flush(struct writer_thread *thread)
-{
-	catch_up(thread);
-	if (thread->header.count)
-		flush(thread);
 }
 
 static void encode_stack(struct writer_thread *thread)
@@ -160,11 +153,14 @@ static void start_chunk(struct writer_thread *thread, uint64_t time)
 
 static bool chunk_is_full(const struct writer_thread *thread)
 {
-	uint64_t count = thread->header.count;
-	return count >= MOST_EVENTS_PER_CHUNK ||
-	       thread->blocks[BLOCK_EXTRAS].size >= EXTRAS_PER_CHUNK ||
-	       (count >= FEWEST_EVENTS_PER_CHUNK &&
-		count * thread->writer->threads.count >= EVENTS_HELD_BY_ALL_THREADS);
+	const struct writer *writer = thread->writer;
+	uint64_t count = thread->header.count, extras = thread->blocks[BLOCK_EXTRAS].size;
+	uint64_t all = count * writer->threads.count;
+	if (writer->last && (all + extras) * LAST_BYTES_PER_HELD_EVENT >= writer->last &&
+	    count >= SHALLOW_STACK)
+		return true;
+	return count >= MOST_EVENTS_PER_CHUNK || extras >= EXTRAS_PER_CHUNK ||
+	       (count >= FEWEST_EVENTS_PER_CHUNK && all >= EVENTS_HELD_BY_ALL_THREADS);
 }
 
 static void encode_event(struct writer_thread *thread, const struct trace_event *event,
@@ -198,7 +194,8 @@ static void encode_event(struct writer_thread *thread, const struct trace_event 
 	thread->header.count++;
 	if (event->kind == EVENT_ENTER) {
 		VEC_PUSH(&thread->stack,
-			 (struct open_frame){ event->moment, (uint32_t)event->number, event->how });
+			 (struct writer_frame){ event->moment, (uint32_t)event->number,
+						event->how });
 		thread->header.calls += event->how == OPEN_CALL && !event->uncounted;
 	} else if (event->kind == EVENT_LEAVE) {
 		thread->stack.count--;
@@ -208,40 +205,115 @@ static void encode_event(struct writer_thread *thread, const struct trace_event 
 }
 
 static void pass_gate(struct writer_thread *thread, const struct trace_event *event,
-		      struct values values)
+		      struct values values, const struct call_terms *terms)
 {
 	struct event_queue *released = &thread->writer->released;
-	gate_feed(&thread->gate, event, values, released);
+	gate_feed(&thread->gate, event, values, terms, released);
 	VEC_EACH(shown, &released->events)
 		encode_event(thread, shown, event_queue_values(released, shown));
 	event_queue_truncate(released, 0);
 }
 
-static void allow_quick_run(struct writer_thread *thread)
+static size_t depth_of(const struct writer_thread *thread)
 {
+	return thread->stack.count + gate_depth(&thread->gate);
+}
+
+/// Under -t a run is kept too short for any call to be shown that lies wholly in it. Its codes and
+/// times are thrown away, and only the frames that it leaves open go to the gate.
+static void begin_run(struct writer_thread *thread)
+{
+	struct writer_run *run = &thread->run;
+	uint64_t min_duration = thread->gate.min_duration;
 	// A thread that makes only a few calls should not pay for room that it never uses.
-	size_t run = MIN(thread->header.count, QUICK_RUN);
-	run = MIN(run, TRACE_MAX_DEPTH - thread->stack.count);
-	buffer_reserve(&thread->blocks[BLOCK_OPS], run * ULEB_MAX_SIZE);
-	buffer_reserve(&thread->blocks[BLOCK_TIMES], run * ULEB_MAX_SIZE);
-	VEC_RESERVE(&thread->stack, thread->stack.count + run);
-	thread->quick_left = (uint32_t)run;
+	size_t length = MIN(thread->streak, TRACE_MAX_DEPTH - depth_of(thread));
+	if (!length || (!min_duration && (thread->gate.calls.count || !thread->header.count)))
+		return;
+	run->left = thread->run_length = (uint32_t)length;
+	run->deadline = thread->writer->finish_time;
+	run->ops = buffer_reserve(&thread->blocks[BLOCK_OPS], length * ULEB_MAX_SIZE);
+	run->times = buffer_reserve(&thread->blocks[BLOCK_TIMES], length * ULEB_MAX_SIZE);
+	if (min_duration) {
+		VEC_RESERVE(&thread->brief, length);
+		run->top = run->floor = thread->brief.items;
+		run->deadline = MIN(run->deadline, run->now.time + min_duration - 1);
+	} else {
+		VEC_RESERVE(&thread->stack, thread->stack.count + length);
+		run->top = thread->stack.items + thread->stack.count;
+		run->floor = thread->stack.items + finish_watch_depth(&thread->watch);
+	}
+}
+
+/// Brings the thread's other fields up to date with its run. Must come before any use of them.
+static void end_run(struct writer_thread *thread)
+{
+	struct writer_run *run = &thread->run;
+	uint32_t count = thread->run_length - run->left;
+	run->left = thread->run_length = 0;
+	if (!count)
+		return;
+	thread->streak = MIN(thread->streak + count, LONGEST_RUN);
+	if (thread->gate.min_duration) {
+		for (const struct writer_frame *frame = run->floor; frame < run->top; frame++) {
+			struct trace_event entry = { .moment = frame->moment,
+						     .number = frame->function,
+						     .kind = EVENT_ENTER };
+			pass_gate(thread, &entry, (struct values){ 0 }, NULL);
+		}
+		return;
+	}
+	size_t depth = (size_t)(run->top - thread->stack.items);
+	thread->header.count += count;
+	thread->header.calls += (count + depth - thread->stack.count) / 2;
+	thread->stack.count = depth;
+	thread->blocks[BLOCK_OPS].size = (size_t)(run->ops - thread->blocks[BLOCK_OPS].bytes);
+	thread->blocks[BLOCK_TIMES].size = (size_t)(run->times - thread->blocks[BLOCK_TIMES].bytes);
+	thread->encoded = run->now;
+}
+
+void writer_thread_flush(struct writer_thread *thread)
+{
+	end_run(thread);
+	if (thread->header.count)
+		flush(thread);
+}
+
+void writer_thread_count(struct writer_thread *thread, struct writer_totals *totals)
+{
+	end_run(thread);
+	totals->calls += thread->header.calls;
+	totals->lost += thread->header.lost + thread->excess_events;
+}
+
+void writer_stop_at(struct writer *writer, uint64_t time)
+{
+	writer->finish_time = MIN(writer->finish_time, time);
+	VEC_EACH(thread, &writer->threads)
+		(*thread)->run.deadline = MIN((*thread)->run.deadline, time);
+}
+
+void writer_set_terms(struct writer_thread *thread, const struct call_terms *terms)
+{
+	end_run(thread);
+	thread->terms = *terms;
+	thread->has_terms = true;
+}
+
+bool writer_is_in_call(struct writer_thread *thread)
+{
+	end_run(thread);
+	return depth_of(thread);
 }
 
 /// Clocks read on different processors can disagree a little. Durations must never be negative.
-static void advance(struct writer_thread *thread, struct moment moment)
+static void advance(struct writer_run *run, struct moment moment)
 {
-	uint64_t elapsed = moment.time > thread->now.time ? moment.time - thread->now.time : 0;
+	uint64_t elapsed = moment.time > run->now.time ? moment.time - run->now.time : 0;
 	uint64_t stop =
-		moment.stopped > thread->given_stopped ? moment.stopped - thread->given_stopped : 0;
-	thread->given_stopped += stop;
-	thread->now.time += elapsed;
-	thread->now.stopped += MIN(stop, elapsed);
-}
-
-static size_t depth_of(const struct writer_thread *thread)
-{
-	return thread->stack.count + thread->gate.frames;
+		moment.stopped > run->given_stopped ? moment.stopped - run->given_stopped : 0;
+	run->given_stopped += stop;
+	run->now.time += elapsed;
+	run->now.stopped += MIN(stop, elapsed);
 }
 
 /// Returns whether the event is written. The return from the outermost call that was too deep
@@ -267,25 +339,39 @@ static bool apply_depth_limit(struct writer_thread *thread, struct trace_event *
 	return true;
 }
 
-static void add(struct writer_thread *thread, struct trace_event event, struct moment moment,
-		const struct values *given)
+static void put(struct writer_thread *thread, struct trace_event event, struct values values,
+		const struct call_terms *terms)
 {
-	thread->quick_left = 0;
 	if (!apply_depth_limit(thread, &event))
 		return;
-	struct values values = { 0 };
-	if (given && given->size <= TRACE_MAX_VALUES && event.kind != EVENT_NOTE)
-		values = *given;
-	catch_up(thread);
-	advance(thread, moment);
-	event.moment = thread->now;
-	if (thread->gate.min_duration) {
-		pass_gate(thread, &event, values);
+	event.moment = thread->run.now;
+	if (values.size > TRACE_MAX_VALUES || event.kind == EVENT_NOTE ||
+	    (terms && terms->omits_arguments))
+		values.size = 0;
+	if ((terms || thread->watch.calls.count) &&
+	    finish_watch_feed(&thread->watch, &event, terms,
+			      depth_of(thread) + (event.kind == EVENT_ENTER),
+			      thread->gate.raw_time))
+		writer_stop_at(thread->writer, event.moment.time);
+	if (terms || !gate_is_idle(&thread->gate))
+		pass_gate(thread, &event, values, terms);
+	else
+		encode_event(thread, &event, values);
+}
+
+static void add(struct writer_thread *thread, struct trace_event event, struct moment moment,
+		const struct values *values)
+{
+	const struct call_terms *terms = thread->has_terms ? &thread->terms : NULL;
+	thread->has_terms = false;
+	end_run(thread);
+	if (moment.time > thread->writer->finish_time)
 		return;
-	}
-	encode_event(thread, &event, values);
-	if (!values.size)
-		allow_quick_run(thread);
+	advance(&thread->run, moment);
+	put(thread, event, values ? *values : (struct values){ 0 }, terms);
+	thread->streak += thread->streak < LONGEST_RUN;
+	if (!terms && !(values && values->size))
+		begin_run(thread);
 }
 
 static void add_event(struct writer_thread *thread, enum event_kind kind, unsigned how,
@@ -295,48 +381,16 @@ static void add_event(struct writer_thread *thread, enum event_kind kind, unsign
 	add(thread, event, moment, values);
 }
 
-static inline bool is_quick(const struct writer_thread *thread, struct moment moment,
-			    const struct values *values)
+void writer_enter_slowly(struct writer_thread *thread, uint32_t function, enum opening opening,
+			 struct moment moment, const struct values *values)
 {
-	return thread->quick_left && moment.stopped == thread->given_stopped &&
-	       moment.time >= thread->now.time && !(values && values->size);
+	add_event(thread, EVENT_ENTER, opening, function, moment, values);
 }
 
-static inline void encode_quickly(struct writer_thread *thread, uint64_t op, uint64_t time)
+void writer_leave_slowly(struct writer_thread *thread, enum closing closing, struct moment moment,
+			 const struct values *values)
 {
-	struct buffer *ops = &thread->blocks[BLOCK_OPS], *times = &thread->blocks[BLOCK_TIMES];
-	uint8_t *op_at = ops->bytes + ops->size, *time_at = times->bytes + times->size;
-	uint64_t elapsed = time - thread->now.time;
-	thread->now.time = time;
-	thread->quick_left--;
-	thread->header.count++;
-	ops->size += (size_t)(encode_uleb(op_at, op) - op_at);
-	times->size += (size_t)(encode_uleb(time_at, elapsed) - time_at);
-}
-
-void writer_enter(struct writer_thread *thread, uint32_t function, enum opening opening,
-		  struct moment moment, const struct values *values)
-{
-	if (UNLIKELY(opening != OPEN_CALL || !is_quick(thread, moment, values))) {
-		add_event(thread, EVENT_ENTER, opening, function, moment, values);
-		return;
-	}
-	thread->stack.items[thread->stack.count++] =
-		(struct open_frame){ { moment.time, thread->now.stopped }, function, OPEN_CALL };
-	thread->header.calls++;
-	encode_quickly(thread, (uint64_t)OP_CALL + function, moment.time);
-}
-
-void writer_leave(struct writer_thread *thread, enum closing closing, struct moment moment,
-		  const struct values *values)
-{
-	if (UNLIKELY(closing != CLOSE_RETURN || !thread->stack.count ||
-		     !is_quick(thread, moment, values))) {
-		add_event(thread, EVENT_LEAVE, closing, 0, moment, values);
-		return;
-	}
-	thread->stack.count--;
-	encode_quickly(thread, EVENT_LEAVE, moment.time);
+	add_event(thread, EVENT_LEAVE, closing, 0, moment, values);
 }
 
 void writer_enter_event(struct writer_thread *thread, uint32_t function, struct moment moment,
@@ -360,14 +414,25 @@ void writer_lost(struct writer_thread *thread, uint64_t count, struct moment mom
 void writer_thread_end(struct writer_thread *thread, struct moment moment)
 {
 	struct writer *writer = thread->writer;
+	end_run(thread);
+	if (moment.time > writer->finish_time)
+		moment = (struct moment){ writer->finish_time, thread->run.given_stopped };
+	advance(&thread->run, moment);
+	thread->watch.calls.count = 0;
+	const struct trace_event leave = { .kind = EVENT_LEAVE, .how = CLOSE_UNFINISHED };
 	while (depth_of(thread))
-		writer_leave(thread, CLOSE_UNFINISHED, moment, NULL);
+		put(thread, leave, (struct values){ 0 }, NULL);
 	writer_thread_flush(thread);
-	advance(thread, moment);
 	encode_append_uleb(&writer->record, thread->id);
-	encode_append_uleb(&writer->record, thread->now.time);
+	encode_append_uleb(&writer->record, thread->run.now.time);
 	encode_append_uleb(&writer->record, thread->header.sequence);
-	writer_end_record(writer, RECORD_THREAD_END);
+	end_record(thread, RECORD_THREAD_END);
+	if (writer->last && thread->header.sequence) {
+		backlog_add(&writer->backlog,
+			    (struct chunk){ .type = CHUNK_RECORDS, .thread = thread->id },
+			    &thread->header, &thread->records);
+		writer_check_batch(writer);
+	}
 
 	struct writer_thread *moved = writer->threads.items[--writer->threads.count];
 	writer->threads.items[thread->place] = moved;
@@ -375,6 +440,9 @@ void writer_thread_end(struct writer_thread *thread, struct moment moment)
 	for (size_t i = 0; i < BLOCK_COUNT; i++)
 		buffer_deinit(&thread->blocks[i]);
 	VEC_FREE(&thread->stack);
+	VEC_FREE(&thread->brief);
+	VEC_FREE(&thread->watch.calls);
+	buffer_deinit(&thread->records);
 	gate_deinit(&thread->gate);
 	free(thread);
 }

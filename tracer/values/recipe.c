@@ -217,12 +217,30 @@ static struct spec_target target_of(const struct value_rules *rules,
 	return target;
 }
 
+/// Lists the arguments that conditions compare, unless they are listed already.
+static void add_compared(const struct spec_target *target, uint64_t compared,
+			 struct request *request)
+{
+	for (; compared; compared &= compared - 1) {
+		SCOPED(heap) char *text = text_format("f@arg%d", __builtin_ctzll(compared) + 1);
+		struct value_spec spec = { 0 };
+		error_free(value_spec_parse(text, false, target, &spec));
+		bool listed = !spec.items.count;
+		for (size_t i = 0; i < request->count && !listed; i++)
+			listed = !strcmp(request->items[i].name, spec.items.items[0].name);
+		if (!listed)
+			add_item(request, &spec.items.items[0]);
+		value_spec_deinit(&spec);
+	}
+}
+
 struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject *subject)
 {
 	struct request arguments, result;
 	struct spec_target target = target_of(rules, subject);
 	gather(rules, &subject->name, &target, false, &arguments);
 	gather(rules, &subject->name, &target, true, &result);
+	arguments.wants_own_types |= subject->compared && !arguments.count;
 
 	struct call_placement placement = { 0 };
 	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
@@ -230,6 +248,8 @@ struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject
 		recipe->signature = own_types(target.convention, subject, &placement);
 		note_types(rules, &subject->name, recipe->signature);
 	}
+	if (!recipe->signature || !arguments.wants_own_types)
+		add_compared(&target, subject->compared, &arguments);
 	if (!recipe->signature)
 		recipe->signature = signature_new(target.convention->word_size);
 

@@ -48,7 +48,8 @@ struct recipe_subject {
 	/// The function's code. For a library call, give the callee's if it is known, else NULL.
 	struct image *image;
 	const struct symbol *symbol;
-	uint64_t bias; ///< Where `image` is loaded. Few plans depend on it.
+	uint64_t bias;	   ///< Where `image` is loaded. Few plans depend on it.
+	uint64_t compared; ///< The arguments that the filter needs, with bit 0 for arg1.
 
 	const struct convention *convention; ///< The process's, if it is not that of the rules.
 };

@@ -1,0 +1,140 @@
+#include "trace/trigger.h"
+
+#include "base/quantity.h"
+
+#include <string.h>
+
+#define ACTION_LIST                                                                                \
+	"depth=N, time=TIME, trace, trace_on, trace_off, finish, backtrace, color=COLOR, filter, " \
+	"notrace, hide and if:CONDITION"
+
+static const char *after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+static struct error *take_color(const char *name, struct trigger *trigger)
+{
+	static const char *const names[] = {
+		[TINT_RED] = "red",	    [TINT_GREEN] = "green", [TINT_YELLOW] = "yellow",
+		[TINT_BLUE] = "blue",	    [TINT_CYAN] = "cyan",   [TINT_BOLD] = "bold",
+		[TINT_MAGENTA] = "magenta", [TINT_GRAY] = "gray",
+	};
+	for (size_t tint = TINT_RED; tint < COUNT(names); tint++) {
+		if (!strcmp(name, names[tint])) {
+			trigger->style.tint = (uint8_t)tint;
+			return NULL;
+		}
+	}
+	return error_new("color= takes red, green, yellow, blue, magenta, cyan, bold or gray");
+}
+
+static struct error *take_depth(const char *text, struct trigger *trigger)
+{
+	uint64_t depth;
+	if (!quantity_count(text, &depth) || depth > TRACE_MAX_DEPTH)
+		return error_new("depth= takes a whole number up to %u", TRACE_MAX_DEPTH);
+	trigger->actions |= ACTION_DEPTH;
+	trigger->depth = (uint32_t)depth;
+	return NULL;
+}
+
+static struct error *take_time(const char *text, struct trigger *trigger)
+{
+	bool has_unit;
+	trigger->actions |= ACTION_TIME;
+	return quantity_time(text, 1, &trigger->time, &has_unit)
+		       ? NULL
+		       : error_new("time= takes a time such as 500ns, 10us, 1.5ms or 2s");
+}
+
+static struct error *take_condition(const char *text, struct trigger *trigger)
+{
+	return trigger->condition.argument ? error_new("only one condition is allowed")
+					   : condition_parse(text, &trigger->condition);
+}
+
+/// `*known` says whether `item` is an action at all.
+static struct error *take_action(const char *item, struct trigger *trigger, bool *known)
+{
+	static const struct {
+		const char *name;
+		unsigned action;
+	} words[] = {
+		{ "filter", ACTION_FILTER },
+		{ "notrace", ACTION_NOTRACE },
+		{ "hide", ACTION_HIDE },
+		{ "caller", ACTION_CALLER },
+		{ "trace", ACTION_TRACE },
+		{ "trace_on", ACTION_TRACE_ON },
+		{ "traceon", ACTION_TRACE_ON },
+		{ "trace_off", ACTION_TRACE_OFF },
+		{ "traceoff", ACTION_TRACE_OFF },
+		{ "finish", ACTION_FINISH },
+		// uftrace puts return addresses back for this. Ours are never altered.
+		{ "recover", 0 },
+	};
+	static const struct {
+		const char *prefix;
+		struct error *(*take)(const char *text, struct trigger *trigger);
+	} settings[] = { { "depth=", take_depth },
+			 { "time=", take_time },
+			 { "color=", take_color },
+			 { "if:", take_condition } };
+	*known = true;
+	for (size_t i = 0; i < COUNT(words); i++) {
+		if (!strcmp(item, words[i].name)) {
+			trigger->actions |= words[i].action;
+			return NULL;
+		}
+	}
+	for (size_t i = 0; i < COUNT(settings); i++)
+		if (after(item, settings[i].prefix))
+			return settings[i].take(after(item, settings[i].prefix), trigger);
+	*known = !strcmp(item, "backtrace");
+	trigger->style.backtrace |= *known;
+	return NULL;
+}
+
+/// The first item may name a module, unless that would leave the option with nothing to do.
+static struct error *take_items(char *items, struct trigger *trigger, const char **module)
+{
+	for (char *rest = items, *item; (item = strsep(&rest, ","));) {
+		bool known;
+		TRY(take_action(item, trigger, &known));
+		if (known)
+			continue;
+		if (item != items || strchr(item, '=') || (!rest && !trigger->actions))
+			return error_new("'%s' is no action; there are " ACTION_LIST, item);
+		*module = item;
+	}
+	return NULL;
+}
+
+static struct error *parse(char *text, struct trigger *trigger)
+{
+	char *at = strrchr(text, '@');
+	const char *module = NULL;
+	if (!at && !trigger->actions)
+		return error_new("it needs an action after an @; there are " ACTION_LIST);
+	if (at) {
+		*at = 0;
+		TRY(take_items(at + 1, trigger, &module));
+	}
+	if (trigger->actions & ACTION_FINISH)
+		trigger->actions &= ~(unsigned)ACTION_TIME;
+	if (trigger->condition.argument && (trigger->style.tint || trigger->style.backtrace))
+		return error_new("color= and backtrace hold for every call, and take no condition");
+	if (trigger->condition.argument && !trigger->actions)
+		return error_new("the condition needs an action, such as filter");
+	trigger->pattern = module ? text_format("%s@%s", text, module) : text_copy(text);
+	return NULL;
+}
+
+struct error *trigger_parse(const char *option, const char *text, unsigned actions,
+			    struct trigger *out)
+{
+	SCOPED(heap) char *copy = text_copy(text);
+	*out = (struct trigger){ .actions = actions };
+	return error_wrap(parse(copy, out), "%s %s", option, text);
+}
