@@ -1,7 +1,10 @@
+#include "arch/aarch64/aarch64.h"
 #include "arch/i386/i386.h"
+#include "arch/riscv64/riscv64.h"
 #include "arch/x86_64/x86_64.h"
 
-static const struct arch *const arches[] = { &arch_x86_64, &arch_i386 };
+static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_aarch64,
+					     &arch_riscv64 };
 
 const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_endian)
 {
@@ -27,6 +30,34 @@ const struct arch *arch_host(void)
 uint64_t arch_read_cycles(void)
 {
 	return __builtin_ia32_rdtsc();
+}
+
+#elif defined(__aarch64__)
+
+const struct arch *arch_host(void)
+{
+	return &arch_aarch64;
+}
+
+uint64_t arch_read_cycles(void)
+{
+	uint64_t cycles;
+	__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(cycles));
+	return cycles;
+}
+
+#elif defined(__riscv) && __riscv_xlen == 64
+
+const struct arch *arch_host(void)
+{
+	return &arch_riscv64;
+}
+
+uint64_t arch_read_cycles(void)
+{
+	uint64_t cycles;
+	__asm__ volatile("rdtime %0" : "=r"(cycles));
+	return cycles;
 }
 
 #else

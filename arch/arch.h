@@ -31,8 +31,6 @@ enum insn_kind {
 /// Between the two, a stop or a store makes the sequence fail, and so repeat for ever.
 enum insn_exclusive { EXCLUSIVE_NONE, EXCLUSIVE_LOAD, EXCLUSIVE_STORE };
 
-/// A back end may decode a pair that makes up one pc-relative branch, such as auipc and jalr, as
-/// one instruction.
 struct insn {
 	uint64_t address;
 	/// A direct branch's destination, the address of a pc-relative operand, or the table of an
@@ -231,9 +229,8 @@ struct arch {
 	/// The kernel prepares to restart a call before it stops a thread, and not after. Registers
 	/// then do not say whether the thread is in a call: read_syscall() takes it that it is.
 	bool restarts_early;
-	/// With `restarts_early`, repeats the call that has just failed. NULL if its first argument
-	/// is lost by then.
-	void (*repeat_syscall)(struct regs *regs);
+	unsigned syscall_number_set; ///< The register set that holds it, if any.
+	unsigned lost_in_syscall;    ///< A register set that a system call may discard, if any.
 	long (*syscall_number)(enum syscall_name name);
 	enum syscall_name (*syscall_name)(long number);
 	struct syscall (*read_syscall)(const struct regs *regs);
@@ -255,6 +252,8 @@ struct arch {
 	void (*decoder_free)(struct decoder *decoder);
 	bool (*decode)(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
 		       struct insn *out);
+	/// Adds what the instructions before it tell of a decoded one. May be NULL.
+	void (*refine)(const struct text_view *text, struct insn *insn);
 	/// Puts a decoded instruction under the `next_guard` of the one before. May be NULL.
 	void (*apply_guard)(struct insn *insn, uint8_t guard);
 	/// Whether a conditional instruction would do nothing. May be NULL.
@@ -376,5 +375,9 @@ static inline bool text_decode(const struct arch *arch, const struct text_view *
 {
 	size_t size;
 	const uint8_t *bytes = text->bytes(text->context, arch_bytes_at(arch, address), &size);
-	return bytes && arch->decode(text->decoder, bytes, size, address, out);
+	if (!bytes || !arch->decode(text->decoder, bytes, size, address, out))
+		return false;
+	if (arch->refine)
+		arch->refine(text, out);
+	return true;
 }

@@ -151,10 +151,10 @@ uint64_t emulate_to_main(const struct arch *arch, const struct text_view *text, 
 			 unsigned argument)
 {
 	// glibc's _start calls __libc_start_main itself. musl's leaves that to the function that it
-	// calls, which may first relocate the program.
+	// calls or jumps to, which may first relocate the program.
 	enum { MOST_INSNS = 300 };
 	struct emulation state = { .arch = arch, .text = text };
-	uint64_t address = entry;
+	uint64_t address = entry, resume = 0;
 	bool followed = false;
 	struct insn insn;
 	for (int i = 0; i < MOST_INSNS && text_decode(arch, text, address, &insn); i++) {
@@ -170,9 +170,13 @@ uint64_t emulate_to_main(const struct arch *arch, const struct text_view *text, 
 		if (candidate && text_decode(arch, text, candidate, &first))
 			return candidate;
 		emulation_step(&state, &insn);
-		if (leaves && insn.kind == INSN_CALL && !followed) {
+		if (leaves && (insn.kind == INSN_CALL || insn.kind == INSN_JUMP) && !followed) {
 			followed = true;
+			resume = insn.kind == INSN_CALL ? address : 0;
 			address = insn.target;
+		} else if (insn.kind == INSN_RETURN && resume) { // It only set a register up.
+			address = resume;
+			resume = 0;
 		} else if (insn_stops_flow(&insn) && !followed) {
 			break;
 		}

@@ -146,7 +146,7 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 	controller->next_chores = now + CHORE_INTERVAL;
 	read_requests(controller);
 	check_signal_request(controller, now);
-	signal_end_waits(session, now);
+	waits_end(session, now);
 	if (now >= controller->next_flush) {
 		engine_flush(&session->engine);
 		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL

@@ -55,7 +55,7 @@ void task_at_rest(struct session *session, struct task *task)
 	struct tracee *tracee = &task->thread.tracee;
 	struct space *space = task->thread.space;
 	if (!tracee->group_stopped)
-		signal_hide_interruption(session, task);
+		wait_hide_interruption(session, task, 0);
 	if (space->phase == SPACE_TRACED)
 		task_start(session, task);
 	if (space->phase == SPACE_TRACED) {
@@ -122,7 +122,7 @@ static void handle(struct session *session, const struct stop *stop)
 		task_resume(task, 0);
 		break;
 	case STOP_SYSCALL:
-		signal_at_syscall(session, task);
+		wait_at_syscall(session, task);
 		task_resume(task, 0);
 		break;
 	default:

@@ -194,7 +194,8 @@ void family_executed(struct session *session, int tid)
 	bool first = !thread->space && !session->root_started;
 	bool leaving = session->ending || task->process->unfollowed;
 	thread->tracee.overtaken = false;
-	task->parked = task->setting_action = false;
+	task->parked = false;
+	task->setting_action = 0;
 	task->wait.end = 0;
 	task->process->record->view = 0;
 	task_move(task, NULL);

@@ -113,13 +113,16 @@ void guard_after_trap(struct task *task, int signal)
 
 void guard_expect_action(struct task *task, uint64_t signal)
 {
-	task->setting_action |= index_of((uint32_t)signal) >= 0;
+	if (index_of((uint32_t)signal) >= 0)
+		task->setting_action = (int)signal;
 }
 
 void guard_at_sigaction(struct task *task, const struct syscall *call)
 {
 	const struct memory *memory = &task->thread.space->probes.memory;
-	int i = index_of((uint32_t)call->arguments[0]);
+	// There, the result takes the first argument's register.
+	bool early = task->thread.tracee.arch->restarts_early;
+	int i = index_of(early ? (uint32_t)task->setting_action : (uint32_t)call->arguments[0]);
 	if (task->thread.tracee.arch->syscall_name(call->number) != SYSCALL_SIGACTION || i < 0)
 		return;
 	struct signal_action *known = &task->process->record->actions[i];
@@ -130,7 +133,7 @@ void guard_at_sigaction(struct task *task, const struct syscall *call)
 				    sizeof(*known));
 		return;
 	}
-	task->setting_action = false;
+	task->setting_action = 0;
 	if (call->result)
 		return;
 	// The program is told the action that it set, whatever a trap has made of it since.

@@ -27,6 +27,13 @@ struct restarted_wait {
 	long number;
 };
 
+/// A wait that a handler has ended. Where the kernel restarts calls early, the thread comes back
+/// from the handler looking newly interrupted, so it is watched until it waits again.
+struct handled_wait {
+	uint64_t sp;
+	unsigned stops_left;
+};
+
 struct task {
 	struct thread thread;
 	struct process *process;
@@ -36,9 +43,10 @@ struct task {
 	int64_t last_child;	///< The latest that it has reported.
 	uint64_t blocking_mask; ///< Its signal mask when we came, unless that is known to have
 				///< changed.
-	bool setting_action;	///< It is on its way to a sigaction call for a guarded signal.
+	int setting_action; ///< The guarded signal whose sigaction call it is on its way to, or 0.
 	struct signal_action new_action;
 	struct restarted_wait wait;
+	struct handled_wait handled_wait;
 };
 
 struct session {
@@ -148,14 +156,17 @@ void session_continue_leaving(struct session *session);
 /// Handles a signal that is not a probe's, and resumes the task.
 void signal_deliver(struct session *session, struct task *task, const siginfo_t *info);
 
+// waits.c
+
 /// Keeps a system call from failing with EINTR because of a stop that the program never asked for.
-void signal_hide_interruption(struct session *session, struct task *task);
+/// `signal` is the one that the task is stopped for, or 0.
+void wait_hide_interruption(struct session *session, struct task *task, int signal);
 
 /// Interrupts the restarted waits whose time is up.
-void signal_end_waits(struct session *session, uint64_t now);
+void waits_end(struct session *session, uint64_t now);
 
 /// Handles a stop at a system call, which the task was resumed to look out for.
-void signal_at_syscall(struct session *session, struct task *task);
+void wait_at_syscall(struct session *session, struct task *task);
 
 // guard.c
 

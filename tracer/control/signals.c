@@ -1,4 +1,4 @@
-/// The program's own signals, and the system calls that stops interrupt.
+/// The program's own signals.
 #include "control/session.h"
 
 #include "engine/evacuate.h"
@@ -6,91 +6,8 @@
 #include "probe/explore.h"
 #include "target/procfs.h"
 
-#include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/// The kernel restarts a call with this result unless a handler runs, and then gives EINTR.
-enum { RESTART_UNLESS_HANDLED = -514 };
-
-/// A wait's time limit in nanoseconds, or UINT64_MAX, and its result once that has passed.
-static uint64_t time_limit(const struct task *task, const struct syscall *call, int64_t *result)
-{
-	const struct arch *arch = task->thread.tracee.arch;
-	const struct memory *memory = &task->thread.space->probes.memory;
-	enum syscall_name name = arch->syscall_name(call->number);
-	*result = name == SYSCALL_SIGTIMEDWAIT ? -EAGAIN : 0;
-	if (name == SYSCALL_EPOLL_WAIT && (int32_t)call->arguments[3] >= 0)
-		return (uint32_t)call->arguments[3] * NS_PER_MS;
-	if (name != SYSCALL_SIGTIMEDWAIT || !call->arguments[2])
-		return UINT64_MAX;
-	uint64_t seconds = memory_read_word(memory, call->arguments[2], arch->word_size);
-	return MIN(seconds, UINT32_MAX) * NS_PER_S +
-	       memory_read_word(memory, call->arguments[2] + arch->word_size, arch->word_size);
-}
-
-static bool is_same_wait(const struct task *task, const struct syscall *call)
-{
-	const struct tracee *tracee = &task->thread.tracee;
-	return task->wait.end && task->wait.number == call->number &&
-	       task->wait.sp == tracee->arch->sp(&tracee->regs);
-}
-
-static void expect_time_out(struct session *session, uint64_t end)
-{
-	if (end && (!session->first_time_out || end < session->first_time_out))
-		session->first_time_out = end;
-}
-
-void signal_hide_interruption(struct session *session, struct task *task)
-{
-	struct tracee *tracee = &task->thread.tracee;
-	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
-	if (call.number < 0 || call.result != -EINTR ||
-	    tracee->arch->syscall_name(call.number) < SYSCALL_EPOLL_WAIT)
-		return;
-	// A restart starts the time limit afresh. We keep count from the first and end the wait
-	// ourselves, so that later interruptions add nothing.
-	int64_t expired;
-	uint64_t limit = time_limit(task, &call, &expired);
-	if (!is_same_wait(task, &call))
-		task->wait =
-			(struct restarted_wait){ limit == UINT64_MAX ? 0 : now_ns() + limit,
-						 tracee->arch->sp(&tracee->regs), call.number };
-	bool over = task->wait.end && now_ns() >= task->wait.end;
-	if (over)
-		task->wait.end = 0;
-	expect_time_out(session, task->wait.end);
-	tracee->arch->set_syscall_result(&tracee->regs, over ? expired : RESTART_UNLESS_HANDLED);
-	tracee->regs_changed = true;
-}
-
-void signal_end_waits(struct session *session, uint64_t now)
-{
-	if (!session->first_time_out || now < session->first_time_out)
-		return;
-	session->first_time_out = 0;
-	MAP_EACH(slot, &session->tasks) {
-		const struct task *task = map_slot_pointer(slot);
-		if (task->wait.end && task->wait.end <= now && task->in_syscall)
-			tracee_interrupt(task->thread.tracee.tid);
-		expect_time_out(session, task->wait.end);
-	}
-}
-
-void signal_at_syscall(struct session *session, struct task *task)
-{
-	const struct tracee *tracee = &task->thread.tracee;
-	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
-	task->in_syscall = !task->in_syscall;
-	if (!is_same_wait(task, &call) || (!task->in_syscall && call.result != -EINTR))
-		task->wait.end = 0;
-	// This stop has used up any interrupt, so none may follow to hide the EINTR that it caused.
-	if (task->wait.end && !task->in_syscall)
-		signal_hide_interruption(session, task);
-	if (task->setting_action)
-		guard_at_sigaction(task, &call);
-}
 
 /// Stops the task for `info`'s signal again, after our own system calls have cost it that stop.
 static bool stop_for_signal(struct task *task, const siginfo_t *info)
@@ -222,7 +139,7 @@ void signal_deliver(struct session *session, struct task *task, const siginfo_t 
 		tracee_set_siginfo(tracee->tid, &info);
 	}
 	if (signal != SIGSTOP)
-		signal_hide_interruption(session, task);
+		wait_hide_interruption(session, task, signal);
 	thread_signalled(thread, signal);
 	if (take_trigger(session, task, &info)) {
 		task_resume(task, 0);

@@ -106,7 +106,7 @@ void task_resume(struct task *task, int signal)
 		task->process->record->syscall_address =
 			thread->space->probes.remote.syscall_address;
 	}
-	bool watching = task->setting_action || task->wait.end;
+	bool watching = task->setting_action || task->wait.end || task->handled_wait.stops_left;
 	task->in_syscall &= watching;
 	tracee_resume(&thread->tracee, watching ? RESUME_TO_SYSCALL : RESUME_RUN, signal);
 }

@@ -101,7 +101,7 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 		if ((run->count && !padding && !can_cover(planner, address, licence)) ||
 		    !decode(planner, address, &insn) || insn.unmovable)
 			return false;
-		if (insn.landing_mark || insn.exclusive ||
+		if (insn.landing_mark || insn.exclusive == EXCLUSIVE_STORE ||
 		    (flow_at(planner, address) & FLOW_ATOMIC))
 			return false;
 		if (insn_is_call(&insn) &&

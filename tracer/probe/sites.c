@@ -53,13 +53,18 @@ static void arm(struct probes *probes, struct site *site)
 		site_decline(probes, site, DECLINE_UNWRITABLE);
 }
 
+static bool is_in_atomic_sequence(const struct probes *probes, uint64_t address)
+{
+	const struct module *module = probes_module_at(probes, address);
+	return module && (unit_flow(module->unit, address - module->bias) & FLOW_ATOMIC);
+}
+
 /// Learns what a site in the middle of a function must know of its instruction. False if no probe
 /// is safe there.
 static bool inspect(const struct probes *probes, struct site *site)
 {
-	const struct module *module = probes_module_at(probes, site->address);
 	struct insn insn;
-	if (module && (unit_flow(module->unit, site->address - module->bias) & FLOW_ATOMIC))
+	if (is_in_atomic_sequence(probes, site->address))
 		return false;
 	if (!probes->arch->is_skipped || !probes_decode(probes, site->address, &insn))
 		return true;
@@ -154,7 +159,8 @@ static enum decline generate(const struct probes *probes, uint64_t site, uint64_
 	code_init(code, at | (site & probes->arch->mode_bit));
 	if (!probes_decode(probes, site, insn))
 		return DECLINE_UNDECODABLE;
-	if (insn->unmovable)
+	// An entry is armed before the code around it has been decoded.
+	if (insn->unmovable || is_in_atomic_sequence(probes, site))
 		return DECLINE_UNMOVABLE;
 	if (insn_is_call(insn) && probes->shadow_stack)
 		return DECLINE_SHADOW_STACK;

@@ -209,6 +209,15 @@ const struct arch *procfs_arch(int tid, const char **obstacle)
 	return NULL;
 }
 
+bool procfs_first_argument(int tid, uint64_t *out)
+{
+	char text[256];
+	read_entry(tid, "syscall", text, sizeof(text));
+	const char *space = strchr(text, ' ');
+	*out = space ? strtoull(space, NULL, 16) : 0;
+	return space && *text != '-';
+}
+
 uint64_t procfs_heap_start(int tid)
 {
 	enum { FIELDS_AFTER_NAME = 45 };

@@ -30,15 +30,22 @@ static uint64_t search_for_syscall(const struct remote *remote, struct range ran
 	return 0;
 }
 
+bool remote_has_syscall_at(const struct remote *remote, uint64_t address)
+{
+	const struct arch *arch = remote->tracee->arch;
+	struct machine_code call = arch_syscall_insn(arch, address);
+	uint8_t bytes[8];
+	return memory_read(remote->memory, arch_bytes_at(arch, address), bytes, call.size) &&
+	       !memcmp(bytes, call.bytes, call.size);
+}
+
 static bool find_syscall(struct remote *remote)
 {
 	const struct arch *arch = remote->tracee->arch;
-	struct machine_code call = arch_syscall_insn(arch, remote->syscall_address);
-	uint8_t bytes[8];
-	if (remote->syscall_address &&
-	    (!memory_read(remote->memory, arch_bytes_at(arch, remote->syscall_address), bytes,
-			  call.size) ||
-	     !memcmp(bytes, call.bytes, call.size)))
+	uint64_t known = remote->syscall_address;
+	uint8_t byte;
+	if (known && (remote_has_syscall_at(remote, known) ||
+		      !memory_read(remote->memory, arch_bytes_at(arch, known), &byte, 1)))
 		return true;
 
 	SCOPED(maps) struct maps maps;
@@ -70,21 +77,61 @@ static enum confinement get_past_seccomp(const struct tracee *tracee)
 	return same ? UNCONFINED : CONFINED;
 }
 
+static bool advance_to_syscall(struct tracee *tracee)
+{
+	struct stop stop;
+	for (int signal = 0; tracee_advance(tracee, RESUME_TO_SYSCALL, signal, &stop);) {
+		// Every signal is blocked but SIGSTOP, so any other is a fault of our making.
+		signal = stop.kind == STOP_SIGNAL ? stop.signal : 0;
+		if (stop.kind == STOP_SYSCALL || (signal && signal != SIGSTOP))
+			return !signal;
+	}
+	return false;
+}
+
 /// Runs the call that the registers hold, as far as the stop at its exit.
 static int64_t run_call(struct tracee *tracee)
 {
-	struct stop stop;
-	int signal = 0;
-	for (int stops = 0; stops < 2;) {
-		if (!tracee_advance(tracee, RESUME_TO_SYSCALL, signal, &stop))
-			return -ESRCH;
-		// Every signal is blocked but SIGSTOP, so any other is a fault of our making.
-		signal = stop.kind == STOP_SIGNAL ? stop.signal : 0;
-		if (signal && signal != SIGSTOP)
-			return -EFAULT;
-		stops += stop.kind == STOP_SYSCALL;
+	for (int stops = 0; stops < 2; stops++) {
+		if (!advance_to_syscall(tracee))
+			return tracee->overtaken ? -ESRCH : -EFAULT;
 	}
 	return tracee_load_regs(tracee) ? tracee->arch->read_syscall(&tracee->regs).result : -ESRCH;
+}
+
+static bool borrow(const struct remote *remote)
+{
+	const struct tracee *tracee = remote->tracee;
+	struct borrowed_thread *own = remote->borrowed;
+	if (!tracee_get_mask(tracee->tid, &own->mask))
+		return false;
+	own->regs = tracee->regs;
+	__atomic_store_n(&own->tid, tracee->tid, __ATOMIC_SEQ_CST);
+	tracee_set_mask(tracee->tid, UINT64_MAX);
+	return true;
+}
+
+void remote_reenter_call(struct remote *remote)
+{
+	struct tracee *tracee = remote->tracee;
+	const struct arch *arch = tracee->arch;
+	// It may be on its way into a call for the first time, and others bring stops of their own.
+	enum syscall_name name = arch->syscall_name(arch->read_syscall(&tracee->regs).number);
+	bool may_wait = name == SYSCALL_OTHER || name >= SYSCALL_EPOLL_WAIT;
+	if (!arch->restarts_early || tracee->overtaken || !may_wait ||
+	    !remote_has_syscall_at(remote, tracee_pc(tracee)) || !borrow(remote))
+		return;
+	bool entered = advance_to_syscall(tracee);
+	if (!tracee->overtaken)
+		tracee_set_mask(tracee->tid, remote->borrowed->mask);
+	remote->borrowed->tid = 0;
+	tracee_interrupt(tracee->tid);
+	if (entered && advance_to_syscall(tracee) && tracee_load_regs(tracee) &&
+	    name != SYSCALL_OTHER && arch->read_syscall(&tracee->regs).result == -EINTR) {
+		arch->set_syscall_result(&tracee->regs, RESTART_UNLESS_HANDLED);
+		tracee->regs_changed = true;
+	}
+	tracee_settle(tracee, 0);
 }
 
 /// The kernel aborts a restartable sequence when a stopped thread goes on in it. One that goes off
@@ -106,19 +153,23 @@ static void abort_restartable_sequence(const struct remote *remote)
 
 int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_t arguments[6])
 {
+	enum { LARGEST_SET = 1 << 16 };
 	struct tracee *tracee = remote->tracee;
 	struct borrowed_thread *own = remote->borrowed;
-	if (!tracee || tracee->overtaken || !tracee_get_mask(tracee->tid, &own->mask) ||
-	    !find_syscall(remote))
+	if (!tracee || tracee->overtaken || !find_syscall(remote))
 		return -ESRCH;
+	// A sleep then goes on as restart_syscall, and keeps its end.
+	remote_reenter_call(remote);
 	enum confinement confinement = get_past_seccomp(tracee);
 	if (confinement == CONFINED)
-		return -ENOSYS;
+		return tracee->overtaken ? -ESRCH : -ENOSYS;
 
 	abort_restartable_sequence(remote);
-	own->regs = tracee->regs;
-	__atomic_store_n(&own->tid, tracee->tid, __ATOMIC_SEQ_CST);
-	tracee_set_mask(tracee->tid, UINT64_MAX);
+	if (tracee->overtaken || !borrow(remote))
+		return -ESRCH;
+	uint8_t vectors[LARGEST_SET];
+	unsigned set = tracee->arch->lost_in_syscall;
+	size_t vectors_size = set ? tracee_read_set(tracee, set, vectors, sizeof(vectors)) : 0;
 	struct syscall call = { .number = tracee->arch->syscall_number(name) };
 	memcpy(call.arguments, arguments, sizeof(call.arguments));
 	tracee->arch->prepare_syscall(&tracee->regs, &call);
@@ -130,11 +181,14 @@ int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_
 	tracee->regs = own->regs;
 	if (alive) {
 		tracee_store_regs(tracee);
+		if (vectors_size)
+			tracee_write_set(tracee, set, vectors, vectors_size);
 		tracee_set_mask(tracee->tid, own->mask);
 		if (confinement == SUSPENDED)
 			tracee_suspend_seccomp(tracee, false);
 	}
 	own->tid = 0;
+	remote_reenter_call(remote);
 	return result;
 }
 

@@ -5,6 +5,9 @@
 #include "target/memory.h"
 #include "target/tracee.h"
 
+/// The kernel restarts a call with this result unless a handler runs, and then gives EINTR.
+enum { RESTART_UNLESS_HANDLED = -514 };
+
 /// A thread's own state while it runs our call, kept where a rescue can find it.
 struct borrowed_thread {
 	volatile int tid; ///< 0 if there is none.
@@ -24,6 +27,12 @@ struct remote {
 /// Returns the call's result, or minus an errno value: -ENOSYS if the thread's seccomp filter
 /// might not allow the call, which is then not made.
 int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_t arguments[6]);
+
+bool remote_has_syscall_at(const struct remote *remote, uint64_t address);
+
+/// With `restarts_early`, the kernel forgets how to restart a call once the thread leaves its stop.
+/// If the thread is about to repeat one, this takes it into the call and out to a new such stop.
+void remote_reenter_call(struct remote *remote);
 
 #define REMOTE_CALL(remote, name, ...) remote_call(remote, name, (uint64_t[6]){ __VA_ARGS__ })
 

@@ -1,5 +1,7 @@
 #include "target/tracee.h"
 
+#include "target/procfs.h"
+
 #include <elf.h>
 #include <errno.h>
 #include <setjmp.h>
@@ -50,22 +52,43 @@ void tracee_interrupt(int tid)
 
 bool tracee_load_regs(struct tracee *tracee)
 {
-	struct iovec where = { &tracee->regs, sizeof(tracee->regs) };
 	tracee->regs_changed = false;
-	return !request(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&where);
+	return tracee_read_set(tracee, NT_PRSTATUS, &tracee->regs, sizeof(tracee->regs));
 }
 
 bool tracee_store_regs(struct tracee *tracee)
 {
-	struct iovec where = { &tracee->regs, tracee->arch->regs_size };
 	tracee->regs_changed = false;
-	return !request(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, (uintptr_t)&where);
+	return tracee_write_set(tracee, NT_PRSTATUS, &tracee->regs, tracee->arch->regs_size);
+}
+
+size_t tracee_read_set(const struct tracee *tracee, unsigned type, void *out, size_t size)
+{
+	struct iovec where = { out, size };
+	return request(PTRACE_GETREGSET, tracee->tid, type, (uintptr_t)&where) ? 0 : where.iov_len;
+}
+
+bool tracee_write_set(const struct tracee *tracee, unsigned type, void *set, size_t size)
+{
+	struct iovec where = { set, size };
+	return !request(PTRACE_SETREGSET, tracee->tid, type, (uintptr_t)&where);
+}
+
+bool tracee_first_argument(const struct tracee *tracee, long number, uint64_t *out)
+{
+	// The kernel still has it, but shows it only for a thread that it takes to be in a call.
+	unsigned type = tracee->arch->syscall_number_set;
+	if (type)
+		tracee_write_set(tracee, type, &(int){ (int)number }, sizeof(int));
+	bool found = procfs_first_argument(tracee->tid, out);
+	if (type)
+		tracee_write_set(tracee, type, &(int){ -1 }, sizeof(int));
+	return found;
 }
 
 static bool read_set(int tid, unsigned type, void *out, size_t size)
 {
-	struct iovec where = { out, size };
-	return !request(PTRACE_GETREGSET, tid, type, (uintptr_t)&where);
+	return tracee_read_set(&(struct tracee){ .tid = tid }, type, out, size);
 }
 
 static bool other_request(int tid, int kind, uintptr_t address, void *data)

@@ -32,6 +32,13 @@ void tracee_interrupt(int tid);
 bool tracee_load_regs(struct tracee *tracee);
 bool tracee_store_regs(struct tracee *tracee);
 
+/// Returns the size read, or 0.
+size_t tracee_read_set(const struct tracee *tracee, unsigned type, void *out, size_t size);
+bool tracee_write_set(const struct tracee *tracee, unsigned type, void *set, size_t size);
+
+/// That of the system call `number`, which has just put its result in the same register.
+bool tracee_first_argument(const struct tracee *tracee, long number, uint64_t *out);
+
 /// For the back end's functions that need more than `regs`.
 struct thread_port tracee_port(const struct tracee *tracee);
 

@@ -1,0 +1,158 @@
+/// The aarch64 table, with its registers and system calls.
+#include "arch/aarch64/aarch64.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <string.h>
+
+static uint64_t pc(const struct regs *regs)
+{
+	return regs->words[A64_PC];
+}
+
+static void set_pc(struct regs *regs, uint64_t address)
+{
+	// Otherwise the new instruction would be checked as the target of the last indirect branch.
+	enum { BRANCH_TYPE = 3 << 10 };
+	regs->words[A64_PSTATE] &= ~(uint64_t)BRANCH_TYPE;
+	regs->words[A64_PC] = address;
+}
+
+static uint64_t sp(const struct regs *regs)
+{
+	return regs->words[A64_SP];
+}
+
+static uint64_t general(const struct regs *regs, unsigned number)
+{
+	return regs->words[number];
+}
+
+static uint64_t thread_pointer(const struct regs *regs, const struct thread_port *port)
+{
+	uint64_t pointer = 0;
+	port->read_set(port->tid, NT_ARM_TLS, &pointer, sizeof(pointer));
+	return pointer;
+}
+
+/// A signature fills the bits above the kernel's size of an address, which may be as few as 39.
+static uint64_t without_signature(uint64_t address)
+{
+#ifdef __aarch64__
+	register uint64_t link __asm__("x30") = address;
+	__asm__("hint #7" : "+r"(link)); // XPACLRI
+	return link;
+#else
+	return address & ~arch_aarch64.signature_bits;
+#endif
+}
+
+static uint64_t link_register(const struct regs *regs)
+{
+	return without_signature(regs->words[A64_LR]);
+}
+
+static uint64_t branch_operand(const struct insn *insn, const struct regs *regs, bool *in_memory)
+{
+	*in_memory = false;
+	return without_signature(regs->words[a64_branch_register(word_at(insn->bytes))]);
+}
+
+enum { SYSCALL_NUMBER = 8 };
+
+static struct syscall read_syscall(const struct regs *regs)
+{
+	struct syscall call = { .number = (int32_t)regs->words[SYSCALL_NUMBER],
+				.result = (int64_t)regs->words[0] };
+	memcpy(call.arguments, regs->words, sizeof(call.arguments));
+	return call;
+}
+
+static void set_syscall_result(struct regs *regs, int64_t result)
+{
+	regs->words[0] = (uint64_t)result;
+}
+
+static void prepare_syscall(struct regs *regs, const struct syscall *call)
+{
+	regs->words[SYSCALL_NUMBER] = (uint64_t)call->number;
+	memcpy(regs->words, call->arguments, sizeof(call->arguments));
+}
+
+static void copy_floating(const uint8_t *set, struct capture_registers *out)
+{
+	memcpy(out->vector, set, sizeof(out->vector));
+}
+
+static const struct arch_values values = {
+	.convention = &aarch64_convention,
+	.floating_set = NT_PRFPREG,
+	.floating_size = 8 * 16,
+	.copy_floating = copy_floating,
+	.find_errno = a64_find_errno,
+};
+
+const struct arch arch_aarch64 = {
+	.name = "aarch64",
+	.elf_machine = EM_AARCH64,
+	.word_size = 8,
+	.regs_size = A64_SLOT_COUNT * sizeof(uint64_t),
+
+	.pc = pc,
+	.set_pc = set_pc,
+	.sp = sp,
+	.general = general,
+	.sp_number = A64_SP,
+	.link_number = A64_LR,
+	.preserved = 0x3ff80000, // x19 to x29
+	.thread_pointer = thread_pointer,
+	.argument = general,
+	.register_arguments = 8,
+	.link_register = link_register,
+	.signature_bits = UINT64_MAX << 48,
+	.red_zone = 16, // Go's.
+
+	.syscall_insn = (const uint8_t[])WORD_BYTES(A64_SVC),
+	.syscall_size = 4,
+	.insn_alignment = 4,
+	.restarts_early = true,
+	.syscall_number_set = NT_ARM_SYSTEM_CALL,
+	.lost_in_syscall = NT_ARM_SVE,
+	.syscall_number = generic_syscall_number,
+	.syscall_name = generic_syscall_name,
+	.read_syscall = read_syscall,
+	.set_syscall_result = set_syscall_result,
+	.prepare_syscall = prepare_syscall,
+
+	.trap_insn = (const uint8_t[])WORD_BYTES(A64_BRK),
+	.nop_insn = (const uint8_t[])WORD_BYTES(A64_NOP),
+	.trap_size = 4,
+	.trap_code = TRAP_BRKPT,
+	.can_step = true,
+
+	.decoder_new = generic_decoder_new,
+	.decoder_free = generic_decoder_free,
+	.decode = a64_decode,
+	.call_before = a64_call_before,
+	.branch_operand = branch_operand,
+	.effects = a64_effects,
+
+	.plt_slot = a64_plt_slot,
+	.plt_alignment = 4,
+	.find_main = a64_find_main,
+	.is_setjmp = a64_is_setjmp,
+	.find_sigaction = a64_find_sigaction,
+	.switch_target = generic_no_switch_target,
+	.branch_slot = a64_branch_slot,
+	.has_landing_marks = true,
+
+	.reach = A64_BRANCH_REACH - CODE_MAX_SIZE,
+	.reaches_all_data = true,
+	.emit_moved = a64_emit_moved,
+	.emit_jump = a64_emit_jump,
+	.rewind = a64_rewind,
+	.spills = true,
+
+	.fast = &a64_fast,
+	.values = &values,
+};

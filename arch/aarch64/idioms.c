@@ -1,0 +1,81 @@
+/// The code that linkers and C libraries are known to write.
+#include "arch/aarch64/aarch64.h"
+
+static bool decode(const struct text_view *text, uint64_t address, struct insn *out)
+{
+	return text_decode(&arch_aarch64, text, address, out);
+}
+
+uint64_t a64_plt_slot(const struct text_view *text, uint64_t address)
+{
+	// This keeps out the stub that calls the resolver, which first saves registers.
+	struct insn first;
+	if (!decode(text, address, &first) ||
+	    !(first.landing_mark || a64_is_address(word_at(first.bytes))))
+		return 0;
+	return generic_plt_slot(&arch_aarch64, text, address);
+}
+
+uint64_t a64_find_main(const struct text_view *text, uint64_t entry)
+{
+	// In a static program, glibc's _start passes a jump to main that lies just after itself.
+	enum { LONGEST_START = 64 };
+	uint64_t main = emulate_to_main(&arch_aarch64, text, entry, 0);
+	struct insn insn;
+	if (main - entry >= LONGEST_START || !decode(text, main, &insn))
+		return main;
+	if ((insn.landing_mark || insn.kind == INSN_NOP) && !decode(text, main + 4, &insn))
+		return main;
+	return insn.kind == INSN_JUMP ? insn.target : main;
+}
+
+bool a64_is_setjmp(const struct text_view *text, uint64_t address)
+{
+	return generic_is_setjmp(&arch_aarch64, text, address, 0);
+}
+
+size_t a64_find_sigaction(const uint8_t *bytes, size_t size)
+{
+	uint32_t load = A64_MOVZ | (uint32_t)generic_syscall_number(SYSCALL_SIGACTION) << 5 | 8;
+	return generic_find_syscall(&arch_aarch64, bytes, size, load, INT32_MAX); // x8 or w8
+}
+
+/// Whether a branch nearby leads to an instruction after `first`, up to `last`.
+static bool has_side_door(const struct text_view *text, uint64_t first, uint64_t last)
+{
+	enum { SPAN = 4096 };
+	struct insn insn;
+	for (uint64_t at = first - MIN(first, SPAN); at < last + SPAN; at += 4) {
+		if (decode(text, at, &insn) &&
+		    (insn.kind == INSN_JUMP || insn.kind == INSN_BRANCH) && insn.target > first &&
+		    insn.target <= last)
+			return true;
+	}
+	return false;
+}
+
+uint64_t a64_branch_slot(const struct text_view *text, const struct insn *branch)
+{
+	enum { MOST_BEFORE = 16 };
+	unsigned reg = a64_branch_register(word_at(branch->bytes));
+	struct insn insn;
+	for (uint64_t start = branch->address - 4; branch->address - start <= 4 * MOST_BEFORE;
+	     start -= 4) {
+		if (!decode(text, start, &insn) || insn.kind > INSN_BRANCH)
+			break;
+		if (!a64_is_address(word_at(insn.bytes)))
+			continue;
+		struct emulation state = generic_slot_emulation(&arch_aarch64, text);
+		for (uint64_t at = start; at < branch->address && decode(text, at, &insn); at += 4)
+			emulation_step(&state, &insn);
+		uint64_t slot = generic_slot_of(&state, reg);
+		if (slot)
+			return has_side_door(text, start, branch->address) ? 0 : slot;
+	}
+	return 0;
+}
+
+bool a64_find_errno(const struct text_view *text, uint64_t address, struct errno_place *out)
+{
+	return emulate_thread_local(&arch_aarch64, text, address, 0, &out->slot, &out->offset);
+}

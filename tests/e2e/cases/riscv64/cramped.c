@@ -1,0 +1,28 @@
+// Compressed code with no room for a jump: tiny neighbours, and branches to the second of two
+// instructions that one would cover.
+//
+// compile: gcc -O1
+// compile: gcc -O1 -static -no-pie
+//
+// record: -F exercise --no-libcall
+// count: exercise=30 two_bytes=30 two_more=30 loops_past_entry=30 loops_unseen=30 straddles=30
+// part: exercise { two_bytes two_more loops_past_entry loops_unseen straddles }
+#include "test.h"
+
+long two_bytes(long), two_more(long), loops_past_entry(long, long), straddles(long);
+long loops_unseen(long, long, char *second_instruction);
+
+OPAQUE void exercise(long n)
+{
+	CHECK(two_bytes(n) == n && two_more(n) == n);
+	CHECK(loops_past_entry(7, n) == 2 * n);
+	CHECK(loops_unseen(7, n, (char *)loops_unseen + 2) == 3 * n);
+	CHECK(straddles(n) == n + 1001);
+}
+
+int main(void)
+{
+	for (long n = 1; n <= 30; n++)
+		exercise(n);
+	return 0;
+}

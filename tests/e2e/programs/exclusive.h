@@ -1,0 +1,31 @@
+/// The body of exclusive.c. A stop between the load and the store would make these loop for ever.
+#pragma once
+
+#include <pthread.h>
+
+#include "test.h"
+
+enum { ROUNDS = 100 };
+
+void starts_with_load(long *counter), loads_after_call(long *counter),
+	has_name_inside(long *counter);
+
+OPAQUE void *count_up(void *counter)
+{
+	for (int i = 0; i < ROUNDS; i++) {
+		starts_with_load(counter);
+		loads_after_call(counter);
+		has_name_inside(counter);
+	}
+	return NULL;
+}
+
+int main(void)
+{
+	long counter = 0;
+	pthread_t other;
+	CHECK(!pthread_create(&other, NULL, count_up, &counter));
+	count_up(&counter);
+	CHECK(!pthread_join(other, NULL) && counter == 2 * 3 * ROUNDS);
+	return 0;
+}

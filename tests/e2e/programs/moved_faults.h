@@ -1,0 +1,52 @@
+/// The body of faults.c, for processors whose traps leave the pc on themselves.
+#pragma once
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "test.h"
+
+extern char load_after_call[], own_trap[];
+
+int loads_first(int *), loads_after_call(int *);
+void is_illegal(void), traps(void);
+
+static int *page;
+static void *volatile seen_pc, *volatile seen_address;
+
+OPAQUE void on_signal(int number, siginfo_t *info, void *context)
+{
+	mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+
+	seen_pc = (void *)registers->PC;
+	seen_address = info->si_addr;
+	if (number == SIGSEGV)
+		mprotect(page, 1, PROT_READ);
+	else
+		registers->PC += 4;
+}
+
+INLINE void expect_fault(int (*load)(int *), void *pc)
+{
+	mprotect(page, 1, PROT_NONE);
+	CHECK(load(page) == 42 && seen_pc == pc && seen_address == page);
+}
+
+int main(void)
+{
+	page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	*page = 42;
+	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO };
+	CHECK(!sigaction(SIGSEGV, &action, NULL) && !sigaction(SIGILL, &action, NULL) &&
+	      !sigaction(SIGTRAP, &action, NULL));
+	for (int i = 0; i < 20; i++) {
+		expect_fault(loads_first, loads_first);
+		expect_fault(loads_after_call, load_after_call);
+		is_illegal();
+		CHECK(seen_pc == is_illegal && seen_address == is_illegal);
+		traps();
+		CHECK(seen_pc == own_trap);
+	}
+	return 0;
+}
