@@ -81,6 +81,12 @@ def mappings(pid):
     return found
 
 
+def load_address(pid):
+    """Where the first byte of the process's program lies."""
+    program = os.readlink(f"/proc/{pid}/exe")
+    return min(mapping.start for mapping in mappings(pid) if mapping.path == program)
+
+
 def is_foreign(mapping):
     """Whether a tracer made this mapping, in a program that generates no code of its own."""
     return "memfd:ptr-trace" in mapping.path or ("x" in mapping.permissions and not mapping.path)

@@ -61,6 +61,9 @@ static void print_summary(const struct record_options *options, const struct tra
 	if (summary->functions_declined)
 		buffer_printf(&line, "; %" PRIu64 " could not be (`info` on a recording says why)",
 			      summary->functions_declined);
+	if (summary->functions_muted)
+		buffer_printf(&line, "; %" PRIu64 " muted (`info` on a recording lists them)",
+			      summary->functions_muted);
 	if (totals->lost)
 		buffer_printf(&line, "; %" PRIu64 " events lost", totals->lost);
 	message_say("%s", buffer_text(&line));

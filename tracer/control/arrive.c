@@ -3,7 +3,7 @@
 
 #include "engine/context.h"
 #include "engine/fast.h"
-#include "probe/modules.h"
+#include "engine/goroutines.h"
 #include "probe/survey.h"
 #include "target/procfs.h"
 
@@ -57,7 +57,7 @@ void space_start(struct session *session, struct space *space, bool running)
 	if (running)
 		context_unwind(space, parked.items, parked.count, stacks);
 	fast_setup(space);
-	modules_arm(&space->probes);
+	space_arm(space);
 	space->phase = SPACE_TRACED;
 
 	uint64_t now = now_ns();
@@ -70,6 +70,8 @@ void space_start(struct session *session, struct space *space, bool running)
 		VEC_FREE(&stacks[i].frames);
 		task_start(session, task_of(thread));
 	}
+	if (running && goroutines_run_in(space))
+		goroutines_open_running(space);
 	VEC_EACH(thread, &parked)
 		task_resume(task_of(*thread), 0);
 	VEC_FREE(&parked);

@@ -21,7 +21,7 @@ enum failure {
 
 struct summary {
 	struct writer_totals totals;
-	uint64_t functions_found, functions_traced, functions_declined;
+	uint64_t functions_found, functions_traced, functions_declined, functions_muted;
 };
 
 struct report {

@@ -115,9 +115,14 @@ static void announce_start(struct controller *controller)
 	if (session->config->program)
 		return;
 	size_t threads = session->tasks.count;
-	inventory_warn_unmatched(&session->engine.inventory);
+	engine_warn_unmatched(&session->engine);
 	session_say(session, REPORT_NOTICE, "attached to %d with %zu thread%s; Ctrl-C detaches",
 		    session->root, threads, threads == 1 ? "" : "s");
+	if (session->config->overhead_by_default)
+		session_say(
+			session, REPORT_NOTICE,
+			"the hottest functions are muted if tracing costs over %g%%; --max-overhead changes that",
+			100 * session->config->max_overhead);
 }
 
 static void give_advice(struct controller *controller)
@@ -147,6 +152,7 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 	read_requests(controller);
 	check_signal_request(controller, now);
 	waits_end(session, now);
+	muting_chores(&session->engine);
 	if (now >= controller->next_flush) {
 		engine_flush(&session->engine);
 		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL
@@ -228,6 +234,9 @@ static struct error *start(struct controller *controller)
 	struct writer_options options = { now_ns(), config->min_duration, config->raw_time };
 	TRY(inventory_init(&engine->inventory, &config->selection,
 			   (struct warner){ pass_warning, session }));
+	TRY(usdt_init(&engine->usdt, &config->selection));
+	engine->muting = (struct muting){ .limit_calls = config->limit_calls,
+					  .max_overhead = config->max_overhead };
 	TRY(writer_open(setup->trace_fd, &options, &engine->writer));
 	writer_keep_last(engine->writer, config->last);
 	facts_begin(session);
@@ -259,7 +268,7 @@ static struct error *record(struct controller *controller, struct report *report
 		return TAKE(error);
 
 	if (!error && session->config->program)
-		inventory_warn_unmatched(&engine->inventory);
+		engine_warn_unmatched(engine);
 	facts_end(session, &report->summary);
 	writer_finish(engine->writer, now_ns());
 	report->summary.totals = writer_totals(engine->writer);

@@ -84,6 +84,7 @@ static void write_descriptor(struct space *space, struct site *site, const struc
 		.tag = patch_tag(site, RECORD_LONG),
 		.flags = list->flags,
 		.plan_count = list->count,
+		.task = space->go.layout,
 	};
 	SCOPED(buffer) struct buffer bytes = { 0 };
 	buffer_append(&bytes, &descriptor, sizeof(descriptor));
@@ -128,7 +129,7 @@ static bool has_result(const struct function *function)
 
 void capturing_prepare_entry(struct space *space, struct site *site)
 {
-	if (!space->probes.fast || !space->engine->recordings.all.count)
+	if (!space->probes.fast || !(space->engine->recordings.all.count || site->on_goroutine))
 		return;
 	struct site_plans *list = plans_of(space, site);
 	if (site->roles & ROLE_ENTRY)
@@ -138,6 +139,8 @@ void capturing_prepare_entry(struct space *space, struct site *site)
 	if (((site->roles & ROLE_ENTRY) && has_result(site->function)) ||
 	    ((site->roles & ROLE_LIBRARY_JUMP) && has_result(site->import)))
 		list->flags |= DESCRIPTOR_OWN_RETURN;
+	if (site->on_goroutine)
+		list->flags |= DESCRIPTOR_TASK;
 	if (site->roles & ROLES_READ_RETURN_ADDRESS)
 		list->flags |= DESCRIPTOR_ENTRY;
 	if (list->count || (list->flags & ~DESCRIPTOR_ENTRY))
@@ -148,10 +151,20 @@ void capturing_prepare_return(struct space *space, const struct function *functi
 			      uint64_t address)
 {
 	struct probes *probes = &space->probes;
-	struct site *site = probes->fast && has_result(function) ? site_get(probes, address) : NULL;
-	if (!site || !add_plan(plans_of(space, site), function->recording->exit))
+	struct site *site = (probes->fast && has_result(function)) || function->is_go
+				    ? site_get(probes, address)
+				    : NULL;
+	if (site)
+		site->on_goroutine |= function->is_go;
+	if (!site || !probes->fast)
 		return;
-	write_descriptor(space, site, plans_of(space, site));
+	struct site_plans *list = plans_of(space, site);
+	bool changed = function->is_go && !(list->flags & DESCRIPTOR_TASK);
+	list->flags |= function->is_go ? DESCRIPTOR_TASK : 0;
+	changed |= has_result(function) && add_plan(list, function->recording->exit);
+	if (!changed)
+		return;
+	write_descriptor(space, site, list);
 	struct patch *patch = patch_covering(probes, address);
 	if (patch)
 		patch_refresh(probes, patch);

@@ -16,7 +16,8 @@ void capturing_forget_stale(struct space *space);
 /// generated.
 void capturing_prepare_entry(struct space *space, struct site *site);
 
-/// Has the helper capture the result of `function` at `address`, which need not have a probe yet.
+/// Has the helper capture the result of `function`, and its goroutine, at `address`, which need not
+/// have a probe yet.
 void capturing_prepare_return(struct space *space, const struct function *function,
 			      uint64_t address);
 

@@ -56,6 +56,9 @@ static void open_running(struct thread *thread, struct function *function, uint6
 {
 	if (!function || !function->selected || !matcher_wants(&thread->matcher, &function->callee))
 		return;
+	// A thread's stack may run through a goroutine's, whose frames are opened on their own.
+	if (function->is_go != !!thread->goroutine)
+		return;
 	if (!function->is_import)
 		body_of(function);
 	thread_introduce(thread, function);

@@ -1,5 +1,6 @@
 /// From the records in a ring to the matcher.
 #include "engine/fast.h"
+#include "engine/goroutines.h"
 #include "engine/quiet.h"
 #include "engine/thread.h"
 #include "probe/explore.h"
@@ -21,73 +22,197 @@ static enum return_kind judge_unwatched(struct thread *thread, struct site *site
 	return explore_return_kind(&thread->space->probes, function, return_address);
 }
 
-static inline void apply(struct thread *thread, struct site *site, const struct record *record)
+static void apply(struct thread *carrier, struct site *site, const struct record *record)
 {
-	if (UNLIKELY(thread->retries.count) && thread_is_retrying(thread, site, record->sp))
+	if (carrier->retries.count && thread_is_retrying(carrier, site, record->sp))
 		return;
 	unsigned roles = site->roles;
 	// The site may have gained roles since this record was made.
-	if (UNLIKELY(site->unprepared))
-		roles &= site->prepared_roles | ~ROLES_CALL;
+	if (site->unprepared)
+		roles &= site->prepared_roles | ~ROLES_PREPARED;
 	if (!record->is_entry)
 		roles &= ~ROLES_READ_RETURN_ADDRESS;
+	carrier->event = (struct hit){ .site = site, .captured = record->captured };
+	struct thread *thread = goroutine_for_hit(carrier, site, record->task);
+	bool returned = thread_arrive(thread, site, record->sp);
+	thread_depart(thread, site, roles, record->sp, record->return_address,
+		      record->unwatched ? judge_unwatched : judge_watched);
+	muting_note_hit(carrier, site, returned);
+}
+
+/// Takes the common records, a shown call straight from the top frame and its return, with no
+/// callback. False leaves the record to apply().
+static inline bool apply_quickly(struct thread *thread, const struct site *site,
+				 const struct record *record)
+{
+	if (site->roles == ROLE_RETURN) {
+		const struct callee *callee =
+			matcher_try_return(&thread->matcher, site->address, record->sp);
+		if (!callee)
+			return false;
+		thread->event = (struct hit){ .site = site, .captured = record->captured };
+		thread_write_return(thread, function_of(callee));
+		return true;
+	}
+	const struct function *function = site->roles == ROLE_ENTRY	     ? site->function
+					  : site->roles == ROLE_LIBRARY_JUMP ? site->import
+									     : NULL;
+	if (!function || !record->is_entry || record->unwatched || site->unprepared ||
+	    !matcher_try_enter(&thread->matcher, &function->callee,
+			       record->sp + thread->tracee.arch->call_push, record->return_address))
+		return false;
 	thread->event = (struct hit){ .site = site, .captured = record->captured };
-	if (roles & (ROLE_RETURN | ROLE_LANDING))
-		thread_arrive(thread, site, record->sp);
-	if (UNLIKELY(record->unwatched))
-		thread_depart(thread, site, roles, record->sp, record->return_address,
-			      judge_unwatched);
-	else
-		thread_depart(thread, site, roles, record->sp, record->return_address,
-			      judge_watched);
+	thread->shown = true;
+	thread_write_call(thread, function);
+	return true;
+}
+
+/// The clock, as it stood after the heads of the rings were read.
+struct reading {
+	struct cycle_clock clock;
+	uint64_t cycles, time;
+};
+
+static struct reading read_clock(struct engine *engine)
+{
+	uint64_t cycles = cycle_clock_tick(&engine->clock);
+	return (struct reading){ engine->clock, cycles, cycle_clock_ns(&engine->clock, cycles) };
+}
+
+/// Takes the next record, unless it is later than `until`, and moves the thread's clock on to it.
+/// `*time` is set whenever there is a record, and is else 0.
+static inline bool take(struct thread *thread, const struct reading *reading, uint64_t until,
+			struct record *out, uint64_t *time)
+{
+	struct ring *ring = &thread->ring;
+	uint32_t tail = ring->tail;
+	*time = 0;
+	if (!ring_next(ring, out))
+		return false;
+	if (UNLIKELY(out->site >= thread->space->probes.site_count)) {
+		ring->tail = tail;
+		ring_discard(ring);
+		return false;
+	}
+	// No true record is later than the reading, so a damaged one cannot hold up the rest.
+	*time = cycle_clock_ns(&reading->clock, record_cycles(out, reading->cycles));
+	*time = *time > reading->time ? MIN(reading->time, until) : *time;
+	if (UNLIKELY(*time > until)) {
+		ring->tail = tail;
+		return false;
+	}
+	thread->now.time = MAX(thread->now.time, *time);
+	return true;
+}
+
+static uint64_t begin(struct thread *thread)
+{
+	thread->draining = true;
+	thread_advance(thread, 0);
+	return thread->ring.shared ? ring_begin(&thread->ring) : 0;
+}
+
+static void end(struct thread *thread, uint64_t records)
+{
+	enum { MEAN_RECORD_SIZE = 20 };
+	struct ring *ring = &thread->ring;
+	thread->draining = false;
+	if (!records && !ring->lost_bytes)
+		return;
+	ring_release(ring);
+	quiet_after_drain(thread, records);
+	thread_lose_events(thread, (ring->lost_bytes + MEAN_RECORD_SIZE - 1) / MEAN_RECORD_SIZE);
+	ring->lost_bytes = 0;
+}
+
+/// Returns the number of records.
+static uint64_t drain_one(struct thread *thread, uint64_t until)
+{
+	const struct probes *probes = &thread->space->probes;
+	const struct reading reading = read_clock(thread->space->engine);
+	bool quick = thread->out && !thread->retries.count &&
+		     !muting_is_on(&thread->space->engine->muting);
+	struct record record;
+	uint64_t count = 0, time;
+	while (take(thread, &reading, until, &record, &time)) {
+		struct site *site = site_by_id(probes, record.site);
+		if (UNLIKELY(!quick || !apply_quickly(thread, site, &record)))
+			apply(thread, site, &record);
+		if (++count % RECORDS_PER_RELEASE == 0)
+			ring_release(&thread->ring);
+	}
+	return count;
+}
+
+/// A ring that is being merged with others.
+struct source {
+	struct thread *thread;
+	uint64_t next_time, records;
+};
+
+/// A goroutine's records may lie in several rings, so these are taken in the order of time.
+static uint64_t drain_merged(struct space *space, uint64_t until)
+{
+	// What came before a record of this age was published before any head is read below.
+	until = MIN(until, read_clock(space->engine).time);
+	VEC(struct source) sources = { 0 };
+	uint64_t unread = 0;
+	VEC_EACH(thread, &space->threads) {
+		uint64_t bytes = begin(*thread);
+		if (bytes)
+			VEC_PUSH(&sources, (struct source){ .thread = *thread });
+		unread += bytes;
+	}
+	const struct reading reading = read_clock(space->engine);
+	while (sources.count) {
+		struct source *first = sources.items;
+		uint64_t limit = until;
+		for (struct source *other = first + 1; other <= &VEC_LAST(&sources); other++) {
+			limit = MIN(limit, MAX(first->next_time, other->next_time));
+			first = other->next_time < first->next_time ? other : first;
+		}
+		struct record record;
+		while (take(first->thread, &reading, limit, &record, &first->next_time)) {
+			apply(first->thread, site_by_id(&space->probes, record.site), &record);
+			if (++first->records % RECORDS_PER_RELEASE == 0)
+				ring_release(&first->thread->ring);
+		}
+		if (!first->next_time || first->next_time > until) {
+			ring_release(&first->thread->ring);
+			*first = sources.items[--sources.count];
+		}
+	}
+	VEC_EACH(thread, &space->threads)
+		end(*thread, 0);
+	VEC_FREE(&sources);
+	return unread;
 }
 
 uint64_t fast_drain_until(struct thread *thread, uint64_t until)
 {
-	struct ring *ring = &thread->ring;
-	if (!ring->shared || thread->draining)
+	if (!thread->block || thread->draining)
 		return 0;
-	uint64_t unread = ring_begin(ring);
-	if (!unread && !ring->lost_bytes)
-		return 0;
-
-	const struct probes *probes = &thread->space->probes;
-	uint64_t cycles = cycle_clock_tick(&thread->space->engine->clock);
-	const struct cycle_clock clock = thread->space->engine->clock;
-	uint64_t latest = cycle_clock_ns(&clock, cycles);
-	thread->draining = true;
-	thread_advance(thread, 0);
-	struct record record;
-	uint64_t count = 1;
-	for (uint32_t tail = ring->tail; ring_next(ring, &record); count++, tail = ring->tail) {
-		uint64_t time = MIN(cycle_clock_ns(&clock, record_cycles(&record, cycles)), latest);
-		if (UNLIKELY(time > until || record.site >= probes->site_count)) {
-			ring->tail = tail;
-			if (time <= until)
-				ring_discard(ring);
-			break;
-		}
-		thread->now.time = MAX(thread->now.time, time);
-		apply(thread, site_by_id(probes, record.site), &record);
-		if (count % RECORDS_PER_RELEASE == 0)
-			ring_release(ring);
-	}
-	ring_release(ring);
-	thread->draining = false;
-	quiet_after_drain(thread, count);
-
-	enum { MEAN_RECORD_SIZE = 20 };
-	thread_lose_events(thread, (ring->lost_bytes + MEAN_RECORD_SIZE - 1) / MEAN_RECORD_SIZE);
-	ring->lost_bytes = 0;
+	if (goroutines_run_in(thread->space))
+		return drain_merged(thread->space, until);
+	uint64_t unread = begin(thread);
+	end(thread, unread ? drain_one(thread, until) : 0);
 	return unread;
+}
+
+uint64_t fast_drain_space(struct space *space)
+{
+	if (space->rings && goroutines_run_in(space))
+		return drain_merged(space, UINT64_MAX);
+	uint64_t bytes = 0;
+	VEC_EACH(thread, &space->threads)
+		bytes += fast_drain(*thread);
+	return bytes;
 }
 
 uint64_t fast_drain_all(struct engine *engine)
 {
 	uint64_t bytes = 0;
-	VEC_EACH(space, &engine->spaces) {
-		VEC_EACH(thread, &(*space)->threads)
-			bytes += fast_drain(*thread);
-	}
+	VEC_EACH(space, &engine->spaces)
+		bytes += fast_drain_space(*space);
 	return bytes;
 }

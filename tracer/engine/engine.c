@@ -2,6 +2,7 @@
 
 #include "engine/capturing.h"
 #include "engine/fast.h"
+#include "engine/goroutines.h"
 #include "engine/known.h"
 #include "probe/modules.h"
 
@@ -20,6 +21,12 @@ void engine_flush(struct engine *engine)
 	fast_drain_all(engine);
 	engine->floor = time;
 	writer_sync(engine->writer, time);
+}
+
+void engine_warn_unmatched(struct engine *engine)
+{
+	inventory_warn_unmatched(&engine->inventory);
+	pattern_set_warn(engine->usdt.patterns, NULL, NULL, &engine->inventory.warner);
 }
 
 static struct space *add_space(struct engine *engine)
@@ -45,6 +52,10 @@ struct space *space_fork(const struct thread *parent, struct tracee *child, stru
 	space->layout_seen = from->layout_seen;
 	suspended_runs_copy(&space->suspended, &from->suspended);
 	space->has_coroutines = from->has_coroutines;
+	space->semaphores = from->semaphores;
+	VEC_UNSHARE(&space->semaphores);
+	space->go = from->go;
+	space->go.running = (struct map){ 0 };
 	fast_fork(space, from);
 	capturing_fork(space, from);
 	if (!probes_fork(&space->probes, &from->probes, memory, child, parent->clock_at_resume)) {
@@ -64,10 +75,14 @@ void space_free(struct space *space)
 		if (*slot == space)
 			*slot = engine->spaces.items[--engine->spaces.count];
 	}
+	goroutines_deinit(space, now_ns());
 	fast_deinit(space);
 	capturing_deinit(space);
 	probes_deinit(&space->probes);
 	suspended_runs_deinit(&space->suspended);
+	map_deinit(&space->unwanted);
+	map_deinit(&space->retiring);
+	VEC_FREE(&space->semaphores);
 	VEC_FREE(&space->threads);
 	free(space);
 }
@@ -99,14 +114,14 @@ void space_update_modules(struct space *space, bool arm)
 {
 	struct probes *probes = &space->probes;
 	// Records name sites by id, and the ids of an unloaded module's sites are used again.
-	VEC_EACH(thread, &space->threads)
-		fast_drain(*thread);
+	fast_drain_space(space);
 	size_t free_sites = probes->free_sites.count;
 	modules_scan(probes);
 	if (probes->free_sites.count != free_sites) {
 		known_forget_stale(space);
 		capturing_forget_stale(space);
 	}
+	usdt_forget_unmapped(space);
 	if (space->layout_seen != probes->layout_changes)
 		map_deinit(&probes->return_kinds);
 	space->layout_seen = probes->layout_changes;
@@ -115,5 +130,34 @@ void space_update_modules(struct space *space, bool arm)
 			announce(space->engine, module, probes->remote.tracee->pid);
 	}
 	if (arm)
-		modules_arm(probes);
+		space_arm(space);
+}
+
+void space_arm(struct space *space)
+{
+	VEC(struct module *) fresh = { 0 };
+	VEC_EACH(module, &space->probes.modules) {
+		if (!module->armed)
+			VEC_PUSH(&fresh, module);
+	}
+	modules_arm(&space->probes);
+	VEC_EACH(module, &fresh) {
+		goroutines_arm(space, *module);
+		usdt_arm(space, *module);
+	}
+	VEC_FREE(&fresh);
+}
+
+bool space_awaits(const struct space *space, uint64_t address)
+{
+	VEC_EACH(thread, &space->threads) {
+		if (matcher_awaits(&(*thread)->matcher, address))
+			return true;
+	}
+	MAP_EACH(slot, &space->go.running) {
+		const struct thread *goroutine = map_slot_pointer(slot);
+		if (matcher_awaits(&goroutine->matcher, address))
+			return true;
+	}
+	return suspended_runs_await(&space->suspended, address);
 }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "engine/cycles.h"
+#include "engine/muting.h"
 #include "engine/pointees.h"
 #include "engine/recording.h"
 #include "engine/ring.h"
+#include "engine/usdt.h"
 #include "probe/probes.h"
+#include "symbols/go.h"
 #include "trace/writer.h"
 
 struct engine_options {
@@ -22,7 +25,10 @@ struct engine {
 	uint64_t floor;	       ///< No event may be dated earlier: readers have been promised so.
 	uint64_t stop_latency; ///< The least time seen from a resume to the next stop.
 	uint64_t stops, stopped_time;
+	uint64_t repeated_traps; ///< Under --fast, the stops that no patch could save.
 	struct recordings recordings;
+	struct muting muting;
+	struct usdt usdt;
 	uint8_t captured[CAPTURED_MAX_SIZE]; ///< The values last read from a stopped thread.
 };
 
@@ -40,6 +46,14 @@ struct site_plans {
 	uint8_t flags; ///< enum descriptor_flag
 };
 
+/// What a space knows of its Go runtime. All zero if it has none.
+struct go_runtime {
+	struct range text;
+	struct go_offsets offsets;
+	struct task_layout layout;
+	struct map running; ///< From a goroutine's id to its struct thread.
+};
+
 struct space {
 	struct engine *engine;
 	struct probes probes;
@@ -53,6 +67,8 @@ struct space {
 	bool has_coroutines;
 	int64_t errno_offset;
 	struct pointees pointees;
+	VEC(struct semaphore) semaphores;
+	struct go_runtime go;
 
 	// The fast engine's.
 	struct ring_pool *rings;
@@ -62,6 +78,7 @@ struct space {
 	struct map known_slots;		   ///< A copy of the table of known values: index to key.
 	VEC(struct site_plans) site_plans; ///< By site id.
 	uint32_t descriptors_used;
+	struct map unwanted, retiring; ///< Return sites that muting is about to remove.
 };
 
 /// A probe that has fired and will fire again, since a signal sent the thread back to it.
@@ -91,11 +108,18 @@ struct thread {
 	uint64_t clock_at_resume; ///< The journal's.
 	VEC(struct retry) retries;
 	bool open, alert;
+	uint64_t hits; ///< For muting.
+
+	uint64_t goroutine;	///< Its id, if this is one.
+	bool awaits_first_call; ///< The goroutine enters the trace with that.
+	uint64_t mounted;	///< The goroutine of this thread's last event.
+	uint64_t stopped_when_mounted;
 
 	struct ring ring; ///< `shared` is NULL if it has none.
 	uint32_t ring_index;
 	uint64_t directory_key, directory_entry; ///< The latter is an address, or 0.
 	uint64_t block;				 ///< 0 if it has none.
+	uint32_t head_at_retirement;
 	bool draining;
 	bool shown; ///< A call of its has been shown since it was last drained.
 	size_t hidden_depth;
@@ -107,6 +131,9 @@ void engine_init(struct engine *engine, struct engine_options options);
 
 /// Writes out every event up to about now.
 void engine_flush(struct engine *engine);
+
+/// Warns of each pattern that has matched nothing.
+void engine_warn_unmatched(struct engine *engine);
 
 /// A space with no probes, in SPACE_ARRIVING. Takes ownership of `memory`.
 struct space *space_new(struct engine *engine, const struct arch *arch, struct memory memory);
@@ -120,6 +147,12 @@ void space_free(struct space *space);
 
 /// Brings the space up to date with its mappings. Unless `arm`, new modules get no probes yet.
 void space_update_modules(struct space *space, bool arm);
+
+/// Plants the probes of the modules that have none yet.
+void space_arm(struct space *space);
+
+/// Whether a frame of any thread, coroutine or goroutine will return to `address`.
+bool space_awaits(const struct space *space, uint64_t address);
 
 /// Tells the trace where process `pid` has each of the space's modules.
 void space_announce_modules(struct space *space, int pid);

@@ -53,8 +53,8 @@ enum whereabouts thread_rewind(struct thread *thread)
 static void expect_retry(struct thread *thread, uint64_t address)
 {
 	const struct site *site = site_at(&thread->space->probes, address);
-	// Seeing a return or a landing twice does no harm.
-	if (site && site->armed && (site->roles & ROLES_CALL))
+	// Seeing a return or a landing twice does no harm, and Go's functions start twice anyway.
+	if (site && site->armed && (site->roles & ROLES_PREPARED) && !site->on_goroutine)
 		VEC_PUSH(&thread->retries,
 			 (struct retry){ address, thread->tracee.arch->sp(&thread->tracee.regs),
 					 thread->matcher.frames.count });

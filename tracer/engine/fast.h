@@ -30,7 +30,14 @@ uint64_t fast_drain_until(struct thread *thread, uint64_t time);
 
 static inline uint64_t fast_drain(struct thread *thread)
 {
-	return thread->ring.shared ? fast_drain_until(thread, UINT64_MAX) : 0;
+	return thread->block ? fast_drain_until(thread, UINT64_MAX) : 0;
 }
 
+/// Whether a stopped thread is in the middle of the helper.
+static inline bool fast_is_in_helper(const struct thread *thread)
+{
+	return thread->tracee.arch->sp(&thread->tracee.regs) - thread->block <= BLOCK_SIZE;
+}
+
+uint64_t fast_drain_space(struct space *space);
 uint64_t fast_drain_all(struct engine *engine);

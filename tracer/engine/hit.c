@@ -29,6 +29,7 @@ static enum return_kind watch_return(struct thread *thread, struct site *site,
 {
 	struct space *space = thread->space;
 	look_for_module(space, address);
+	muting_keep_return(space, address);
 	enum return_kind kind = thread_watch_return(thread, function, site->address, address);
 	if (kind == RETURN_FOREIGN && !thread->matcher.signalled && !space->has_coroutines) {
 		space->has_coroutines = true;
@@ -62,22 +63,14 @@ static void prepare(struct thread *thread, struct site *site)
 	explore_prepare(probes, site);
 	if (site->roles & ROLE_ENTRY)
 		thread_introduce(thread, site->function);
-	if (site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP))
+	if (site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP | ROLE_EVENT))
 		thread_introduce(thread, site->import);
+	site->on_goroutine |= (site->roles & ROLE_ENTRY) && site->function->is_go;
 	site->prepared_roles = site->roles;
 	capturing_prepare_entry(thread->space, site);
 	struct patch *patch = patch_covering(probes, site->address);
 	if (patch)
 		patch_refresh(probes, patch);
-}
-
-static bool is_awaited(const struct space *space, uint64_t address)
-{
-	VEC_EACH(thread, &space->threads) {
-		if (matcher_awaits(&(*thread)->matcher, address))
-			return true;
-	}
-	return suspended_runs_await(&space->suspended, address);
 }
 
 /// Whether no thread could show, or be changed by, anything that the site reports.
@@ -97,7 +90,7 @@ static void economise(struct space *space, struct site *site, bool returned)
 	// A search for frames is costly on a deep stack, so it is made less and less often.
 	site->misses = returned ? 0 : (uint8_t)(site->misses + 1);
 	bool due = site->misses > 1 && !(site->misses & (site->misses - 1));
-	if ((site->roles & ROLE_RETURN) && due && !is_awaited(space, site->address))
+	if ((site->roles & ROLE_RETURN) && due && !space_awaits(space, site->address))
 		site->roles &= ~ROLE_RETURN;
 	if (site->roles && !space->open_threads && is_idle(space, site))
 		site_lift(&space->probes, site);
@@ -119,11 +112,16 @@ static void record_hit(struct thread *thread, struct site *site)
 	if (space->probes.fast)
 		watch_all_returns(thread, site, return_address);
 	thread->event = (struct hit){ .site = site, .is_live = true };
-	bool returned = thread_arrive(thread, site, sp);
-	thread_depart(thread, site, site->roles, sp, return_address, watch_return);
+	struct thread *caller =
+		goroutine_for_hit(thread, site, site->on_goroutine ? goroutine_of(thread, &sp) : 0);
+	bool returned = thread_arrive(caller, site, sp);
+	bool ends = site->roles & ROLE_TASK_END;
+	thread_depart(caller, site, site->roles, sp, return_address, watch_return);
+	muting_note_hit(thread, site, returned);
 	if (space->probes.fast)
 		return;
-	thread_update_interest(thread);
+	if (!ends)
+		thread_update_interest(caller);
 	economise(space, site, returned);
 }
 

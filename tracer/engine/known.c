@@ -36,13 +36,30 @@ void known_learn(struct space *space, uint64_t key)
 	write_slot(space, index, key);
 }
 
+static void bury(struct space *space, struct map_slot *slot)
+{
+	slot->value = TOMBSTONE;
+	write_slot(space, slot->key, TOMBSTONE);
+}
+
 void known_forget_stale(struct space *space)
 {
 	MAP_EACH(slot, &space->known_slots) {
 		const struct site *site = site_at(&space->probes, slot->value);
-		if (slot->value == TOMBSTONE || (site && (site->roles & ROLE_RETURN)))
-			continue;
-		slot->value = TOMBSTONE;
-		write_slot(space, slot->key, TOMBSTONE);
+		if (slot->value != TOMBSTONE && !(site && (site->roles & ROLE_RETURN)))
+			bury(space, slot);
+	}
+}
+
+void known_forget_returns(struct space *space, const struct map *addresses)
+{
+	// A tag leaves the low bits of its address as they are. Forgetting too much costs one stop.
+	const uint64_t low_bits = (UINT64_C(1) << KNOWN_TAG_SHIFT) - 1;
+	SCOPED(map) struct map lows = { 0 };
+	MAP_EACH(slot, addresses)
+		map_put(&lows, slot->key & low_bits, 1);
+	MAP_EACH(slot, &space->known_slots) {
+		if (map_get(&lows, slot->value & low_bits))
+			bury(space, slot);
 	}
 }

@@ -11,3 +11,6 @@ void known_learn(struct space *space, uint64_t key);
 
 /// Forgets every key but the return addresses that still have a probe.
 void known_forget_stale(struct space *space);
+
+/// Makes each later call that returns to one of these addresses stop, until it is learnt again.
+void known_forget_returns(struct space *space, const struct map *addresses);

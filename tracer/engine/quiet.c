@@ -1,5 +1,6 @@
 #include "engine/quiet.h"
 
+#include "engine/fast.h"
 #include "engine/thread.h"
 
 /// Recording this many costs about as much as a few stops.
@@ -30,10 +31,9 @@ static bool is_hidden(const struct thread *thread)
 void quiet_update(struct thread *thread)
 {
 	const struct matcher *matcher = &thread->matcher;
-	const struct tracee *tracee = &thread->tracee;
 	thread->hidden_records = 0;
 	// One that is in the helper may have looked at the zone already.
-	if (!thread->ring.shared || tracee->arch->sp(&tracee->regs) - thread->block <= BLOCK_SIZE)
+	if (!thread->ring.shared || fast_is_in_helper(thread))
 		return;
 	struct quiet_zone zone = { 0 };
 	if ((is_hidden(thread) || filter_has_patterns(matcher->filter)) && can_have_zone(thread)) {

@@ -1,30 +1,25 @@
 #include "engine/thread.h"
 
-#include "engine/capturing.h"
 #include "engine/fast.h"
+#include "engine/goroutines.h"
 #include "engine/quiet.h"
 #include "probe/explore.h"
 #include "probe/modules.h"
 #include "probe/sites.h"
 #include "target/procfs.h"
 
-static const struct function *function_of(const struct callee *callee)
-{
-	return (const void *)((const char *)callee - offsetof(struct function, callee));
-}
-
 static void open_frame(void *context, const struct callee *callee, enum opening opening)
 {
 	struct thread *thread = context;
 	thread->shown = true;
+	goroutine_enter_trace(thread);
 	if (!thread->out)
 		return;
-	if (LIKELY(!function_of(callee)->recording) || opening != OPEN_CALL) {
+	if (opening == OPEN_CALL)
+		thread_write_call(thread, function_of(callee));
+	else
 		writer_enter(thread->out, callee->id, opening, thread->now, NULL);
-		return;
-	}
-	struct values values = capturing_arguments(thread, function_of(callee));
-	writer_enter(thread->out, callee->id, opening, thread->now, &values);
+	muting_note_opening(thread, function_of(callee), opening);
 }
 
 static void close_frame(void *context, const struct callee *callee, enum closing closing, bool seen)
@@ -32,12 +27,11 @@ static void close_frame(void *context, const struct callee *callee, enum closing
 	struct thread *thread = context;
 	if (!thread->out)
 		return;
-	if (LIKELY(!function_of(callee)->recording) || !seen) {
+	if (seen)
+		thread_write_return(thread, function_of(callee));
+	else
 		writer_leave(thread->out, closing, thread->now, NULL);
-		return;
-	}
-	struct values values = capturing_result(thread, function_of(callee));
-	writer_leave(thread->out, closing, thread->now, &values);
+	muting_note_closing(thread, function_of(callee));
 }
 
 struct range thread_own_stack(struct thread *thread)
@@ -88,6 +82,7 @@ static struct call_arguments find_arguments(void *context, const struct callee *
 static void set_terms(void *context, const struct call_terms *terms)
 {
 	struct thread *thread = context;
+	goroutine_enter_trace(thread);
 	if (thread->out)
 		writer_set_terms(thread->out, terms);
 }
@@ -112,30 +107,50 @@ void thread_update_interest(struct thread *thread)
 	set_interest(thread, filter_is_open(state), filter_is_alert(thread->matcher.filter, state));
 }
 
+static void switch_tracing(struct thread *thread, bool on)
+{
+	thread->matcher.state.off = !on;
+	thread_update_interest(thread);
+}
+
 void threads_switch_tracing(struct engine *engine, bool on)
 {
 	fast_drain_all(engine);
 	engine->inventory.filter.starts_off = !on;
 	VEC_EACH(space, &engine->spaces) {
-		VEC_EACH(thread, &(*space)->threads) {
-			(*thread)->matcher.state.off = !on;
-			thread_update_interest(*thread);
-		}
+		VEC_EACH(thread, &(*space)->threads)
+			switch_tracing(*thread, on);
+		MAP_EACH(slot, &(*space)->go.running)
+			switch_tracing(map_slot_pointer(slot), on);
 	}
 	quiet_end_all(engine);
 }
 
-void thread_join(struct thread *thread, struct space *space)
+void thread_start_matching(struct thread *thread, struct space *space)
 {
 	thread->space = space;
 	thread->tracee.arch = space->probes.arch;
 	thread->own_stack = (struct range){ 0 };
-	thread->index = space->threads.count;
-	VEC_PUSH(&space->threads, thread);
 	matcher_init(&thread->matcher, &space->engine->inventory.filter, &space->suspended, &host,
 		     thread);
 	thread->matcher.triggers = &triggers;
 	thread_update_interest(thread);
+}
+
+void thread_close_all(struct thread *thread)
+{
+	thread_lose_events(thread, thread->matcher.too_deep);
+	matcher_finish(&thread->matcher);
+	matcher_deinit(&thread->matcher);
+	set_interest(thread, false, false);
+	VEC_FREE(&thread->retries);
+}
+
+void thread_join(struct thread *thread, struct space *space)
+{
+	thread->index = space->threads.count;
+	VEC_PUSH(&space->threads, thread);
+	thread_start_matching(thread, space);
 }
 
 void thread_leave(struct thread *thread)
@@ -143,12 +158,8 @@ void thread_leave(struct thread *thread)
 	struct space *space = thread->space;
 	fast_drain(thread);
 	thread_advance(thread, now_ns());
-	thread_lose_events(thread, thread->matcher.too_deep);
-	matcher_finish(&thread->matcher);
-	matcher_deinit(&thread->matcher);
+	thread_close_all(thread);
 	fast_release_thread(thread);
-	set_interest(thread, false, false);
-	VEC_FREE(&thread->retries);
 
 	struct thread *last = space->threads.items[--space->threads.count];
 	space->threads.items[thread->index] = last;
@@ -198,12 +209,16 @@ void thread_resuming(struct thread *thread)
 	thread->stopped_at = thread->now.time;
 	thread->clock_at_resume = space->probes.journal.clock;
 	quiet_update(thread);
+	muting_note_resuming(thread);
 	probes_use_thread(&space->probes, NULL);
 }
 
 void thread_signalled(struct thread *thread, int signal)
 {
 	thread->matcher.signalled = true;
+	// Go's runtime sends itself this one to pre-empt a goroutine.
+	if (signal == SIGURG && goroutines_run_in(thread->space))
+		return;
 	if (thread->out && !thread->space->engine->options.no_event &&
 	    filter_shows_signals(thread->matcher.filter, matcher_state(&thread->matcher)))
 		writer_signal(thread->out, signal, thread->now);
@@ -228,10 +243,15 @@ void thread_introduce(struct thread *thread, struct function *function)
 		.library = function->is_import
 				   ? modules_definer(&thread->space->probes, function->name)
 				   : NULL,
+		.kind = function->probe ? KIND_PROBE : KIND_FUNCTION,
 		.style = filter_style(&engine->inventory.filter, function->callee.marks),
 	};
 	function->callee.id = writer_add_function(engine->writer, &record);
-	recordings_describe(&engine->recordings, &thread->space->probes, engine->writer, function);
+	if (function->probe)
+		usdt_introduce(thread->space, function);
+	else
+		recordings_describe(&engine->recordings, &thread->space->probes, engine->writer,
+				    function);
 	filter_note_signature(&engine->inventory.filter, function->callee.marks,
 			      function->recording ? function->recording->signature : NULL);
 }
@@ -240,7 +260,8 @@ enum return_kind thread_watch_return(struct thread *thread, struct function *fun
 				     uint64_t entry, uint64_t address)
 {
 	struct probes *probes = &thread->space->probes;
-	if (function->recording && explore_return_kind(probes, function, address) == RETURN_PROBED)
+	if ((function->recording || function->is_go) &&
+	    explore_return_kind(probes, function, address) == RETURN_PROBED)
 		capturing_prepare_return(thread->space, function, address);
 	return explore_watch_return(probes, function, entry, address);
 }

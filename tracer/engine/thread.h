@@ -1,13 +1,18 @@
 /// A thread's life in the engine, and the path from its probes to the trace.
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/capturing.h"
+#include "engine/goroutines.h"
 
 /// Adds a thread, with an empty stack, to `space`.
 void thread_join(struct thread *thread, struct space *space);
 
 /// Records its last events, closes its frames as unfinished and takes it out of its space.
 void thread_leave(struct thread *thread);
+
+/// The parts of those two that a goroutine needs too.
+void thread_start_matching(struct thread *thread, struct space *space);
+void thread_close_all(struct thread *thread);
 
 /// Opens the frames that a child has from `parent`.
 void thread_inherit_frames(struct thread *thread, const struct thread *parent);
@@ -46,6 +51,27 @@ bool thread_is_retrying(struct thread *thread, const struct site *site, uint64_t
 /// Closes the top frame if it has returned to `site`, having popped some of its arguments.
 bool thread_return_popping(struct thread *thread, const struct site *site, uint64_t sp);
 
+/// These write the event in hand, with its values. The thread must have an `out`.
+static inline void thread_write_call(struct thread *thread, const struct function *function)
+{
+	if (!function->recording) {
+		writer_enter(thread->out, function->callee.id, OPEN_CALL, thread->now, NULL);
+		return;
+	}
+	struct values values = capturing_arguments(thread, function);
+	writer_enter(thread->out, function->callee.id, OPEN_CALL, thread->now, &values);
+}
+
+static inline void thread_write_return(struct thread *thread, const struct function *function)
+{
+	if (!function->recording) {
+		writer_leave(thread->out, CLOSE_RETURN, thread->now, NULL);
+		return;
+	}
+	struct values values = capturing_result(thread, function);
+	writer_leave(thread->out, CLOSE_RETURN, thread->now, &values);
+}
+
 /// Applies a site's roles that end frames. Returns whether a frame returned there.
 static inline bool thread_arrive(struct thread *thread, const struct site *site, uint64_t sp)
 {
@@ -53,8 +79,10 @@ static inline bool thread_arrive(struct thread *thread, const struct site *site,
 		return true;
 	if (UNLIKELY(thread->tracee.arch->callee_pops) && thread_return_popping(thread, site, sp))
 		return true;
+	// Go's landing is a function, which the frame that has recovered calls.
 	if (site->roles & ROLE_LANDING)
-		matcher_land(&thread->matcher, sp);
+		matcher_land(&thread->matcher,
+			     sp + (thread->goroutine ? thread->tracee.arch->call_push : 0));
 	return false;
 }
 
@@ -65,7 +93,7 @@ typedef enum return_kind (*return_judge)(struct thread *thread, struct site *sit
 static inline void thread_call(struct thread *thread, struct site *site, struct function *function,
 			       uint64_t sp, uint64_t return_address, return_judge judge)
 {
-	if (!matcher_wants(&thread->matcher, &function->callee))
+	if (function->muted || !matcher_wants(&thread->matcher, &function->callee))
 		return;
 	struct entry entry = { &function->callee, sp, return_address,
 			       judge(thread, site, function, return_address) };
@@ -75,21 +103,23 @@ static inline void thread_call(struct thread *thread, struct site *site, struct 
 		matcher_exit(&thread->matcher, sp);
 }
 
-/// Applies the roles that follow thread_arrive()'s.
+/// Applies the roles that follow thread_arrive()'s. A goroutine may be freed by this.
 static inline void thread_depart(struct thread *thread, struct site *site, unsigned roles,
 				 uint64_t sp, uint64_t return_address, return_judge judge)
 {
 	uint64_t caller_sp = sp + thread->tracee.arch->call_push;
 	if (roles & ROLE_ENTRY)
 		thread_call(thread, site, site->function, caller_sp, return_address, judge);
-	if (LIKELY(!(roles & (ROLE_LIBRARY_JUMP | ROLE_LIBRARY_CALL | ROLE_EXIT))))
-		return;
+	if (roles & ROLE_EVENT)
+		usdt_fire(thread, site->import);
 	if (roles & ROLE_LIBRARY_JUMP)
 		thread_call(thread, site, site->import, caller_sp, return_address, judge);
 	if (roles & ROLE_LIBRARY_CALL)
 		thread_call(thread, site, site->import, sp, site->address + site->call_size, judge);
 	if (roles & ROLE_EXIT)
 		matcher_exit(&thread->matcher, caller_sp + site->pops);
+	if ((roles & ROLE_TASK_END) && thread->goroutine)
+		goroutine_end(thread);
 }
 
 /// Updates the space's count of the threads that could show something, and puts lifted probes

@@ -132,12 +132,15 @@ static bool locate_probe(struct thread *thread, const siginfo_t *info)
 
 struct trap_result trap_handle(struct thread *thread, const siginfo_t *info)
 {
-	struct trap_result result = { .ours = locate_probe(thread, info) };
 	struct probes *probes = &thread->space->probes;
+	bool asked = info->si_signo == SIGTRAP && arena_at(probes, tracee_pc(&thread->tracee));
+	struct trap_result result = { .ours = locate_probe(thread, info) };
 	if (!result.ours || thread->space->phase == SPACE_RESTORED)
 		return result;
 	uint64_t address = tracee_pc(&thread->tracee);
 	struct site *site = site_at(probes, address);
+	if (probes->fast && !asked && (!site || (site->planned && !(site->roles & ROLES_STOP))))
+		thread->space->engine->repeated_traps++;
 	if (site) {
 		result.roles = site->roles;
 		if (site->roles & ROLE_SIGACTION)

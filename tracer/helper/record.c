@@ -77,11 +77,11 @@ static uint32_t fill_long(struct helper_block *block, const struct descriptor *d
 			  struct long_record *record)
 {
 	record->task = 0;
-	if (descriptor->flags & DESCRIPTOR_TASK) {
-		const uint8_t *task = at(block->registers.general[descriptor->task.pointer]);
+	const uint8_t *task = at(block->registers.general[descriptor->task.pointer]);
+	if ((descriptor->flags & DESCRIPTOR_TASK) && task)
 		record->task = *(const unaligned_64 *)(task + descriptor->task.id);
+	if (record->task)
 		record->sp -= *(const uintptr_t *)(const void *)(task + descriptor->task.stack_top);
-	}
 	if (descriptor->needs)
 		helper_read_registers(&block->registers, descriptor->needs);
 

@@ -1,6 +1,7 @@
 #include "probe/explore.h"
 
 #include "probe/body.h"
+#include "probe/go.h"
 #include "probe/modules.h"
 #include "probe/planner.h"
 #include "probe/sites.h"
@@ -161,10 +162,12 @@ static bool is_data_or_its_padding(const struct unit *unit, uint64_t address)
 
 static enum return_kind classify(struct probes *probes, uint64_t address)
 {
+	const struct module *module = probes_module_at(probes, arch_before(probes->arch, address));
+	if (module && go_ends_goroutine(module->unit, address - module->bias))
+		return RETURN_PROBED;
 	struct insn call;
 	if (!explore_call_before(probes, address, &call))
 		return RETURN_FOREIGN;
-	const struct module *module = probes_module_at(probes, arch_before(probes->arch, address));
 	if (!module)
 		return RETURN_UNPROBED;
 	// After a call that never returns comes the next function, padding or data.

@@ -1,6 +1,7 @@
 #include "probe/inventory.h"
 
 #include "arch/values.h"
+#include "probe/go.h"
 #include "values/recipe.h"
 
 #include <elf.h>
@@ -9,13 +10,27 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/// The -P patterns that name a module, or those that do not.
-static struct error *only_patterns(const struct selection *selection, bool with_module,
+static bool names_module(const char *pattern)
+{
+	return strchr(pattern, '@');
+}
+
+static bool names_no_module(const char *pattern)
+{
+	return !names_module(pattern);
+}
+
+static bool is_specific(const char *pattern)
+{
+	return pattern[0] != '.' || (pattern[1] && pattern[1] != '@');
+}
+
+static struct error *only_patterns(const struct selection *selection, bool (*wanted)(const char *),
 				   struct pattern_set **out)
 {
 	VEC(const char *) texts = { 0 };
 	for (const char *const *text = selection->only; text && *text; text++) {
-		if (!!strchr(*text, '@') == with_module)
+		if (wanted(*text))
 			VEC_PUSH(&texts, *text);
 	}
 	VEC_PUSH(&texts, NULL);
@@ -32,7 +47,8 @@ static struct error *read_value_rules(struct inventory *inventory)
 					 selection->string_size };
 	SCOPED(value_rules) struct value_rules *rules = NULL;
 	TRY(value_rules_new(&options, arch_host()->values->convention, &rules));
-	if (value_rules_are_active(rules) || inventory->filter.has_conditions)
+	if (value_rules_are_active(rules) || inventory->filter.has_conditions ||
+	    (selection->probes && *selection->probes))
 		inventory->values = TAKE(rules);
 	return NULL;
 }
@@ -42,8 +58,9 @@ struct error *inventory_init(struct inventory *inventory, const struct selection
 {
 	*inventory = (struct inventory){ .selection = selection, .warner = warner };
 	TRY(filter_init(&inventory->filter, &selection->filter));
-	TRY(only_patterns(selection, false, &inventory->only));
-	TRY(only_patterns(selection, true, &inventory->only_in_module));
+	TRY(only_patterns(selection, names_no_module, &inventory->only));
+	TRY(only_patterns(selection, names_module, &inventory->only_in_module));
+	TRY(only_patterns(selection, is_specific, &inventory->named));
 	TRY(pattern_set_new("-U", selection->except, selection->filter.match, &inventory->except));
 	TRY(read_value_rules(inventory));
 	return inventory_decoder(inventory, arch_host())
@@ -73,6 +90,7 @@ void inventory_deinit(struct inventory *inventory)
 	VEC_FREE(&inventory->decoders);
 	pattern_set_cleanup(&inventory->only);
 	pattern_set_cleanup(&inventory->only_in_module);
+	pattern_set_cleanup(&inventory->named);
 	pattern_set_cleanup(&inventory->except);
 	value_rules_free(inventory->values);
 	filter_deinit(&inventory->filter);
@@ -124,13 +142,16 @@ static void learn(void *context, struct function *function)
 			 (selection->return_specs && *selection->return_specs);
 	if (!has_only(inventory) && pattern_set_is_empty(inventory->except) && !has_specs &&
 	    !filter_has_patterns(&inventory->filter)) {
-		function->selected = true;
+		function->selected = !go_is_machinery(function);
+		go_judge(function);
 		return;
 	}
 	struct function_name name = { inventory_shown_name(inventory, function), function->name,
 				      function->unit->name };
 	pattern_set_learn(inventory->only, &name);
 	pattern_set_learn(inventory->only_in_module, &name);
+	if (go_is_machinery(function))
+		pattern_set_learn(inventory->named, &name);
 	pattern_set_learn(inventory->except, &name);
 	filter_learn(&inventory->filter, &name);
 	if (has_specs)
@@ -162,7 +183,10 @@ static void judge(struct docket *docket)
 		bool chosen = pattern_set_match(inventory->only_in_module, name);
 		chosen |= by_default &&
 			  (!has_only(inventory) || pattern_set_match(inventory->only, name));
+		chosen = chosen &&
+			 (!go_is_machinery(function) || pattern_set_match(inventory->named, name));
 		function->selected = !pattern_set_match(inventory->except, name) && chosen;
+		go_judge(function);
 		uint32_t marks =
 			function->selected ? marks_of(&inventory->filter, function, name) : 0;
 		// One that is only hidden changes nothing, so it needs no probe.

@@ -13,6 +13,7 @@ struct inventory {
 	const struct selection *selection;
 	struct filter filter;
 	struct pattern_set *only, *only_in_module, *except;
+	struct pattern_set *named;  ///< The -P patterns other than ".".
 	struct value_rules *values; ///< NULL if no values are wanted.
 	struct warner warner;
 	VEC(struct arch_decoder) decoders;

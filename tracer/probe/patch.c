@@ -51,15 +51,15 @@ uint32_t patch_tag(const struct site *site, unsigned kind)
 /// What the site means for the helper's quiet zone.
 static uint32_t quiet_order(const struct site *site)
 {
-	unsigned marks =
-		(site->roles & ROLE_ENTRY ? site->function->callee.marks : 0) |
-		(site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP) ? site->import->callee.marks
-								       : 0);
+	unsigned marks = (site->roles & ROLE_ENTRY ? site->function->callee.marks : 0) |
+			 (site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP | ROLE_EVENT)
+				  ? site->import->callee.marks
+				  : 0);
 	if (site->roles & (ROLE_LANDING | ROLE_EXIT | ROLE_TASK_END))
 		return ORDER_WAKES;
 	if (!marks)
 		return 0;
-	if (site->roles & (ROLE_RETURN | ROLE_LIBRARY_CALL))
+	if (site->roles & (ROLE_RETURN | ROLE_LIBRARY_CALL | ROLE_EVENT))
 		return ORDER_WAKES;
 	return marks == MARK_SHOW ? ORDER_OPENS : marks == MARK_DROP ? ORDER_HUSHES : ORDER_WAKES;
 }

@@ -26,6 +26,7 @@ enum role {
 	ROLE_TASK_END = 1 << 15, ///< A goroutine ends here.
 
 	ROLES_CALL = ROLE_ENTRY | ROLE_LIBRARY_JUMP | ROLE_LIBRARY_CALL,
+	ROLES_PREPARED = ROLES_CALL | ROLE_EVENT, ///< Their first event needs a stop.
 	ROLES_READ_RETURN_ADDRESS = ROLE_ENTRY | ROLE_LIBRARY_JUMP,
 	ROLES_WATCH = ROLE_INDIRECT | ROLE_CALLBACK | ROLE_SETJMP | ROLE_UNWINDER,
 	ROLES_STOP = ROLE_LOADER | ROLE_SIGACTION | ROLE_PROGRAM_EXIT, ///< Under either engine.
@@ -37,6 +38,7 @@ struct site {
 	struct function *function, *import;
 	uint32_t id;
 	uint32_t descriptor; ///< The place of its struct descriptor for the helper, or 0.
+	uint32_t hits;	     ///< For muting.
 	uint16_t roles;
 	uint16_t prepared_roles;	///< Those that it had at its last stop.
 	uint16_t pops;			///< For ROLE_EXIT.
@@ -45,6 +47,7 @@ struct site {
 	uint8_t argument;		///< For ROLE_CALLBACK and ROLE_UNWINDER.
 	uint8_t call_size, return_kind; ///< For ROLE_LIBRARY_CALL.
 	uint8_t misses;			///< Hits in a row that closed no frame.
+	bool on_goroutine;		///< A register holds one whenever it is hit.
 	bool armed;
 	bool declined;	 ///< It cannot have a probe.
 	bool unprepared; ///< It has gained a role that needs a stop before its next event.

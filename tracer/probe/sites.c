@@ -87,7 +87,7 @@ struct site *site_add_roles(struct probes *probes, uint64_t address, unsigned ro
 	if (site->declined)
 		return NULL;
 	site->roles |= (uint16_t)roles;
-	site->unprepared |= !!(gained & (ROLES_CALL | ROLE_EXPLORE));
+	site->unprepared |= !!(gained & (ROLES_PREPARED | ROLE_EXPLORE));
 	site->misses = 0;
 	if (gained && probes->arch->link_register && !inspect(probes, site)) {
 		site_decline(probes, site, DECLINE_UNMOVABLE);

@@ -12,6 +12,8 @@ const char *decline_reason(enum decline decline)
 		[DECLINE_NO_ROOM] = "no memory for our code can be had near it",
 		[DECLINE_SHADOW_STACK] = "it starts with a call, under a shadow stack",
 		[DECLINE_TOO_MANY_SITES] = "the process has too many probes",
+		[DECLINE_GO_ASSEMBLY] = "Go assembly need not keep its goroutine in a register",
+		[DECLINE_GO_VERSION] = "goroutines are known from Go 1.18 on, and not on i386",
 	};
 	return reasons[decline];
 }

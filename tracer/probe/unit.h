@@ -17,10 +17,19 @@ enum decline {
 	DECLINE_NO_ROOM,
 	DECLINE_SHADOW_STACK,
 	DECLINE_TOO_MANY_SITES,
+	DECLINE_GO_ASSEMBLY,
+	DECLINE_GO_VERSION,
 	DECLINE_COUNT,
 };
 
 const char *decline_reason(enum decline decline);
+
+/// What muting knows of a function's calls.
+struct heat {
+	uint64_t calls;
+	uint64_t time; ///< The sum of their durations, while none is open.
+	uint32_t open;
+};
 
 struct function {
 	struct callee callee;
@@ -28,15 +37,24 @@ struct function {
 	uint64_t size;	  ///< 0 if unknown.
 	const char *name; ///< Mangled, or NULL.
 	struct unit *unit;
-	struct body *body;	     ///< NULL until it has been decoded.
-	struct recording *recording; ///< The engine's, once it has run with values.
-	uint64_t stub;		     ///< An import's PLT stub, or 0.
-	uint8_t source;		     ///< enum symbol_source
-	uint8_t kind;		     ///< enum symbol_kind
-	uint8_t declined;	     ///< enum decline
+	struct body *body;		///< NULL until it has been decoded.
+	struct recording *recording;	///< The engine's, once it has run with values.
+	const struct usdt_probe *probe; ///< If it stands for one.
+	struct heat heat;
+	uint64_t stub;	  ///< An import's PLT stub, or 0.
+	uint8_t source;	  ///< enum symbol_source
+	uint8_t kind;	  ///< enum symbol_kind
+	uint8_t declined; ///< enum decline
 	bool is_import, never_returns;
+	bool is_go;
 	bool selected; ///< The user wants its calls.
+	bool muted;
 };
+
+static inline struct function *function_of(const struct callee *callee)
+{
+	return (void *)((const char *)callee - offsetof(struct function, callee));
+}
 
 /// What decoding has shown of each byte of code, as bits.
 enum flow_mark {

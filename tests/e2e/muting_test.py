@@ -1,0 +1,74 @@
+"""--limit-calls and --max-overhead."""
+
+from harness import procfs
+from harness.compiler import build
+from harness.expect import expect_counts, expect_equal, expect_message, expect_untouched
+from harness.process import Process, wait_until
+
+
+def muted(tracer):
+    return sorted(line.split()[0] for line in tracer.facts().get("muted", "").splitlines())
+
+
+def test_limit_gives_that_many_calls_and_then_no_stops(tracer):
+    result = tracer.compare("--no-libcall --limit-calls 25", build("many_calls.c"), 30_000_000)
+    expect_counts(tracer.replay(), {"main": 1, "trunk": 1, "branch": 25, "leaf": 25, "rare": 1})
+    expect_equal(muted(tracer), ["branch", "leaf"])
+    expect_message(result, "2 muted")
+    assert tracer.number("stops") < 400
+    assert not any(node.notes for node in tracer.replay().nodes())
+
+
+def test_limit_holds_for_library_calls_through_the_got(tracer):
+    tracer.compare("--limit-calls 3", build("responder.c", "gcc -O1 -fno-plt"), stdin="\n" * 9)
+    expect_counts(tracer.replay(), {"respond": 3, "square": 3, "dprintf": 3, "exit": 1})
+
+
+def start_busy():
+    target = Process(build("busy.c"))
+    expect_equal(target.ask(), "busy")
+    return target
+
+
+def is_restored(target, tracer, name):
+    """Whether the function's code, and the return site of its calls, are the file's again."""
+    functions = tracer.functions(f"-p {target.pid}")
+    start = procfs.load_address(target.pid)
+    for function in [functions[name], functions["dispatch"]]:
+        with open(f"/proc/{target.pid}/mem", "rb") as memory, open("busy", "rb") as file:
+            memory.seek(start + function.address)
+            file.seek(function.address)
+            if memory.read(function.size) != file.read(function.size):
+                return False
+    return True
+
+
+def test_budget_mutes_the_hot_and_keeps_the_cold(tracer):
+    target = start_busy()
+    session = tracer.attach(target.pid, "--no-libcall --max-overhead 5%")
+    for _ in range(2):
+        wait_until(lambda: is_restored(target, tracer, "hot"), "the hot probes are gone")
+        expect_equal(target.ask(), "busy")
+    wait_until(lambda: is_restored(target, tracer, "hot"), "the last call has returned")
+    session.detach()
+    expect_untouched(target.pid)
+    expect_equal(muted(tracer), ["dispatch", "hot"])
+    calls = tracer.replay("-F cold").find("cold")
+    expect_equal([call.notes for call in calls], [[], []])
+
+
+def test_bare_attach_has_a_budget_and_says_so(tracer):
+    target = start_busy()
+    session = tracer.attach(target.pid)
+    wait_until(lambda: is_restored(target, tracer, "hot"), "the hot probes are gone")
+    session.detach()
+    expect_message(session, "20%", "--max-overhead")
+    assert "hot" in muted(tracer)
+
+
+def test_attach_with_a_filter_has_no_budget(tracer):
+    target = start_busy()
+    session = tracer.attach(target.pid, "-P hot --duration 400ms")
+    expect_equal(session.wait(), 0)
+    expect_equal(muted(tracer), [])
+    assert "--max-overhead" not in session.err
