@@ -152,6 +152,9 @@ struct stub {
 	uint8_t guard; ///< That of the instruction that it comes before.
 };
 
+/// As an offset into the helper: code that helper_record() has called.
+#define BEYOND_HELPER UINT32_MAX
+
 /// The part of a back end that the fast engine needs.
 struct arch_fast {
 	/// The code to inject, which starts with a struct helper_header.
@@ -178,14 +181,18 @@ struct arch_fast {
 
 	void (*emit_stub)(struct code *code, const struct stub *stub);
 
+	/// The kernel's name for the counter that helper_cycles() reads. NULL if that asks the
+	/// kernel for CLOCK_MONOTONIC instead.
+	const char *clock_source;
+	const char *vdso_clock; ///< The name of the vDSO's clock_gettime for 64-bit times.
+
 	/// The register through which a thread finds its struct helper_block. Without these, the
 	/// helper looks in the directory.
 	uint64_t (*block_register)(const struct regs *regs);
 	void (*set_block_register)(struct regs *regs, uint64_t address);
 
 	/// Takes a thread that is `offset` bytes into the helper back to its stub, given a copy of
-	/// its block: to before the call, unless its record is in the ring. An offset beyond the
-	/// helper stands for code that helper_record() has called.
+	/// its block: to before the call, unless its record is in the ring.
 	void (*leave_helper)(struct regs *regs, uint64_t offset, const uint8_t *block);
 };
 

@@ -68,5 +68,7 @@ const struct arch_fast a64_fast = {
 	.write_long_jump = write_long_jump,
 	.long_jump_target = long_jump_target,
 	.emit_stub = emit_stub,
+	.clock_source = "arch_sys_counter",
+	.vdso_clock = "__kernel_clock_gettime",
 	.leave_helper = leave_helper,
 };

@@ -1,6 +1,7 @@
 /// The i386 table, with its registers and system calls.
 #include "arch/i386/i386.h"
 
+#include "arch/i386/block.h"
 #include "arch/syscalls.h"
 
 #include <elf.h>
@@ -28,18 +29,16 @@ static uint64_t general(const struct regs *regs, unsigned number)
 	return number < COUNT(i386_slots) ? i386_get(regs, i386_slots[number]) : 0;
 }
 
-uint64_t i386_segment_base(const struct regs *regs, const struct thread_port *port, size_t slot)
-{
-	struct i386_descriptor descriptor = { 0 };
-	uint16_t selector = (uint16_t)i386_get(regs, slot);
-	if (selector)
-		port->request(port->tid, I386_GET_THREAD_AREA, selector >> 3, &descriptor);
-	return descriptor.base;
-}
-
 static uint64_t thread_pointer(const struct regs *regs, const struct thread_port *port)
 {
-	return i386_segment_base(regs, port, I386_GS);
+	enum { GET_THREAD_AREA = 25 };
+	struct {
+		uint32_t entry, base, limit, flags;
+	} descriptor = { 0 };
+	uint16_t selector = (uint16_t)i386_get(regs, I386_GS);
+	if (selector)
+		port->request(port->tid, GET_THREAD_AREA, selector >> 3, &descriptor);
+	return descriptor.base;
 }
 
 static uint64_t branch_operand(const struct insn *insn, const struct regs *regs, bool *in_memory)
@@ -132,11 +131,19 @@ static void emit_jump(struct code *code, uint64_t target)
 	x86_emit_jump(code, target);
 }
 
-static void i386_rewind(struct regs *regs, unsigned state, const uint8_t *block)
+static void copy_floating(const uint8_t *set, struct capture_registers *out)
 {
-	if (state & X86_PUSHED)
-		i386_set(regs, I386_ESP, sp(regs) + 4);
+	for (size_t i = 0; i < COUNT(out->x87); i++)
+		memcpy(out->x87[i], set + FSAVE_X87 + i * X87_SIZE, X87_SIZE);
 }
+
+static const struct arch_values values = {
+	.convention = &i386_convention,
+	.floating_set = NT_PRFPREG,
+	.floating_size = FSAVE_SIZE,
+	.copy_floating = copy_floating,
+	.find_errno = i386_find_errno,
+};
 
 const struct arch arch_i386 = {
 	.name = "i386",
@@ -190,4 +197,8 @@ const struct arch arch_i386 = {
 	.emit_moved = x86_emit_moved,
 	.emit_jump = emit_jump,
 	.rewind = i386_rewind,
+	.spills = true,
+
+	.fast = &i386_fast,
+	.values = &values,
 };

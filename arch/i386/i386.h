@@ -2,6 +2,7 @@
 /// instructions are shared with x86-64.
 #pragma once
 
+#include "arch/values.h"
 #include "arch/x86_64/x86_64.h"
 
 #include <string.h>
@@ -33,15 +34,9 @@ static inline void i386_set(struct regs *regs, size_t slot, uint64_t value)
 	       sizeof(uint32_t));
 }
 
-/// The kernel's struct user_desc.
-struct i386_descriptor {
-	uint32_t entry, base, limit, flags;
-};
-
-enum { I386_GET_THREAD_AREA = 25, I386_SET_THREAD_AREA = 26 };
-
-/// The base of the segment that is selected in `slot`, or 0.
-uint64_t i386_segment_base(const struct regs *regs, const struct thread_port *port, size_t slot);
+// fast.c
+extern const struct arch_fast i386_fast;
+void i386_rewind(struct regs *regs, unsigned state, const uint8_t *block);
 
 // effects.c
 size_t i386_effects(const struct text_view *text, const struct insn *insn,
@@ -55,3 +50,4 @@ bool i386_is_setjmp(const struct text_view *text, uint64_t address);
 bool i386_is_glue(const struct text_view *text, uint64_t address);
 size_t i386_find_sigaction(const uint8_t *bytes, size_t size);
 uint64_t i386_switch_target(const struct text_view *text, const struct insn *user, size_t index);
+bool i386_find_errno(const struct text_view *text, uint64_t address, struct errno_place *out);

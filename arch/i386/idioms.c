@@ -133,3 +133,8 @@ uint64_t i386_switch_target(const struct text_view *text, const struct insn *use
 	uint64_t offset = cursor_unsigned(&cursor, 4);
 	return cursor.failed ? 0 : (uint32_t)(base + offset);
 }
+
+bool i386_find_errno(const struct text_view *text, uint64_t address, struct errno_place *out)
+{
+	return emulate_thread_local(&arch_i386, text, address, X86_AX, &out->slot, &out->offset);
+}

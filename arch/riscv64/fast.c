@@ -96,5 +96,7 @@ const struct arch_fast rv_fast = {
 	.short_jump_reach = 512,
 	.long_jump_target = long_jump_target,
 	.emit_stub = emit_stub,
+	.clock_source = "riscv_clocksource",
+	.vdso_clock = "__vdso_clock_gettime",
 	.leave_helper = leave_helper,
 };

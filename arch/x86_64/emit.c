@@ -1,6 +1,8 @@
 /// The encodings that generated code is made of.
 #include "arch/x86_64/x86_64.h"
 
+#include <string.h>
+
 static void emit_byte(struct code *code, unsigned byte)
 {
 	code_integer(code, byte, 1);
@@ -72,4 +74,30 @@ void x86_emit_operation(struct code *code, unsigned state, uint8_t rex, uint8_t 
 			   operand.base < 0 ? X86_BP : (unsigned)operand.base);
 		code_integer(code, x86_displacement(code, 0, (uint64_t)operand.displacement), 4);
 	}
+}
+
+void x86_write_long_jump(uint8_t *bytes, uint64_t address, int64_t distance)
+{
+	bytes[0] = X86_JMP;
+	for (int i = 0; i < 4; i++)
+		bytes[1 + i] = (uint8_t)((uint64_t)(distance - X86_LONG_JUMP_SIZE) >> (8 * i));
+}
+
+int64_t x86_long_jump_distance(const struct arch_fast *fast, const uint8_t *bytes)
+{
+	for (size_t i = 0; i < fast->distance_count; i++) {
+		uint8_t jump[X86_LONG_JUMP_SIZE];
+		x86_write_long_jump(jump, 0, fast->distances[i]);
+		if (!memcmp(bytes, jump, sizeof(jump)))
+			return fast->distances[i];
+	}
+	return 0;
+}
+
+bool x86_write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to)
+{
+	int64_t distance = (int64_t)(to - from - X86_SHORT_JUMP_SIZE);
+	bytes[0] = X86_JMP_SHORT;
+	bytes[1] = (uint8_t)distance;
+	return distance == (int8_t)distance;
 }

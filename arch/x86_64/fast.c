@@ -8,42 +8,24 @@
 
 extern const uint8_t x86_64_helper[], x86_64_helper_end[];
 
-enum { LONG_JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
-
 /// INT3, and the one-byte opcodes that are undefined in 64-bit mode.
 #define TRAPPING_BYTES(X)                                                                          \
 	X(0xcc), X(0xce), X(0xd4), X(0xea), X(0x9a), X(0x82), X(0x61), X(0x60), X(0x3f), X(0x37),  \
 		X(0x2f), X(0x27), X(0x1f), X(0x1e), X(0x17), X(0x16), X(0x0e), X(0x07), X(0x06)
 #define AS_BYTE(byte) (byte)
-#define AS_DISTANCE(byte) (LONG_JUMP_SIZE + (int64_t)(int32_t)((uint32_t)(byte) << 24 | 0xcccccc))
 
 static const uint8_t trapping_bytes[] = { TRAPPING_BYTES(AS_BYTE) };
-static const int64_t distances[] = { TRAPPING_BYTES(AS_DISTANCE) };
-
-static void write_long_jump(uint8_t *bytes, uint64_t address, int64_t distance)
-{
-	bytes[0] = X86_JMP;
-	for (int i = 0; i < 4; i++)
-		bytes[1 + i] = (uint8_t)((uint64_t)(distance - LONG_JUMP_SIZE) >> (8 * i));
-}
+static const int64_t distances[] = { TRAPPING_BYTES(X86_DISTANCE) };
 
 static uint64_t long_jump_target(const uint8_t *bytes, uint64_t address)
 {
-	for (size_t i = 0; i < COUNT(distances); i++) {
-		uint8_t jump[LONG_JUMP_SIZE];
-		write_long_jump(jump, address, distances[i]);
-		if (!memcmp(bytes, jump, sizeof(jump)))
-			return address + (uint64_t)distances[i];
-	}
-	return 0;
+	int64_t distance = x86_long_jump_distance(&x86_fast, bytes);
+	return distance ? address + (uint64_t)distance : 0;
 }
 
 static bool write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap)
 {
-	int64_t distance = (int64_t)(to - from - SHORT_JUMP_SIZE);
-	bytes[0] = X86_JMP_SHORT;
-	bytes[1] = (uint8_t)distance;
-	return distance == (int8_t)distance &&
+	return x86_write_short_jump(bytes, from, to) &&
 	       (!must_trap || memchr(trapping_bytes, bytes[1], sizeof(trapping_bytes)));
 }
 
@@ -112,7 +94,7 @@ void x86_rewind(struct regs *regs, unsigned state, const uint8_t *block)
 
 static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *block)
 {
-	enum { LAHF_FLAGS = 0xd5, OVERFLOW_FLAG = 0x800, SOME = 0x17, ALL = 0xff7f };
+	enum { SOME = 0x17, ALL = 0xff7f };
 	struct x86_helper_header header;
 	memcpy(&header, x86_64_helper, sizeof(header));
 	bool portable = offset >= header.common.portable;
@@ -124,15 +106,13 @@ static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *bloc
 		if (registers >> i & 1)
 			regs->words[x86_slots_by_dwarf_number[i]] = saved(block, SAVED(i));
 	}
-	if (offset >= (portable ? header.portable_flags_saved : header.flags_saved)) {
-		regs->words[X86_FLAGS] &= ~(uint64_t)(LAHF_FLAGS | OVERFLOW_FLAG);
-		regs->words[X86_FLAGS] |= (block[SAVED_FLAGS] ? OVERFLOW_FLAG : 0) |
-					  (block[SAVED_FLAGS + 1] & LAHF_FLAGS);
-	}
+	if (offset >= (portable ? header.portable_flags_saved : header.flags_saved))
+		regs->words[X86_FLAGS] =
+			x86_saved_flags(regs->words[X86_FLAGS], block + SAVED_FLAGS);
 	bool committed =
 		portable ? offset >= header.portable_committed && offset < header.portable_end
 			 : offset >= header.committed;
-	regs->words[X86_RIP] = saved(block, SAVED_RETURN) - (committed ? 0 : LONG_JUMP_SIZE);
+	regs->words[X86_RIP] = saved(block, SAVED_RETURN) - (committed ? 0 : X86_LONG_JUMP_SIZE);
 }
 
 static uint64_t block_register(const struct regs *regs)
@@ -150,13 +130,15 @@ const struct arch_fast x86_fast = {
 	.helper_end = x86_64_helper_end,
 	.distances = distances,
 	.distance_count = COUNT(distances),
-	.long_jump_size = LONG_JUMP_SIZE,
-	.short_jump_size = SHORT_JUMP_SIZE,
-	.write_long_jump = write_long_jump,
+	.long_jump_size = X86_LONG_JUMP_SIZE,
+	.short_jump_size = X86_SHORT_JUMP_SIZE,
+	.write_long_jump = x86_write_long_jump,
 	.write_short_jump = write_short_jump,
-	.short_jump_reach = 130,
+	.short_jump_reach = X86_SHORT_JUMP_REACH,
 	.long_jump_target = long_jump_target,
 	.emit_stub = emit_stub,
+	.clock_source = "tsc",
+	.vdso_clock = "__vdso_clock_gettime",
 	.block_register = block_register,
 	.set_block_register = set_block_register,
 	.leave_helper = leave_helper,

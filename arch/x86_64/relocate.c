@@ -1,8 +1,6 @@
 /// Code that does at another address what an instruction does at its own.
 #include "arch/x86_64/x86_64.h"
 
-enum { NEAR_JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
-
 static void move_plain(struct code *code, const struct insn *insn)
 {
 	code_mark(code, 0);
@@ -22,12 +20,12 @@ static void move_counting_branch(struct code *code, const struct insn *insn, uin
 {
 	code_mark(code, 0);
 	code_bytes(code, insn->bytes, insn->size - 1u);
-	code_integer(code, SHORT_JUMP_SIZE, 1);
+	code_integer(code, X86_SHORT_JUMP_SIZE, 1);
 
 	code_stand_for(code, insn_end(insn), false);
 	code_mark(code, 0);
 	code_integer(code, X86_JMP_SHORT, 1);
-	code_integer(code, NEAR_JUMP_SIZE, 1);
+	code_integer(code, X86_LONG_JUMP_SIZE, 1);
 
 	code_stand_for(code, insn->target, false);
 	x86_emit_jump(code, target);
@@ -37,7 +35,7 @@ static void move_counting_branch(struct code *code, const struct insn *insn, uin
 /// predictor in step; without one, every later return on this stack would be mispredicted.
 static void emit_push_return_address(struct code *code, uint64_t address)
 {
-	uint64_t literal = code_here(code) + NEAR_JUMP_SIZE;
+	uint64_t literal = code_here(code) + X86_LONG_JUMP_SIZE;
 	x86_emit_relative(code, 0, X86_CALL, literal + sizeof(address));
 	code_integer(code, address, sizeof(address));
 
@@ -53,7 +51,7 @@ static void emit_push_return_address(struct code *code, uint64_t address)
 static void emit_push_legacy_return_address(struct code *code, uint64_t address)
 {
 	// Processors do not count a call of the very next byte.
-	x86_emit_relative(code, 0, X86_CALL, code_here(code) + NEAR_JUMP_SIZE + 1);
+	x86_emit_relative(code, 0, X86_CALL, code_here(code) + X86_LONG_JUMP_SIZE + 1);
 	code_integer(code, X86_NOP, 1);
 	struct x86_operand top = { .in_memory = true, .base = X86_SP, .index = -1 };
 	x86_emit_operation(code, X86_PUSHED, 0, X86_MOV_IMMEDIATE_SIGNED, 0, top);

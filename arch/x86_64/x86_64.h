@@ -49,11 +49,18 @@ enum x86_byte {
 	X86_GROUP5_PUSH = 6,
 };
 
+enum { X86_LONG_JUMP_SIZE = 5, X86_SHORT_JUMP_SIZE = 2, X86_SHORT_JUMP_REACH = 130 };
+
+/// How far a long jump goes whose displacement is three INT3 and then `byte`.
+#define X86_DISTANCE(byte)                                                                         \
+	(X86_LONG_JUMP_SIZE + (int64_t)(int32_t)((uint32_t)(byte) << 24 | 0xcccccc))
+
 /// What generated code has done by a point, as bits.
 enum x86_state {
 	X86_PUSHED = 1,	  ///< The stack pointer is one word lower.
 	X86_SP_SAVED = 2, ///< The real stack pointer is in the thread's block.
 	X86_AX_SAVED = 4,
+	X86_FRAMED = 8, ///< On i386, it is below a stub's frame.
 };
 
 /// A ModRM operand, taken apart.
@@ -88,6 +95,10 @@ void x86_emit_operation(struct code *code, unsigned state, uint8_t rex, uint8_t 
 void x86_emit_jump(struct code *code, uint64_t target);
 /// The displacement from an instruction that ends at `end`.
 uint32_t x86_displacement(struct code *code, uint64_t end, uint64_t target);
+void x86_write_long_jump(uint8_t *bytes, uint64_t address, int64_t distance);
+/// Which of the distances of `fast` the jump in `bytes` has, or 0.
+int64_t x86_long_jump_distance(const struct arch_fast *fast, const uint8_t *bytes);
+bool x86_write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to);
 
 // relocate.c
 void x86_emit_moved(struct code *code, const struct insn *insn, uint64_t target);
@@ -106,3 +117,11 @@ extern const uint8_t x86_slots_by_dwarf_number[16];
 // fast.c
 extern const struct arch_fast x86_fast;
 void x86_rewind(struct regs *regs, unsigned state, const uint8_t *block);
+
+/// `flags`, with those that the helper has saved: the overflow flag, then the byte from LAHF.
+static inline uint64_t x86_saved_flags(uint64_t flags, const uint8_t *saved)
+{
+	enum { LAHF_FLAGS = 0xd5, OVERFLOW_FLAG = 0x800 };
+	return (flags & ~(uint64_t)(LAHF_FLAGS | OVERFLOW_FLAG)) | (saved[0] ? OVERFLOW_FLAG : 0) |
+	       (saved[1] & LAHF_FLAGS);
+}

@@ -5,6 +5,8 @@
 
 #include "target/procfs.h"
 
+#include <string.h>
+
 static const int guarded[GUARDED_SIGNALS] = { SIGTRAP, SIGILL, SIGSEGV, SIGBUS };
 
 static int index_of(uint64_t signal)
@@ -18,12 +20,51 @@ static int index_of(uint64_t signal)
 
 enum { NEW_ACTION = 1, OLD_ACTION = 2 };
 
+/// The target's own struct sigaction: two or three words, then the mask.
+struct packed_action {
+	uint8_t bytes[sizeof(struct signal_action)];
+};
+
+static size_t mask_offset(const struct arch *arch)
+{
+	return (size_t)arch->word_size * (arch->no_restorer ? 2 : 3);
+}
+
+static size_t packed_size(const struct arch *arch)
+{
+	return mask_offset(arch) + sizeof(uint64_t);
+}
+
+static struct packed_action pack(const struct arch *arch, const struct signal_action *action)
+{
+	const uint64_t words[] = { action->handler, action->flags, action->restorer };
+	struct packed_action packed;
+	for (size_t i = 0; i < COUNT(words); i++)
+		memcpy(packed.bytes + i * arch->word_size, &words[i], arch->word_size);
+	memcpy(packed.bytes + mask_offset(arch), &action->mask, sizeof(action->mask));
+	return packed;
+}
+
+static struct signal_action unpack(const struct arch *arch, const struct packed_action *packed)
+{
+	uint64_t words[3] = { 0 }, mask;
+	for (size_t i = 0; i * arch->word_size < mask_offset(arch); i++)
+		memcpy(&words[i], packed->bytes + i * arch->word_size, arch->word_size);
+	memcpy(&mask, packed->bytes + mask_offset(arch), sizeof(mask));
+	return (struct signal_action){ words[0], words[1], words[2], mask };
+}
+
 static bool call_sigaction(struct remote *remote, int signal, unsigned which,
 			   struct signal_action *action)
 {
 	uint64_t arguments[6] = { (uint64_t)signal, 0, 0, sizeof(action->mask) };
-	return !remote_call_with(remote, SYSCALL_SIGACTION, arguments, which, action,
-				 sizeof(*action));
+	const struct arch *arch = remote->tracee->arch;
+	struct packed_action packed = pack(arch, action);
+	if (remote_call_with(remote, SYSCALL_SIGACTION, arguments, which, &packed,
+			     packed_size(arch)))
+		return false;
+	*action = unpack(arch, &packed);
+	return true;
 }
 
 void guard_learn_actions(struct task *task)
@@ -126,11 +167,13 @@ void guard_at_sigaction(struct task *task, const struct syscall *call)
 	if (task->thread.tracee.arch->syscall_name(call->number) != SYSCALL_SIGACTION || i < 0)
 		return;
 	struct signal_action *known = &task->process->record->actions[i];
+	const struct arch *arch = task->thread.tracee.arch;
 	if (task->in_syscall) {
-		task->new_action = *known;
-		if (call->arguments[NEW_ACTION])
-			memory_read(memory, call->arguments[NEW_ACTION], &task->new_action,
-				    sizeof(*known));
+		struct packed_action packed;
+		bool given = call->arguments[NEW_ACTION] &&
+			     memory_read(memory, call->arguments[NEW_ACTION], &packed,
+					 packed_size(arch));
+		task->new_action = given ? unpack(arch, &packed) : *known;
 		return;
 	}
 	task->setting_action = 0;
@@ -138,8 +181,8 @@ void guard_at_sigaction(struct task *task, const struct syscall *call)
 		return;
 	// The program is told the action that it set, whatever a trap has made of it since.
 	uint64_t old = call->arguments[OLD_ACTION];
-	if (old && known->handler && !memory_read_word(memory, old, sizeof(known->handler)))
-		memory_write(memory, old, &known->handler, sizeof(known->handler));
+	if (old && known->handler && !memory_read_word(memory, old, arch->word_size))
+		memory_write(memory, old, &known->handler, arch->word_size);
 	*known = task->new_action;
 }
 

@@ -73,7 +73,8 @@ static void halt_thread(void *context, int tid)
 
 static enum journal_owner owner(const struct rescue *rescue, uint64_t address)
 {
-	return journal_owner(rescue->journal, rescue->process->view, address);
+	return journal_owner(rescue->journal, rescue->process->view,
+			     arch_bytes_at(rescue->arch, address));
 }
 
 /// Gives back the registers of a thread that was making a system call for us.
@@ -118,18 +119,22 @@ static void place_thread(void *context, int tid)
 		kind == STOP_SIGNAL && info.si_signo == SIGTRAP && info.si_code == arch->trap_code;
 	uint64_t trap = pc - (trapped ? arch->trap_advance : 0);
 	// The controller may have moved the pc on already, to the start of a copy.
-	if (trapped && journal_undoes(rescue->journal, rescue->process->view, trap))
+	if (trapped &&
+	    journal_undoes(rescue->journal, rescue->process->view, arch_bytes_at(arch, trap)))
 		pc = trap;
-	bool programs_own = trapped && owner(rescue, trap) == JOURNAL_UNTOUCHED &&
-			    memory_read(&rescue->memory, trap, bytes, arch->trap_size) &&
-			    !memcmp(bytes, arch->trap_insn, arch->trap_size);
-	bool ours = (trapped && !programs_own) || (kind == STOP_SIGNAL && info.si_signo == SIGILL &&
-						   owner(rescue, pc) == JOURNAL_REPLACED);
+	struct machine_code breakpoint = arch_trap(arch, trap);
+	bool programs_own =
+		trapped && owner(rescue, trap) == JOURNAL_UNTOUCHED &&
+		memory_read(&rescue->memory, arch_bytes_at(arch, trap), bytes, breakpoint.size) &&
+		!memcmp(bytes, breakpoint.bytes, breakpoint.size);
+	bool ours = (trapped && !programs_own) ||
+		    (kind == STOP_SIGNAL && signal_may_be_from_patch(&info) &&
+		     owner(rescue, pc) == JOURNAL_REPLACED);
 	if (ours)
 		tracee_set_siginfo(tid, &(siginfo_t){ .si_signo = 0 });
 
 	// A jump that we put inside another instruction is about to vanish, so it is taken now.
-	memory_read(&rescue->memory, pc, bytes, sizeof(bytes));
+	memory_read(&rescue->memory, arch_bytes_at(arch, pc), bytes, sizeof(bytes));
 	if (arch->fast && owner(rescue, pc) == JOURNAL_REPLACED &&
 	    arch->fast->long_jump_target(bytes, pc))
 		pc = arch->fast->long_jump_target(bytes, pc);
@@ -153,10 +158,30 @@ static bool take_thread(struct rescue *rescue, int tid, struct tracee *out, sigi
 	       tracee_load_regs(out);
 }
 
+static bool is_on_helper_stack(const struct rescue *rescue, const struct tracee *tracee)
+{
+	return range_has(rescue->process->blocks, tracee->arch->sp(&tracee->regs) - 1);
+}
+
+/// Without single steps, a thread goes back to its stub, which is on the program's stack.
+static void back_out_of_helper(const struct rescue *rescue, struct tracee *tracee)
+{
+	uint8_t block[BLOCK_SIZE];
+	uint64_t address = align_down(tracee->arch->sp(&tracee->regs) - 1, BLOCK_SIZE);
+	if (!is_on_helper_stack(rescue, tracee) ||
+	    !memory_read(&rescue->memory, address, block, sizeof(block)))
+		return;
+	tracee->arch->fast->leave_helper(&tracee->regs, BEYOND_HELPER, block);
+	tracee_store_regs(tracee);
+}
+
 static bool must_step(const struct rescue *rescue, const struct tracee *tracee)
 {
 	const struct arch *arch = tracee->arch;
 	uint8_t bytes[8];
+	// The helper may have called the vDSO.
+	if (arch->can_step && is_on_helper_stack(rescue, tracee))
+		return true;
 	// A system call could take for ever.
 	return arch->can_step && owner(rescue, tracee_pc(tracee)) == JOURNAL_OURS &&
 	       arch->read_syscall(&tracee->regs).number < 0 &&
@@ -174,6 +199,8 @@ static void step_out_of_helper(void *context, int tid)
 	uint64_t mask;
 	if (!take_thread(rescue, tid, &tracee, &held) || !tracee_get_mask(tid, &mask))
 		return;
+	if (!tracee.arch->can_step)
+		back_out_of_helper(rescue, &tracee);
 	struct stop stop = { .kind = STOP_GONE };
 	for (int steps = 0; steps < MOST_STEPS && must_step(rescue, &tracee); steps++) {
 		tracee_set_mask(tid, ~signal_bit(SIGTRAP));
@@ -245,7 +272,10 @@ static struct rescue_outcome each_process(struct rescue *rescue, void (*action)(
 	for (rescue->process = processes; rescue->process < processes + count; rescue->process++) {
 		if (!rescue->process->pid)
 			continue;
-		if (memory_open(&rescue->memory, procfs_live_thread(rescue->process->pid))) {
+		int tid = procfs_live_thread(rescue->process->pid);
+		const struct arch *arch = procfs_arch(tid, NULL);
+		rescue->arch = arch ? arch : arch_host();
+		if (memory_open(&rescue->memory, tid)) {
 			outcome.lost++;
 			continue;
 		}

@@ -134,8 +134,9 @@ void signal_deliver(struct session *session, struct task *task, const siginfo_t 
 
 	uint64_t pc = tracee_pc(tracee);
 	thread_evacuate(thread);
-	if (signal_is_fault(&info) && (uintptr_t)info.si_addr == pc && pc != tracee_pc(tracee)) {
-		info.si_addr = (void *)(uintptr_t)tracee_pc(tracee);
+	if (signal_is_fault(&info) && (uintptr_t)info.si_addr == arch_bytes_at(tracee->arch, pc) &&
+	    pc != tracee_pc(tracee)) {
+		info.si_addr = (void *)(uintptr_t)arch_bytes_at(tracee->arch, tracee_pc(tracee));
 		tracee_set_siginfo(tracee->tid, &info);
 	}
 	if (signal != SIGSTOP)

@@ -32,18 +32,22 @@ enum whereabouts thread_rewind(struct thread *thread)
 		return BEFORE_PROBE;
 	}
 	const struct arena *arena = arena_at(probes, pc);
-	if (!arena)
+	uint64_t sp = tracee->arch->sp(&tracee->regs);
+	bool in_vdso = !arena && thread->block && sp - thread->block < BLOCK_SIZE;
+	if (!arena && !in_vdso)
 		return IN_PROGRAM;
 
 	uint8_t block[BLOCK_SIZE] = { 0 };
 	if (thread->block)
 		memory_read(&probes->memory, thread->block, block, sizeof(block));
 	struct regs before = tracee->regs;
-	if (pc < arena->helper_end) {
+	if (in_vdso || pc < arena->helper_end) {
 		read_spill(thread, block);
-		tracee->arch->fast->leave_helper(&tracee->regs, pc - arena->range.start, block);
+		tracee->arch->fast->leave_helper(
+			&tracee->regs, in_vdso ? BEYOND_HELPER : pc - arena->range.start, block);
+		arena = arena_at(probes, tracee_pc(tracee));
 	}
-	const struct code_point *point = arena_point_at(arena, tracee_pc(tracee));
+	const struct code_point *point = arena ? arena_point_at(arena, tracee_pc(tracee)) : NULL;
 	if (point)
 		return rewind_to(thread, point, block);
 	tracee->regs = before;

@@ -48,9 +48,11 @@ static const char *map_memory(struct space *space)
 		    probes->arch->fast->block_register(&(*thread)->tracee.regs))
 			return "it uses the register that the helper needs";
 	}
+	const char *obstacle = cycle_clock_serve(&space->engine->clock, space);
+	if (obstacle)
+		return obstacle;
 	struct ring_pool pool = { .users = 1 };
-	space->known =
-		probes_map(probes, 0, DIRECTORY_START + DIRECTORY_SIZE, PROT_READ);
+	space->known = probes_map(probes, 0, DIRECTORY_START + DIRECTORY_SIZE, PROT_READ);
 	space->blocks = probes_map(probes, 0, (uint64_t)FAST_MAX_THREADS * BLOCK_SIZE,
 				   PROT_READ | PROT_WRITE);
 	if (!space->known || !space->blocks ||
@@ -114,6 +116,7 @@ void fast_repair_thread(struct thread *thread)
 		.ring_limit = thread->ring_index ? size - RECORD_MAX_SIZE : 0,
 		.stack_top = thread->block + BLOCK_SIZE,
 		.known = space->known,
+		.clock = space->probes.clock,
 	};
 	memory_write(&space->probes.memory, thread->block, &block, BLOCK_SP);
 	if (space->probes.directory) {

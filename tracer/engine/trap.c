@@ -113,7 +113,7 @@ static bool locate_probe(struct thread *thread, const siginfo_t *info)
 	uint64_t address = tracee_pc(tracee) - (trap ? tracee->arch->trap_advance : 0);
 	tracee_set_pc(tracee, address);
 	if (trap ? is_planted(probes, address)
-		 : info->si_signo == SIGILL && is_patched_insn(probes, address))
+		 : signal_may_be_from_patch(info) && is_patched_insn(probes, address))
 		return true;
 	// The helper traps when it needs us, and faults when the stack is bad or its memory
 	// damaged.

@@ -46,7 +46,7 @@ struct capture_op {
 	uint8_t code;  ///< enum capture_code
 	uint8_t value; ///< The index of the value to mark as missing if a read fails.
 	uint16_t to, from, size;
-	uint64_t operand;
+	_Alignas(8) uint64_t operand; ///< So that i386 has the layout of x86-64.
 };
 
 /// Where a function's variable arguments start.

@@ -1,13 +1,17 @@
-// The linked helper, as data in ptr-trace itself. Those of the other back ends are empty.
+// The linked helpers, as data in ptr-trace itself. Those of the other back ends are empty.
+
+#undef i386
 
 	.section .rodata
 	.balign	8
-	.irp	machine, x86_64, aarch64, riscv64, arm
+	.irp	machine, x86_64, i386, aarch64, riscv64, arm
 	.globl	\machine\()_helper, \machine\()_helper_end
 \machine\()_helper:
-	.ifc	\machine, HELPER_MACHINE
-	.incbin	HELPER_IMAGE
+	.irp	built, HELPER_MACHINES
+	.ifc	\machine, \built
+	.incbin	"\machine\().bin"
 	.endif
+	.endr
 \machine\()_helper_end:
 	.endr
 

@@ -4,6 +4,7 @@ SECTIONS
 {
 	.text : { *(.text.start) *(.text .text.*) *(.rodata .rodata.*) }
 	.data : { *(.data .data.* .bss .bss.* .got) }
+	.got.plt (INFO) : { *(.got.plt) } /* Code for i386 finds its constants from here. */
 	/DISCARD/ : { *(.note.* .comment .eh_frame) }
 }
 ASSERT(SIZEOF(.data) == 0, "the helper must have no writable data")

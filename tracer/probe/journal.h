@@ -58,7 +58,7 @@ bool journal_restore(struct journal_view *view, uint64_t address, size_t size);
 /// Drops the record of pages that have been unmapped.
 void journal_forget(struct journal_view *view, struct range range);
 
-/// The kernel's struct sigaction.
+/// The kernel's struct sigaction, with its words widened.
 struct signal_action {
 	uint64_t handler, flags, restorer, mask;
 };

@@ -91,8 +91,7 @@ static void emit_probe(const struct probes *probes, const struct site *site,
 		stub.order = quiet_order(site) |
 			     (site->descriptor ? site->descriptor << RECORD_KIND_BITS | RECORD_LONG
 					       : patch_tag(site, kind));
-		stub.helper =
-			arena_helper_entry(probes, arena, site->descriptor || probes->portable);
+		stub.helper = arena_helper_entry(probes, arena, site->descriptor || probes->clock);
 		arch->fast->emit_stub(code, &stub);
 	}
 }

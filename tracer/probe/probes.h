@@ -118,8 +118,8 @@ struct probes {
 	struct memory memory;
 	struct remote remote;
 	struct journal_view journal;
-	bool fast;	    ///< Sites become jumps.
-	bool portable;	    ///< Every stub needs helper_record(), for its clock.
+	bool fast;	///< Sites become jumps.
+	uint64_t clock; ///< As in struct helper_block. With one, every stub needs helper_record().
 	uint64_t directory; ///< Where the helper looks threads up, or 0 if a register tells it.
 
 	VEC(struct module) modules; ///< By address.

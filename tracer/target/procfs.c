@@ -177,12 +177,37 @@ uint64_t procfs_stack_limit(int pid)
 							: MIN(limit.rlim_cur, most);
 }
 
+static bool shares_namespace(int tid, const char *entry)
+{
+	SCOPED(fd) int theirs = procfs_open(tid, entry, O_RDONLY);
+	char ours[32];
+	snprintf(ours, sizeof(ours), "/proc/self/%s", entry);
+	struct stat a, b;
+	return theirs >= 0 && !fstat(theirs, &a) && !stat(ours, &b) && a.st_ino == b.st_ino;
+}
+
 bool procfs_shares_our_mounts(int tid)
 {
-	SCOPED(fd) int theirs = procfs_open(tid, "ns/mnt", O_RDONLY);
-	struct stat a, b;
-	return theirs >= 0 && !fstat(theirs, &a) && !stat("/proc/self/ns/mnt", &b) &&
-	       a.st_ino == b.st_ino;
+	return shares_namespace(tid, "ns/mnt");
+}
+
+bool procfs_shares_our_clock(int tid)
+{
+	return access("/proc/self/ns/time", F_OK) || shares_namespace(tid, "ns/time");
+}
+
+bool procfs_has_clock_source(const char *name)
+{
+	char text[512], *rest = text;
+	SCOPED(fd)
+	int fd = open("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+		      O_RDONLY | O_CLOEXEC);
+	read_text(fd, text, sizeof(text));
+	while (rest) {
+		if (!strcmp(strsep(&rest, " \n"), name))
+			return true;
+	}
+	return false;
 }
 
 char *procfs_foreign_root(int tid)

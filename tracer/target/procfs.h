@@ -50,6 +50,10 @@ bool procfs_first_argument(int tid, uint64_t *out);
 uint64_t procfs_stack_limit(int pid);
 
 bool procfs_shares_our_mounts(int tid);
+bool procfs_shares_our_clock(int tid);
+
+/// Whether the kernel could keep its time by the counter that it calls `name`.
+bool procfs_has_clock_source(const char *name);
 
 /// The path of the thread's root folder, or NULL if its mounts are ours. The caller frees it.
 char *procfs_foreign_root(int tid);

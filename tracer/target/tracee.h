@@ -84,6 +84,13 @@ bool tracee_set_mask(int tid, uint64_t mask);
 /// Whether the processor raised this signal, for the instruction that the thread was running.
 bool signal_is_fault(const siginfo_t *info);
 
+/// Whether it is what the inside of a jump patch raises: an undefined or a privileged instruction.
+static inline bool signal_may_be_from_patch(const siginfo_t *info)
+{
+	return info->si_signo == SIGILL ? info->si_code > 0
+					: info->si_signo == SIGSEGV && info->si_code == SI_KERNEL;
+}
+
 /// Whether a trap or fault is waiting behind the stop that the thread is in.
 bool tracee_has_queued_fault(int tid);
 

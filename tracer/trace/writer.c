@@ -63,7 +63,7 @@ static void put_records(struct writer *writer, struct buffer *records)
 	struct cursor in = cursor_over(records->bytes, records->size);
 	while (cursor_left(&in)) {
 		struct buffer piece = { .bytes = records->bytes + (in.at - records->bytes) };
-		while (cursor_left(&in) && in.at - piece.bytes < RECORDS_PER_CHUNK_SIZE) {
+		while (cursor_left(&in) && (size_t)(in.at - piece.bytes) < RECORDS_PER_CHUNK_SIZE) {
 			cursor_uleb(&in);
 			cursor_bytes(&in, cursor_uleb(&in));
 		}
