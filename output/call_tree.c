@@ -33,10 +33,12 @@ uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t name
 
 static uint32_t look_up_child(struct call_tree *tree, uint32_t parent, uint32_t name)
 {
-	// Many nodes have one child, so first children stay out of the map.
-	uint32_t child = tree->nodes.items[parent].first_child;
-	if (!child)
-		return call_tree_append(tree, parent, name);
+	// Many nodes have one child, so the eldest stay out of the map.
+	uint32_t child = tree->nodes.items[parent].eldest_child;
+	if (!child) {
+		child = call_tree_append(tree, parent, name);
+		tree->nodes.items[parent].eldest_child = child;
+	}
 	if (tree->nodes.items[child].name == name)
 		return child;
 	uint64_t key = (uint64_t)parent * TRACE_MAX_IDS + name;
@@ -95,10 +97,43 @@ void call_tree_add(struct call_tree *tree, const struct reader *reader, const st
 	add_step(tree, reader, step);
 }
 
+void call_tree_merge_part(struct call_tree *tree, const struct call_tree *part)
+{
+	call_tree_merge(tree, 0, part, 0);
+	tree->nodes.items[0].calls = 1;
+	tree->cut |= part->cut;
+}
+
+static void *make_part(const void *whole)
+{
+	const struct call_tree *tree = whole;
+	struct call_tree *part = NEW(struct call_tree);
+	call_tree_init(part);
+	part->max_depth = tree->max_depth;
+	part->reader = tree->reader;
+	return part;
+}
+
+static void collect_part(void *part, struct walker *walker)
+{
+	struct call_tree *tree = part;
+	for (const struct step *step; (step = walker_next(walker));)
+		add_step(tree, tree->reader, step);
+}
+
+static void merge_part(void *whole, void *part)
+{
+	call_tree_merge_part(whole, part);
+	call_tree_deinit(part);
+	free(part);
+}
+
+const struct collector call_tree_collector = { make_part, collect_part, merge_part };
+
 void call_tree_collect(struct call_tree *tree, const struct reader *reader, struct walker *walker)
 {
-	for (const struct step *step; (step = walker_next(walker));)
-		add_step(tree, reader, step);
+	tree->reader = reader;
+	parts_collect_all(walker, &call_tree_collector, tree);
 }
 
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t top, uint32_t node,

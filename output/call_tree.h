@@ -2,12 +2,13 @@
 /// Nothing here recurses, since a path can be a million frames long.
 #pragma once
 
-#include "trace/walker.h"
+#include "trace/parts.h"
 
 /// Node 0 is the root, which no link leads to, so 0 also means that there is no such node.
 struct call_node {
 	uint32_t name; ///< Among the reader's names. The root has none.
 	uint32_t parent, first_child, last_child, next_sibling;
+	uint32_t eldest_child; ///< The first, unless they have been sorted.
 	uint32_t recent_child; ///< Loops call the same function again.
 	uint64_t calls, total, self;
 };
@@ -17,6 +18,7 @@ struct call_tree {
 	uint32_t max_depth;	     ///< Deeper calls count as their ancestor's self time.
 	bool cut;		     ///< Some call was deeper.
 	struct map children;
+	const struct reader *reader; ///< For call_tree_collector.
 };
 
 void call_tree_init(struct call_tree *tree);
@@ -25,7 +27,14 @@ void call_tree_deinit(struct call_tree *tree);
 
 /// Uses the `data` of the walker's frames. The root counts one call, and all the time.
 void call_tree_add(struct call_tree *tree, const struct reader *reader, const struct step *step);
+
+/// Adds every step, on all processors if it can.
 void call_tree_collect(struct call_tree *tree, const struct reader *reader, struct walker *walker);
+
+/// Adds the tree of the next part of the walk.
+void call_tree_merge_part(struct call_tree *tree, const struct call_tree *part);
+
+extern const struct collector call_tree_collector;
 
 /// Finds or adds a child.
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t name);
@@ -48,5 +57,5 @@ void call_tree_merge(struct call_tree *into, uint32_t place, const struct call_t
 
 enum child_order { ORDER_FIRST_CALL, ORDER_LONGEST };
 
-/// Reorders each node's children. No child may be looked up afterwards.
+/// Reorders each node's children.
 void call_tree_sort(struct call_tree *tree, enum child_order order);

@@ -32,25 +32,32 @@ static uint32_t name_of(const struct summary *summary, const struct walk_frame *
 	return summary->reader->functions.items[frame->function].name;
 }
 
+static void add_to_edge(struct summary *summary, struct call_edge edge)
+{
+	uint64_t key = (uint64_t)edge.caller << 32 | (uint64_t)edge.callee << 2 |
+		       (uint64_t)edge.caller_recursive << 1 | edge.callee_recursive;
+	uint64_t place = map_get(&summary->edge_places, key);
+	if (place) {
+		summary->edges.items[place - 1].total += edge.total;
+		summary->edges.items[place - 1].calls += edge.calls;
+	} else {
+		VEC_PUSH(&summary->edges, edge);
+		map_put(&summary->edge_places, key, summary->edges.count);
+	}
+}
+
 static void add_edge(struct summary *summary, const struct step *step, uint32_t callee)
 {
 	struct call_edge edge = { .caller = NO_CALLER,
 				  .callee = callee,
-				  .callee_recursive = summary->functions[callee].open > 0 };
+				  .callee_recursive = summary->functions[callee].open > 0,
+				  .total = step->total,
+				  .calls = step->frame->opening == OPEN_CALL };
 	if (step->depth) {
 		edge.caller = name_of(summary, &step->frame[-1]);
 		edge.caller_recursive = summary->functions[edge.caller].open > 1;
 	}
-	uint64_t key = (uint64_t)edge.caller << 32 | (uint64_t)callee << 2 |
-		       (uint64_t)edge.caller_recursive << 1 | edge.callee_recursive;
-	uint64_t place = map_get(&summary->edge_places, key);
-	if (!place) {
-		VEC_PUSH(&summary->edges, edge);
-		place = summary->edges.count;
-		map_put(&summary->edge_places, key, place);
-	}
-	summary->edges.items[place - 1].total += step->total;
-	summary->edges.items[place - 1].calls += step->frame->opening == OPEN_CALL;
+	add_to_edge(summary, edge);
 }
 
 static void add_detail(struct summary *summary, const struct step *step, uint32_t name)
@@ -103,12 +110,12 @@ static void add_other_step(struct summary *summary, const struct step *step)
 {
 	if (step->kind == STEP_THREAD_BEGIN) {
 		VEC_PUSH(&summary->threads, (struct thread_summary){ .thread = step->thread,
-								     .first_time = step->time });
-		summary->first_clock = step->clock;
+								     .first_time = step->time,
+								     .first_clock = step->clock });
 	} else if (step->kind == STEP_THREAD_END) {
 		struct thread_summary *thread = &VEC_LAST(&summary->threads);
 		take_out_events(summary, thread);
-		thread->elapsed = step->clock - summary->first_clock;
+		thread->elapsed = step->clock - thread->first_clock;
 		thread->last_time = step->time;
 	} else if (step->kind == STEP_LOST) {
 		summary->lost += step->number;
@@ -130,8 +137,66 @@ void summary_add(struct summary *summary, const struct step *step)
 	add_step(summary, step);
 }
 
-void summary_collect(struct summary *summary, struct walker *walker)
+static void merge_thread(struct summary *summary, const struct thread_summary *part)
+{
+	if (!summary->threads.count || VEC_LAST(&summary->threads).thread != part->thread) {
+		VEC_PUSH(&summary->threads, *part);
+		return;
+	}
+	struct thread_summary *thread = &VEC_LAST(&summary->threads);
+	thread->total += part->total;
+	thread->waited += part->waited;
+	thread->calls += part->calls;
+	thread->elapsed =
+		MAX(part->first_clock + part->elapsed, thread->first_clock) - thread->first_clock;
+	thread->last_time = part->last_time;
+}
+
+void summary_merge(struct summary *summary, const struct summary *part)
+{
+	for (size_t name = 0; name < summary->reader->names.count; name++) {
+		struct function_totals *function = &summary->functions[name];
+		function->total += part->functions[name].total;
+		function->self += part->functions[name].self;
+		function->calls += part->functions[name].calls;
+		function->recursive_calls += part->functions[name].recursive_calls;
+		function->seen |= part->functions[name].seen;
+	}
+	VEC_EACH(thread, &part->threads)
+		merge_thread(summary, thread);
+	VEC_EACH(edge, &part->edges)
+		add_to_edge(summary, *edge);
+	summary->lost += part->lost;
+}
+
+static void *make_part(const void *whole)
+{
+	const struct summary *summary = whole;
+	struct summary *part = NEW(struct summary);
+	summary_init(part, summary->reader, summary->detail);
+	return part;
+}
+
+static void collect_part(void *part, struct walker *walker)
 {
 	for (const struct step *step; (step = walker_next(walker));)
-		add_step(summary, step);
+		add_step(part, step);
+}
+
+static void merge_part(void *whole, void *part)
+{
+	summary_merge(whole, part);
+	summary_deinit(part);
+	free(part);
+}
+
+const struct collector summary_collector = { make_part, collect_part, merge_part };
+
+void summary_collect(struct summary *summary, struct walker *walker)
+{
+	// The two halves of a call that is cut would pass for two short calls.
+	if (summary->spreads)
+		collect_part(summary, walker);
+	else
+		parts_collect_all(walker, &summary_collector, summary);
 }

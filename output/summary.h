@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/spread.h"
-#include "trace/walker.h"
+#include "trace/parts.h"
 
 /// The mode that the walker must be made with, for this and the other totals.
 #define TOTALS_WALK (WALK_BY_THREAD | WALK_JOIN_LEAVES)
@@ -34,6 +34,7 @@ struct thread_summary {
 	uint64_t elapsed;		///< From its first event to its last.
 	uint64_t calls;			///< Of functions, not events.
 	uint64_t first_time, last_time; ///< On the wall clock.
+	uint64_t first_clock;
 };
 
 /// The caller of outermost frames.
@@ -57,7 +58,7 @@ struct summary {
 
 	struct map edge_places;
 	VEC(uint32_t) events; ///< The names that are no functions.
-	uint64_t first_clock, waited, event_count;
+	uint64_t waited, event_count;
 };
 
 /// `detail` is made of enum summary_detail. The reader must not be following its file.
@@ -67,5 +68,10 @@ void summary_deinit(struct summary *summary);
 
 void summary_add(struct summary *summary, const struct step *step);
 
-/// Adds every step.
+/// Adds every step, on all processors if it can.
 void summary_collect(struct summary *summary, struct walker *walker);
+
+/// Adds the figures of the next part of the walk, which cannot be done for `spreads`.
+void summary_merge(struct summary *summary, const struct summary *part);
+
+extern const struct collector summary_collector;

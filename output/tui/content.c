@@ -24,8 +24,8 @@ void row_text_cleanup(struct row_text *text)
 	sink_deinit(&text->label);
 }
 
-void content_init(struct content *content, struct walker *walker, struct call_list calls,
-		  const struct line_style *style, bool unicode)
+void content_init(struct content *content, struct call_list calls, const struct line_style *style,
+		  bool unicode)
 {
 	*content = (struct content){ .reader = calls.reader, .calls = calls, .unicode = unicode };
 	struct line_style bare = *style;
@@ -34,14 +34,6 @@ void content_init(struct content *content, struct walker *walker, struct call_li
 	for (unsigned kind = 0; kind < PANE_COUNT; kind++)
 		pane_init(&content->panes[kind], kind);
 	summary_init(&content->summary, content->reader, 0);
-
-	struct pane *graph = &content->panes[PANE_GRAPH];
-	for (const struct step *step; (step = walker_next(walker));) {
-		summary_add(&content->summary, step);
-		call_tree_add(&graph->tree, content->reader, step);
-	}
-	pane_tree_changed(graph);
-	pane_show(graph, 0);
 }
 
 void content_deinit(struct content *content)
@@ -52,6 +44,57 @@ void content_deinit(struct content *content)
 	call_list_deinit(&content->calls);
 	line_printer_free(content->printer);
 	buffer_deinit(&content->info);
+}
+
+static void *make_part(const void *whole)
+{
+	struct content *part = NEW(struct content);
+	part->reader = ((const struct content *)whole)->reader;
+	summary_init(&part->summary, part->reader, 0);
+	pane_init(&part->panes[PANE_GRAPH], PANE_GRAPH);
+	return part;
+}
+
+static void collect_part(void *part, struct walker *walker)
+{
+	struct content *content = part;
+	for (const struct step *step; (step = walker_next(walker));) {
+		summary_add(&content->summary, step);
+		call_tree_add(&content->panes[PANE_GRAPH].tree, content->reader, step);
+	}
+}
+
+static void merge_part(void *whole, void *figures)
+{
+	struct content *content = whole, *part = figures;
+	summary_merge(&content->summary, &part->summary);
+	call_tree_merge_part(&content->panes[PANE_GRAPH].tree, &part->panes[PANE_GRAPH].tree);
+	content_deinit(part);
+	free(part);
+}
+
+const struct collector content_collector = { make_part, collect_part, merge_part };
+
+/// Rows come and go above the cursor, which should not seem to move.
+static void show_in_place(struct pane *pane, uint32_t node, size_t line)
+{
+	pane_show(pane, node);
+	pane->top = pane->cursor - MIN(pane->cursor, line);
+}
+
+void content_refresh(struct content *content)
+{
+	struct pane *graph = &content->panes[PANE_GRAPH], *report = &content->panes[PANE_REPORT];
+	if (graph->order == ORDER_LONGEST)
+		call_tree_sort(&graph->tree, ORDER_LONGEST);
+	pane_tree_changed(graph);
+	show_in_place(graph, pane_node(graph), graph->cursor - MIN(graph->top, graph->cursor));
+	if (!report->rows.count)
+		return;
+	size_t line = report->cursor - MIN(report->top, report->cursor);
+	uint32_t name = content_name(content, report, pane_node(report));
+	content_open_report(content);
+	show_in_place(report, pane_find_name(report, name), line);
 }
 
 static struct pane *empty_pane(struct content *content, enum pane_kind kind)

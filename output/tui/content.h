@@ -24,10 +24,16 @@ struct row_text {
 
 void row_text_cleanup(struct row_text *text);
 
-/// Walks the trace. `calls` has all but its items set.
-void content_init(struct content *content, struct walker *walker, struct call_list calls,
-		  const struct line_style *style, bool unicode);
+/// `calls` has all but its items set.
+void content_init(struct content *content, struct call_list calls, const struct line_style *style,
+		  bool unicode);
 void content_deinit(struct content *content);
+
+/// Adds steps to a content's summary and graph. content_refresh() must follow.
+extern const struct collector content_collector;
+
+/// Brings the graph and the report up to date, and keeps their cursors and their order.
+void content_refresh(struct content *content);
 
 /// These fill their pane anew.
 void content_open_function(struct content *content, uint32_t name);

@@ -94,6 +94,14 @@ uint32_t pane_longest_child(const struct pane *pane, uint32_t node)
 	return longest ? longest : node;
 }
 
+uint32_t pane_find_name(const struct pane *pane, uint32_t name)
+{
+	for (uint32_t node = 1; node < pane->tree.nodes.count; node++)
+		if (pane->tree.nodes.items[node].name == name)
+			return node;
+	return 0;
+}
+
 bool pane_search(struct pane *pane, bool forward, bool (*matches)(void *context, uint32_t node),
 		 void *context)
 {

@@ -54,6 +54,9 @@ uint32_t pane_parent(const struct pane *pane, uint32_t node);
 uint32_t pane_sibling(const struct pane *pane, uint32_t node, bool forward);
 uint32_t pane_longest_child(const struct pane *pane, uint32_t node);
 
+/// The first node of this name, or 0.
+uint32_t pane_find_name(const struct pane *pane, uint32_t name);
+
 /// Moves to the next node that `matches`, folded or not, going round at the end. False if none
 /// does.
 bool pane_search(struct pane *pane, bool forward, bool (*matches)(void *context, uint32_t node),

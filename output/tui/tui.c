@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define PROGRESS_PERIOD (100 * NS_PER_MS)
+#define REFRESH_PERIOD (300 * NS_PER_MS)
 #define PROGRESS_WIDTH 40
 #define SCROLL_STEP 8
 #define TYPE_AHEAD 64
@@ -14,6 +15,7 @@
 struct tui {
 	struct tui_screen *screen;
 	struct content content;
+	struct parts *unread; ///< Read whenever no key is waiting. NULL once that is done.
 	struct pane *pane, *previous;
 	struct buffer query;
 	char *notice; ///< In the status line until the next key.
@@ -59,10 +61,31 @@ PRINTF(2, 3) static void notify(struct tui *tui, const char *format, ...)
 	tui->notice = buffer_take_text(&text);
 }
 
+static void read_parts(struct tui *tui)
+{
+	if (!parts_collect_some(tui->unread, &content_collector, &tui->content))
+		parts_free(TAKE(tui->unread));
+}
+
+/// Gives PRESS_NONE when there is more to show.
+static int read_until_key(struct tui *tui)
+{
+	int key = screen_key(tui->screen, false);
+	if (key != PRESS_NONE)
+		return key;
+	uint64_t end = now_ns() + REFRESH_PERIOD;
+	do
+		read_parts(tui);
+	while (tui->unread && now_ns() < end &&
+	       (key = screen_key(tui->screen, false)) == PRESS_NONE);
+	content_refresh(&tui->content);
+	return key;
+}
+
 static int next_key(struct tui *tui)
 {
 	if (!tui->typed_count)
-		return screen_key(tui->screen, true);
+		return tui->unread ? read_until_key(tui) : screen_key(tui->screen, true);
 	int key = tui->typed[0];
 	memmove(tui->typed, tui->typed + 1, --tui->typed_count * sizeof(key));
 	return key;
@@ -106,8 +129,10 @@ static void draw(struct tui *tui)
 
 	SCOPED(sink) struct sink left = { .fd = -1 };
 	uint32_t name = content_name(content, pane, pane_node(pane));
-	sink_printf(&left, " ptr-trace %s%s%s: ", titles[pane->kind],
-		    tui->partial ? " (partly read)" : "",
+	sink_printf(&left, " ptr-trace %s", titles[pane->kind]);
+	if (tui->unread)
+		sink_printf(&left, " (%d%% read)", (int)(parts_share(tui->unread) * 100));
+	sink_printf(&left, "%s%s: ", tui->partial ? " (partly read)" : "",
 		    content->reader->damage.count ? " (damaged; see I)" : "");
 	if (tui->notice) {
 		sink_escaped(&left, tui->notice);
@@ -174,12 +199,25 @@ static void switch_to(struct tui *tui, enum pane_kind kind)
 	tui->pane = &tui->content.panes[kind];
 }
 
+/// For the screens that are not brought up to date. Enter makes do with what has been read.
+static void finish_reading(struct tui *tui)
+{
+	tui->loaded = false;
+	while (tui->unread && show_progress(tui, parts_share(tui->unread)))
+		read_parts(tui);
+	tui->loaded = true;
+	if (tui->unread)
+		parts_free(TAKE(tui->unread));
+	content_refresh(&tui->content);
+}
+
 static void show_function(struct tui *tui, uint32_t name)
 {
 	if (name == NO_NAME) {
 		notify(tui, "this row is no function");
 		return;
 	}
+	finish_reading(tui);
 	content_open_function(&tui->content, name);
 	switch_to(tui, PANE_FUNCTION);
 }
@@ -190,9 +228,8 @@ static void show_report(struct tui *tui, uint32_t name)
 	struct pane *pane = tui->pane;
 	if (!pane->rows.count)
 		content_open_report(&tui->content);
-	for (uint32_t node = 1; node < pane->tree.nodes.count; node++)
-		if (pane->tree.nodes.items[node].name == name)
-			pane_show(pane, node);
+	if (name != NO_NAME)
+		pane_show(pane, pane_find_name(pane, name));
 }
 
 static void show_replay(struct tui *tui)
@@ -200,6 +237,7 @@ static void show_replay(struct tui *tui)
 	switch_to(tui, PANE_REPLAY);
 	if (tui->content.calls.items.count)
 		return;
+	finish_reading(tui);
 	content_open_replay(&tui->content);
 	if (tui->pane->rows.count == 1)
 		toggle_fold(tui, pane_node(tui->pane));
@@ -243,10 +281,12 @@ static void ask_for_query(struct tui *tui)
 
 static void show_help(struct tui *tui)
 {
+	int key;
 	do {
 		draw(tui);
 		screen_draw_box(tui->screen, help, COUNT(help));
-	} while (next_key(tui) == PRESS_RESIZE);
+		key = next_key(tui);
+	} while (key == PRESS_RESIZE || key == PRESS_NONE);
 }
 
 static void turn_page(struct pane *pane, ptrdiff_t rows)
@@ -350,6 +390,19 @@ static void take_key(struct tui *tui, int key)
 	}
 }
 
+static void read_first_screen(struct tui *tui, struct walker *walker)
+{
+	tui->unread = parts_new(walker, (struct parts_options){ 0 });
+	if (!tui->unread) {
+		walker_on_progress(walker, show_progress, tui);
+		content_collector.collect(&tui->content, walker);
+		walker_on_progress(walker, NULL, NULL);
+	}
+	for (uint64_t end = now_ns() + REFRESH_PERIOD; tui->unread && now_ns() < end;)
+		read_parts(tui);
+	content_refresh(&tui->content);
+}
+
 struct error *tui_run(struct reader *reader, struct walker *walker,
 		      const struct walk_options *options, const struct line_style *style)
 {
@@ -360,17 +413,20 @@ struct error *tui_run(struct reader *reader, struct walker *walker,
 		.reader = reader, .options = options, .progress = show_progress, .context = &tui
 	};
 	draw_progress(&tui, 0);
-	walker_on_progress(walker, show_progress, &tui);
-	content_init(&tui.content, walker, calls, style, screen_has_unicode(screen));
-	walker_on_progress(walker, NULL, NULL);
+	content_init(&tui.content, calls, style, screen_has_unicode(screen));
+	read_first_screen(&tui, walker);
 	tui.loaded = true;
 	tui.pane = tui.previous = &tui.content.panes[PANE_GRAPH];
 	while (!tui.quitting) {
 		draw(&tui);
 		int key = next_key(&tui);
+		if (key == PRESS_NONE)
+			continue;
 		free(TAKE(tui.notice));
 		take_key(&tui, key);
 	}
+	if (tui.unread)
+		parts_free(tui.unread);
 	free(tui.notice);
 	buffer_deinit(&tui.query);
 	content_deinit(&tui.content);

@@ -4,8 +4,9 @@ import re
 import shlex
 from pathlib import Path
 
+from harness.compiler import build
 from harness.expect import expect_equal, expect_refusal
-from harness.marks import once
+from harness.marks import once, only
 from harness.process import output_of, wait_until
 from harness.stored import EVENTFUL, SAMPLE, store, store_hostile
 
@@ -124,6 +125,17 @@ def test_waits_and_probes_have_rows(tracer):
     rows = trees(tui.press("t l l l", "replay: 67.80% in linux:schedule"))
     expect_equal([row.strip() for row in rows[2:5]],
                  ["▼ sys_read();", "/* linux:schedule */", "/* usdt:done */"])
+    tui.quit()
+
+
+@only("fast")
+def test_a_long_trace_is_read_in_parts_to_the_same_figures(tracer):
+    tracer.compare("", build("many_calls.c", "gcc -O1"), 10_000_000)
+    whole = tracer.view("report -r ~1h", status=0).out
+    expect_equal(tracer.view("report", status=0).out, whole)
+    expect_equal(tracer.view("graph", status=0).out, tracer.view("graph -r ~1h", status=0).out)
+    tui = Tui(tracer)
+    expect_equal(tui.press("R", "ptr-trace report: "), whole.splitlines()[2:])
     tui.quit()
 
 

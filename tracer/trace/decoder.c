@@ -125,7 +125,7 @@ static bool unpack(struct decoder *decoder, struct cursor *payload, bool with_st
 		if (i == BLOCK_STACK && !with_stack) {
 			cursor_uleb(payload);
 			cursor_bytes(payload, cursor_uleb(payload));
-		} else if (!format_get_block(payload, decoder->reader->unpacker,
+		} else if (!format_get_block(payload, decoder->unpacking->context,
 					     &decoder->blocks[i])) {
 			return false;
 		}
@@ -137,7 +137,7 @@ static bool unpack(struct decoder *decoder, struct cursor *payload, bool with_st
 static void open_chunk(struct decoder *decoder, const struct chunk *chunk, struct event_queue *out)
 {
 	struct cursor payload;
-	if (!reader_load(decoder->reader, chunk, &payload))
+	if (!reader_load_into(decoder->reader, chunk, &decoder->unpacking->chunk, &payload))
 		return;
 	decoder->offset = chunk->offset;
 	struct events_header header = format_get_events_header(&payload);

@@ -11,9 +11,16 @@ struct decoder_frame {
 	uint32_t opening;
 };
 
-/// Set `reader` and `thread`, and zero the rest.
+/// What the decoders of one walk share.
+struct unpacking {
+	ZSTD_DCtx *context;
+	struct buffer chunk;
+};
+
+/// Set the first three fields, and zero the rest.
 struct decoder {
 	struct reader *reader;
+	struct unpacking *unpacking;
 	struct trace_thread *thread;
 	size_t next_chunk;
 	struct moment now;
@@ -35,6 +42,13 @@ void decoder_seek(struct decoder *decoder, uint64_t time);
 
 /// Appends some events to `out`. False if the thread's chunks so far are used up.
 bool decoder_read(struct decoder *decoder, struct event_queue *out);
+
+/// Whether the next decoder_read() stays in a chunk that ends by `time`.
+static inline bool decoder_stays_before(const struct decoder *decoder, uint64_t time)
+{
+	return decoder->left && decoder->next_chunk &&
+	       decoder->thread->chunks.items[decoder->next_chunk - 1].last_time <= time;
+}
 
 /// Closes the frames that a thread with no more chunks has left open.
 void decoder_finish(struct decoder *decoder, struct event_queue *out);

@@ -2,20 +2,29 @@
 
 #include <string.h>
 
+bool lane_can_seek(const struct lane_rules *rules)
+{
+	// A chunk carries the stack, but neither its arguments nor the calls that have returned.
+	return filter_follows_stack(&rules->filter) && !rules->filter.has_conditions &&
+	       !(rules->filter.actions & ACTION_FINISH);
+}
+
 void lane_init(struct lane *lane, struct lane_rules *rules, struct reader *reader,
-	       struct trace_thread *thread)
+	       struct trace_thread *thread, struct cut start, struct cut end)
 {
 	*lane = (struct lane){
 		.rules = rules,
-		.decoder = { .reader = reader, .thread = thread },
+		.decoder = { .reader = reader, .unpacking = &rules->unpacking, .thread = thread },
+		.from = start.exists ? start.moment.time + 1 : rules->from,
+		.to = end.exists ? end.moment.time : rules->to,
+		.opens = start.exists ? start.moment : (struct moment){ rules->from, UINT64_MAX },
+		.closes = end.exists ? end.moment : (struct moment){ rules->to, UINT64_MAX },
 		.state = filter_start(&rules->filter),
 		.gate = { .min_duration = rules->options->min_duration,
 			  .raw_time = rules->options->raw_time },
 	};
-	// A chunk carries the stack, but neither its arguments nor the calls that have returned.
-	if (filter_follows_stack(&rules->filter) && !rules->filter.has_conditions &&
-	    !(rules->filter.actions & ACTION_FINISH))
-		decoder_seek(&lane->decoder, rules->from);
+	if (lane_can_seek(rules))
+		decoder_seek(&lane->decoder, lane->from);
 }
 
 void lane_deinit(struct lane *lane)
@@ -71,11 +80,14 @@ static void apply_filter(struct lane *lane, struct event_queue *queue, size_t fi
 	queue->events.count = kept;
 }
 
-/// The moment at `time`, between two events. A thread's stop for the tracer follows its event.
-static struct moment moment_between(struct moment before, struct moment after, uint64_t time)
+/// The moment between two events that is nearest to `wanted`. A thread's stop for the tracer
+/// follows its event, so where `wanted.stopped` is not known it is given as the most.
+static struct moment moment_between(struct moment before, struct moment after, struct moment wanted)
 {
-	return (struct moment){ time, before.stopped + MIN(time - before.time,
-							   after.stopped - before.stopped) };
+	uint64_t time = MAX(wanted.time, before.time), stop = after.stopped - before.stopped;
+	uint64_t least = stop - MIN(stop, after.time - time), most = MIN(stop, time - before.time);
+	return (struct moment){ time, MAX(before.stopped + least,
+					  MIN(wanted.stopped, before.stopped + most)) };
 }
 
 static void enter_range(struct lane *lane, struct moment next)
@@ -83,7 +95,7 @@ static void enter_range(struct lane *lane, struct moment next)
 	struct event_queue *open = &lane->before_range;
 	lane->in_range = true;
 	lane->range_depth = open->events.count;
-	lane->previous = moment_between(lane->previous, next, lane->rules->from);
+	lane->previous = moment_between(lane->previous, next, lane->opens);
 	VEC_EACH(entry, &open->events) {
 		entry->moment = lane->previous;
 		entry->how = OPEN_RUNNING;
@@ -97,8 +109,7 @@ static void leave_range(struct lane *lane, struct moment next)
 {
 	if (!lane->in_range)
 		enter_range(lane, next);
-	struct trace_event leave = { .moment =
-					     moment_between(lane->previous, next, lane->rules->to),
+	struct trace_event leave = { .moment = moment_between(lane->previous, next, lane->closes),
 				     .kind = EVENT_LEAVE,
 				     .how = CLOSE_UNFINISHED };
 	for (; lane->range_depth; lane->range_depth--)
@@ -108,11 +119,11 @@ static void leave_range(struct lane *lane, struct moment next)
 
 static void apply_range(struct lane *lane, const struct trace_event *event, struct values values)
 {
-	if (event->moment.time > lane->rules->to) {
+	if (event->moment.time > lane->to) {
 		leave_range(lane, event->moment);
 		return;
 	}
-	if (event->moment.time >= lane->rules->from) {
+	if (event->moment.time >= lane->from) {
 		if (!lane->in_range)
 			enter_range(lane, event->moment);
 		lane->range_depth += event->kind == EVENT_ENTER;
@@ -145,6 +156,10 @@ static void discard_taken_events(struct lane *lane)
 static void apply_gate(struct lane *lane, const struct trace_event *event, struct values values,
 		       const struct call_terms *terms)
 {
+	// The gate adds up the losses of a call that it drops, which may cross an end of the range.
+	if (event_is_loss(event) &&
+	    (event->moment.time < lane->from || event->moment.time > lane->to))
+		return;
 	if (!terms && gate_is_idle(&lane->gate)) {
 		apply_range(lane, event, values);
 		return;
@@ -217,8 +232,13 @@ static void sift(struct lane *lane, struct event_queue *queue, size_t first)
 	struct lane_rules *rules = lane->rules;
 	if (rules->filtering && !rules->elaborate)
 		apply_filter(lane, queue, first);
-	if (queue == &lane->ready)
+	if (queue == &lane->ready) {
+		lane->range_depth =
+			rules->filtering ? lane->shown_depth : lane->decoder.stack.count;
+		if (queue->events.count > first)
+			lane->previous = VEC_LAST(&queue->events).moment;
 		return;
+	}
 	for (size_t i = 0; i < queue->events.count && !lane->finished; i++) {
 		const struct trace_event *event = &queue->events.items[i];
 		if (rules->elaborate)
@@ -228,16 +248,18 @@ static void sift(struct lane *lane, struct event_queue *queue, size_t first)
 	}
 
 	// The filter may hide all that follows, which is no reason to read it.
-	if (!lane->finished && lane->decoder.now.time > rules->to &&
-	    gate_oldest(&lane->gate) > rules->to)
+	if (!lane->finished && lane->decoder.now.time > lane->to &&
+	    gate_oldest(&lane->gate) > lane->to)
 		leave_range(lane, lane->decoder.now);
 }
 
 static struct event_queue *decoding_queue(struct lane *lane)
 {
 	struct lane_rules *rules = lane->rules;
-	if (!lane->gate.min_duration && !rules->elaborate && !rules->from &&
-	    rules->to == UINT64_MAX)
+	bool is_inside = (lane->in_range || !lane->from) &&
+			 (lane->to == UINT64_MAX ||
+			  (lane->in_range && decoder_stays_before(&lane->decoder, lane->to)));
+	if (is_inside && !lane->gate.min_duration && !rules->elaborate)
 		return &lane->ready;
 	event_queue_truncate(&rules->scratch[0], 0);
 	return &rules->scratch[0];

@@ -25,8 +25,15 @@ struct lane_rules {
 	bool elaborate;			   ///< There are triggers, or a function has a backtrace.
 	uint64_t from, to;
 	uint64_t finish_time; ///< When a finish trigger ends the trace, or UINT64_MAX.
+	struct unpacking unpacking;
 	struct event_queue scratch[2];
 	struct buffer values; ///< Scratch space.
+};
+
+/// Where a thread is parted. Events at this very moment lie before the cut.
+struct cut {
+	bool exists;
+	struct moment moment;
 };
 
 struct filtered_frame {
@@ -47,6 +54,8 @@ struct lane {
 	size_t shown_depth; ///< How many of those are shown.
 	struct finish_watch watch;
 	struct gate gate;
+	uint64_t from, to;		 ///< The times of the events to show, by -r or by the cuts.
+	struct moment opens, closes;	 ///< For the frames that cross those ends.
 	struct event_queue before_range; ///< The entries of the frames open before -r begins.
 	bool in_range;
 	size_t range_depth;
@@ -54,8 +63,12 @@ struct lane {
 	uint64_t stopped; ///< At the last event that the filter has seen.
 };
 
+/// Whether a lane can start at any chunk that carries its stack.
+bool lane_can_seek(const struct lane_rules *rules);
+
+/// The cuts take the place of -r.
 void lane_init(struct lane *lane, struct lane_rules *rules, struct reader *reader,
-	       struct trace_thread *thread);
+	       struct trace_thread *thread, struct cut start, struct cut end);
 void lane_deinit(struct lane *lane);
 
 static inline size_t lane_ready_count(const struct lane *lane)

@@ -17,17 +17,12 @@
 
 typedef VEC(struct chunk) chunk_list;
 
-void reader_note_damage(struct reader *reader, uint64_t offset, const char *format, ...)
+static void add_damage(struct reader *reader, uint64_t offset, struct buffer *message)
 {
 	if (map_get(&reader->damage_by_offset, offset))
 		return;
 	map_put(&reader->damage_by_offset, offset, 1);
-	struct buffer message = { 0 };
-	va_list arguments;
-	va_start(arguments, format);
-	buffer_vprintf(&message, format, arguments);
-	va_end(arguments);
-	VEC_PUSH(&reader->damage, (struct trace_damage){ offset, buffer_take_text(&message) });
+	VEC_PUSH(&reader->damage, (struct trace_damage){ offset, buffer_take_text(message) });
 
 	const struct warner *warner = &reader->options.warner;
 	if (reader->damage.count <= MOST_DAMAGE_WARNINGS)
@@ -35,6 +30,18 @@ void reader_note_damage(struct reader *reader, uint64_t offset, const char *form
 	else if (reader->damage.count == MOST_DAMAGE_WARNINGS + 1)
 		warner_say(warner, "%s has more damage; `ptr-trace info` lists it all",
 			   reader->path);
+}
+
+void reader_note_damage(struct reader *reader, uint64_t offset, const char *format, ...)
+{
+	SCOPED(buffer) struct buffer message = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	buffer_vprintf(&message, format, arguments);
+	va_end(arguments);
+	pthread_mutex_lock(&reader->damage_lock);
+	add_damage(reader, offset, &message);
+	pthread_mutex_unlock(&reader->damage_lock);
 }
 
 static bool read_at(const struct reader *reader, uint64_t offset, uint8_t *bytes, size_t size)
@@ -62,12 +69,13 @@ static bool read_header(const struct reader *reader, uint64_t offset, struct chu
 	       format_get_chunk_header(bytes, chunk);
 }
 
-static bool load_quietly(struct reader *reader, const struct chunk *chunk, struct cursor *payload)
+static bool load_quietly(const struct reader *reader, const struct chunk *chunk,
+			 struct buffer *room, struct cursor *payload)
 {
 	if (chunk->size > MIN(TRACE_MAX_CHUNK, reader->size))
 		return false;
 	size_t size = CHUNK_HEADER_SIZE + (size_t)chunk->size;
-	uint8_t *bytes = buffer_reserve(&reader->chunk, size);
+	uint8_t *bytes = buffer_reserve(room, size);
 	struct chunk found;
 	*payload = cursor_over(bytes + CHUNK_HEADER_SIZE, chunk->size);
 	return read_at(reader, chunk->offset, bytes, size) &&
@@ -75,9 +83,10 @@ static bool load_quietly(struct reader *reader, const struct chunk *chunk, struc
 	       found.size == chunk->size && format_payload_is_sound(bytes, chunk->size);
 }
 
-bool reader_load(struct reader *reader, const struct chunk *chunk, struct cursor *payload)
+bool reader_load_into(struct reader *reader, const struct chunk *chunk, struct buffer *room,
+		      struct cursor *payload)
 {
-	if (load_quietly(reader, chunk, payload))
+	if (load_quietly(reader, chunk, room, payload))
 		return true;
 	const char *contents = chunk->type == CHUNK_EVENTS    ? "events"
 			       : chunk->type == CHUNK_RECORDS ? "names"
@@ -181,7 +190,7 @@ static bool read_index_piece(struct reader *reader, uint64_t offset, uint64_t *p
 	struct cursor payload;
 	SCOPED(buffer) struct buffer raw = { 0 };
 	if (!read_header(reader, offset, &chunk) || chunk.type != CHUNK_INDEX ||
-	    !load_quietly(reader, &chunk, &payload))
+	    !load_quietly(reader, &chunk, &reader->chunk, &payload))
 		return false;
 	*previous = cursor_unsigned(&payload, 8);
 	if (*previous >= offset || !format_get_block(&payload, reader->unpacker, &raw))
@@ -214,7 +223,7 @@ static void take_indexed_chunks(struct reader *reader)
 	struct cursor payload;
 	if (reader->size < TRACE_HEADER_SIZE + CHUNK_END_SIZE ||
 	    !read_header(reader, reader->size - CHUNK_END_SIZE, &end) || end.type != CHUNK_END ||
-	    !load_quietly(reader, &end, &payload))
+	    !load_quietly(reader, &end, &reader->chunk, &payload))
 		return;
 	chunk_list chunks = { 0 };
 	uint64_t offset = cursor_unsigned(&payload, 8);
@@ -331,6 +340,7 @@ struct error *reader_open(int fd, const char *path, const struct reader_options 
 	reader->options = *options;
 	reader->size = (uint64_t)status.st_size;
 	reader->scanned = TRACE_HEADER_SIZE;
+	pthread_mutex_init(&reader->damage_lock, NULL);
 	reader->unpacker = ZSTD_createDCtx();
 	if (!reader->unpacker)
 		return error_os(ENOMEM, "cannot start zstd");

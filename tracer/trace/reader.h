@@ -9,6 +9,8 @@
 #include "trace/format.h"
 #include "trace/pattern.h"
 
+#include <pthread.h>
+
 struct trace_fact {
 	char *key, *value;
 };
@@ -91,6 +93,7 @@ struct reader {
 	ZSTD_DCtx *unpacker;
 	struct buffer chunk;
 	struct map damage_by_offset, threads_by_id, names_by_hash, processes;
+	pthread_mutex_t damage_lock;
 	size_t missing_ids;
 };
 
@@ -141,10 +144,19 @@ struct thread_totals {
 /// Checks the thread's chunks and adds up the sound ones, without decoding their events.
 struct thread_totals reader_thread_totals(struct reader *reader, const struct trace_thread *thread);
 
-/// For the walker: a chunk's payload, valid until the next load. False if it is damaged.
-bool reader_load(struct reader *reader, const struct chunk *chunk, struct cursor *payload);
+/// For the walker: a chunk's payload, which lies in `room`. False if it is damaged. Several threads
+/// may call this and reader_note_damage() at once.
+bool reader_load_into(struct reader *reader, const struct chunk *chunk, struct buffer *room,
+		      struct cursor *payload);
 void reader_note_damage(struct reader *reader, uint64_t offset, const char *format, ...)
 	PRINTF(3, 4);
+
+/// The same in the reader's own room, until the next load.
+static inline bool reader_load(struct reader *reader, const struct chunk *chunk,
+			       struct cursor *payload)
+{
+	return reader_load_into(reader, chunk, &reader->chunk, payload);
+}
 
 /// Frees a thread that has ended, so that following a trace for ever takes bounded memory.
 void reader_forget_thread(struct reader *reader, struct trace_thread *thread);

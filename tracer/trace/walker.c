@@ -1,7 +1,7 @@
 #include "trace/walker.h"
 
-#include "trace/lane.h"
 #include "trace/signature.h"
+#include "trace/walker_private.h"
 
 #include <string.h>
 
@@ -36,6 +36,8 @@ struct walker {
 	track_list starved;  ///< Waiting for a followed file to grow.
 	struct track *ended; ///< Freed once the view has seen its last step.
 	size_t threads_seen;
+	struct walk_part part; ///< Zeroed unless `is_restarted`.
+	bool is_restarted;
 	uint32_t callers[MOST_CALLERS];
 
 	bool (*report)(void *context, double share);
@@ -161,6 +163,15 @@ static uint64_t resolve_bound(const struct reader *reader, struct time_bound bou
 	return bound.given ? bound.time + (bound.elapsed ? reader->start_time : 0) : open;
 }
 
+static void add_track(struct walker *walker, struct trace_thread *thread)
+{
+	struct track *track = NEW(struct track);
+	track->thread = thread;
+	track->ignored = !is_chosen(walker, thread);
+	track->key = walker->mode & WALK_BY_TIME ? thread->start_time : thread->index;
+	heap_push(&walker->heap, track);
+}
+
 void walker_refresh(struct walker *walker)
 {
 	struct reader *reader = walker->reader;
@@ -172,13 +183,8 @@ void walker_refresh(struct walker *walker)
 	VEC_EACH(track, &walker->starved)
 		heap_push(&walker->heap, *track);
 	walker->starved.count = 0;
-	for (; walker->threads_seen < reader->threads.count; walker->threads_seen++) {
-		struct track *track = NEW(struct track);
-		track->thread = reader->threads.items[walker->threads_seen];
-		track->ignored = !is_chosen(walker, track->thread);
-		track->key = walker->mode & WALK_BY_TIME ? track->thread->start_time : 0;
-		heap_push(&walker->heap, track);
-	}
+	for (; walker->threads_seen < reader->threads.count; walker->threads_seen++)
+		add_track(walker, reader->threads.items[walker->threads_seen]);
 }
 
 /// A finish trigger in one thread ends the others too, so its time must be known beforehand.
@@ -186,7 +192,8 @@ static void find_finish(struct walker *walker)
 {
 	VEC_EACH(thread, &walker->reader->threads) {
 		struct lane lane;
-		lane_init(&lane, &walker->rules, walker->reader, *thread);
+		lane_init(&lane, &walker->rules, walker->reader, *thread, (struct cut){ 0 },
+			  (struct cut){ 0 });
 		while (lane_advance(&lane))
 			lane.next = lane.ready.events.count;
 		lane_deinit(&lane);
@@ -203,6 +210,9 @@ struct error *walker_new(struct reader *reader, const struct walk_options *optio
 	walker->mode = mode;
 	walker->raw_time = options->raw_time;
 	rules->options = &walker->options;
+	rules->unpacking.context = ZSTD_createDCtx();
+	if (!rules->unpacking.context)
+		return error_new("out of memory");
 	TRY(filter_init(&rules->filter, &options->filter));
 	TRY(pattern_set_new("-P", options->only, options->filter.match, &walker->only));
 	TRY(pattern_set_new("-U", options->except, options->filter.match, &walker->except));
@@ -222,16 +232,24 @@ struct error *walker_new(struct reader *reader, const struct walk_options *optio
 	return NULL;
 }
 
-void walker_free(struct walker *walker)
+static void drop_tracks(struct walker *walker)
 {
-	if (!walker)
-		return;
 	VEC_EACH(track, &walker->heap)
 		track_free(*track);
 	VEC_EACH(track, &walker->starved)
 		track_free(*track);
-	track_free(walker->current);
-	track_free(walker->ended);
+	track_free(TAKE(walker->current));
+	track_free(TAKE(walker->ended));
+	walker->heap.count = walker->starved.count = 0;
+}
+
+void walker_free(struct walker *walker)
+{
+	if (!walker)
+		return;
+	drop_tracks(walker);
+	ZSTD_freeDCtx(walker->rules.unpacking.context);
+	buffer_deinit(&walker->rules.unpacking.chunk);
 	VEC_FREE(&walker->heap);
 	VEC_FREE(&walker->starved);
 	filter_deinit(&walker->rules.filter);
@@ -254,6 +272,39 @@ void walker_on_progress(struct walker *walker, bool (*report)(void *context, dou
 	walker->report_context = context;
 }
 
+bool walker_report(struct walker *walker, double share)
+{
+	return !walker->report || walker->report(walker->report_context, share);
+}
+
+struct reader *walker_reader(const struct walker *walker)
+{
+	return walker->reader;
+}
+
+bool walker_can_be_cut(const struct walker *walker)
+{
+	const struct lane_rules *rules = &walker->rules;
+	return lane_can_seek(rules) && !rules->filter.rules.count && !rules->from &&
+	       rules->to == UINT64_MAX;
+}
+
+struct walker *walker_clone(const struct walker *walker)
+{
+	struct walker *clone = NULL;
+	error_free(walker_new(walker->reader, &walker->options, walker->mode, &clone));
+	return clone;
+}
+
+void walker_restart(struct walker *walker, const struct walk_part *part)
+{
+	drop_tracks(walker);
+	walker->part = *part;
+	walker->is_restarted = true;
+	for (size_t i = part->first_thread; i <= part->last_thread; i++)
+		add_track(walker, walker->reader->threads.items[i]);
+}
+
 static void forget_read_chunks(struct track *track)
 {
 	struct trace_thread *thread = track->thread;
@@ -271,7 +322,11 @@ static void fill(struct walker *walker, struct track *track)
 {
 	if (!track->lane) {
 		track->lane = NEW(struct lane);
-		lane_init(track->lane, &walker->rules, walker->reader, track->thread);
+		const struct walk_part *part = &walker->part;
+		size_t index = track->thread->index;
+		lane_init(track->lane, &walker->rules, walker->reader, track->thread,
+			  index == part->first_thread ? part->start : (struct cut){ 0 },
+			  index == part->last_thread ? part->end : (struct cut){ 0 });
 		track->lane->finished = track->ignored || walker->abandoned;
 	}
 	struct lane *lane = track->lane;
@@ -283,10 +338,9 @@ static void fill(struct walker *walker, struct track *track)
 			break;
 		for (; chunk < lane->decoder.next_chunk; chunk++)
 			walker->bytes_read += track->thread->chunks.items[chunk].size;
-		if (walker->report && !(++walker->reads % READS_PER_PROGRESS_REPORT))
-			walker->abandoned |= !walker->report(walker->report_context,
-							     (double)walker->bytes_read /
-								     (double)walker->reader->size);
+		if (!walker->is_restarted && !(++walker->reads % READS_PER_PROGRESS_REPORT))
+			walker->abandoned |= !walker_report(
+				walker, (double)walker->bytes_read / (double)walker->reader->size);
 	}
 	if (walker->mode & WALK_FORGET) {
 		if (lane->finished)
