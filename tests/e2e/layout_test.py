@@ -20,7 +20,8 @@ CONFINED = {
 }
 
 # Headers that hold only a vocabulary, which any layer may share.
-VOCABULARIES = ["trace/placement.h", "trace/signature.h", "helper/layout.h"]
+VOCABULARIES = ["trace/captured.h", "trace/placement.h", "trace/signature.h", "helper/capture.h",
+                "helper/layout.h"]
 
 # For each layer, the others that it may include. Data flows from symbols to output.
 BELOW_PROBES = ["base", "arch", "symbols", "target", "trace", "helper", "values"]
