@@ -113,6 +113,7 @@ static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *bloc
 		portable ? offset >= header.portable_committed && offset < header.portable_end
 			 : offset >= header.committed;
 	regs->words[X86_RIP] = saved(block, SAVED_RETURN) - (committed ? 0 : X86_LONG_JUMP_SIZE);
+	regs->words[X86_RSP] = saved(block, BLOCK_STACK_TOP) - 8; // The order is still pushed.
 }
 
 static uint64_t block_register(const struct regs *regs)

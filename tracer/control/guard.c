@@ -94,12 +94,35 @@ bool guard_uses_sigtrap(const struct task *task)
 	       (task->blocking_mask & signal_bit(SIGTRAP));
 }
 
-struct signal_action *guard_action_at_risk(struct process *process, int signal)
+static struct signal_action *action_at_risk(struct process *process, int signal)
 {
 	int i = index_of((uint64_t)signal);
 	return i >= 0 && process->trapped[i] && process->record->actions[i].handler
 		       ? &process->record->actions[i]
 		       : NULL;
+}
+
+static bool probes_can_raise(const struct space *space, int signal)
+{
+	return signal == SIGTRAP ||
+	       (space->probes.fast && (signal == SIGILL || space->engine->recordings.all.count));
+}
+
+const struct signal_action *guard_action_at_risk(struct task *task, int signal)
+{
+	int i = index_of((uint64_t)signal);
+	// Another thread may have just had the first trap, of which we have yet to hear.
+	if (i >= 0 && task->process->tasks > 1 && probes_can_raise(task->thread.space, signal))
+		task->process->trapped[i] = true;
+	return action_at_risk(task->process, signal);
+}
+
+void guard_after_delivery(struct process *process, int signal)
+{
+	int i = index_of((uint64_t)signal);
+	struct signal_action *action = i < 0 ? NULL : &process->record->actions[i];
+	if (action && (action->flags & SA_RESETHAND) && action->handler != (uintptr_t)SIG_IGN)
+		action->handler = (uintptr_t)SIG_DFL;
 }
 
 static bool put_back(struct remote *remote, int signal, struct signal_action action)
@@ -113,7 +136,7 @@ static bool put_back(struct remote *remote, int signal, struct signal_action act
 
 bool guard_restore(struct task *task, int signal)
 {
-	const struct signal_action *wanted = guard_action_at_risk(task->process, signal);
+	const struct signal_action *wanted = action_at_risk(task->process, signal);
 	return wanted && put_back(&task->thread.space->probes.remote, signal, *wanted);
 }
 

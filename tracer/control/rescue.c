@@ -1,6 +1,7 @@
 #include "control/rescue.h"
 
 #include "control/session.h"
+#include "helper/layout.h"
 #include "target/procfs.h"
 
 #include <string.h>
@@ -163,16 +164,27 @@ static bool is_on_helper_stack(const struct rescue *rescue, const struct tracee 
 	return range_has(rescue->process->blocks, tracee->arch->sp(&tracee->regs) - 1);
 }
 
-/// Without single steps, a thread goes back to its stub, which is on the program's stack.
-static void back_out_of_helper(const struct rescue *rescue, struct tracee *tracee)
+/// Takes a thread back to its stub. It will call the helper again, and find its ring full.
+static bool back_out_of_helper(const struct rescue *rescue, struct tracee *tracee)
 {
 	uint8_t block[BLOCK_SIZE];
 	uint64_t address = align_down(tracee->arch->sp(&tracee->regs) - 1, BLOCK_SIZE);
 	if (!is_on_helper_stack(rescue, tracee) ||
 	    !memory_read(&rescue->memory, address, block, sizeof(block)))
-		return;
+		return false;
+	uint32_t no_room = 0;
+	memory_write(&rescue->memory, address + BLOCK_RING_LIMIT, &no_room, sizeof(no_room));
 	tracee->arch->fast->leave_helper(&tracee->regs, BEYOND_HELPER, block);
-	tracee_store_regs(tracee);
+	return tracee_store_regs(tracee);
+}
+
+/// The helper faults where it follows a wild pointer.
+static bool drop_helper_fault(const struct rescue *rescue, struct tracee *tracee,
+			      const siginfo_t *info)
+{
+	return (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) && signal_is_fault(info) &&
+	       back_out_of_helper(rescue, tracee) &&
+	       tracee_set_siginfo(tracee->tid, &(siginfo_t){ .si_signo = 0 });
 }
 
 static bool must_step(const struct rescue *rescue, const struct tracee *tracee)
@@ -199,21 +211,31 @@ static void step_out_of_helper(void *context, int tid)
 	uint64_t mask;
 	if (!take_thread(rescue, tid, &tracee, &held) || !tracee_get_mask(tid, &mask))
 		return;
-	if (!tracee.arch->can_step)
+	if (drop_helper_fault(rescue, &tracee, &held))
+		held.si_signo = 0;
+	else if (!tracee.arch->can_step)
 		back_out_of_helper(rescue, &tracee);
-	struct stop stop = { .kind = STOP_GONE };
+	// A fault would reset the action of a signal that we had blocked.
+	uint64_t faults =
+		signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE);
+	bool stepped = false;
 	for (int steps = 0; steps < MOST_STEPS && must_step(rescue, &tracee); steps++) {
-		tracee_set_mask(tid, ~signal_bit(SIGTRAP));
+		tracee_set_mask(tid, (mask | ~faults) & ~signal_bit(SIGTRAP));
 		// An interrupt may come between a step and its trap.
+		struct stop stop;
 		do {
 			if (!tracee_advance(&tracee, RESUME_STEP, 0, &stop))
 				return;
 		} while (stop.kind != STOP_SIGNAL);
-		if (!tracee_load_regs(&tracee) || stop.signal != SIGTRAP)
+		siginfo_t info;
+		stepped = tracee_load_regs(&tracee) &&
+			  (stop.signal == SIGTRAP || (tracee_inspect(tid, &info) == STOP_SIGNAL &&
+						      drop_helper_fault(rescue, &tracee, &info)));
+		if (!stepped)
 			break;
 	}
 	tracee_set_mask(tid, mask);
-	if (stop.kind == STOP_SIGNAL && stop.signal == SIGTRAP)
+	if (stepped)
 		tracee_set_siginfo(tid, &held);
 
 	const struct arch_fast *fast = tracee.arch->fast;
@@ -234,8 +256,11 @@ static void restore_actions(void *context, int tid)
 				 .borrowed = journal_borrowed(rescue->journal),
 				 .syscall_address = rescue->process->syscall_address };
 	siginfo_t info;
-	if (!rescue->actions_due || !take_thread(rescue, tid, &tracee, &info) ||
-	    !tracee_settle(&tracee, info.si_signo))
+	if (!rescue->actions_due || !take_thread(rescue, tid, &tracee, &info))
+		return;
+	// These come again when the instruction is retried, and by then have their handlers.
+	bool recurs = signal_is_fault(&info) && info.si_signo != SIGTRAP && info.si_signo != SIGSYS;
+	if (!tracee_settle(&tracee, recurs ? 0 : info.si_signo))
 		return;
 	guard_rescue(&remote, rescue->process);
 	rescue->actions_due = false;

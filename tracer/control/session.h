@@ -187,7 +187,10 @@ void guard_at_sigaction(struct task *task, const struct syscall *call);
 void guard_after_exec(struct process *process);
 
 /// The program's action for `signal`, if a probe may have reset it; else NULL.
-struct signal_action *guard_action_at_risk(struct process *process, int signal);
+const struct signal_action *guard_action_at_risk(struct task *task, int signal);
+
+/// Follows the kernel in resetting an action with SA_RESETHAND.
+void guard_after_delivery(struct process *process, int signal);
 
 /// Puts back the action for `signal` if it was reset. Returns whether it was, in which case the
 /// task is no longer stopped for any signal.

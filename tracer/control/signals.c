@@ -59,19 +59,39 @@ static bool deliver_and_hold(struct task *task, int signal)
 	return true;
 }
 
+static bool sibling_has_signal(const struct task *task, int signal)
+{
+	VEC_EACH(slot, &task->thread.space->threads) {
+		int tid = (*slot)->tracee.tid;
+		siginfo_t info;
+		if (*slot != &task->thread &&
+		    ((tracee_inspect(tid, &info) == STOP_SIGNAL && info.si_signo == signal) ||
+		     tracee_has_queued_fault(tid)))
+			return true;
+	}
+	return false;
+}
+
+/// A fault of the program's own resets a blocked signal's action too, and is then meant to kill.
+/// Only SIGTRAP's is not put back at once after a probe.
+static bool probe_may_have_reset(const struct task *task, const siginfo_t *info)
+{
+	return info->si_signo == SIGTRAP || !signal_is_fault(info) ||
+	       sibling_has_signal(task, info->si_signo);
+}
+
 /// A probe's trap in any thread can reset the action, until the handler has been entered.
 static void deliver_guarded(struct session *session, struct task *task, const siginfo_t *info,
-			    struct signal_action *action)
+			    const struct signal_action *action)
 {
 	if (action->handler == (uintptr_t)SIG_IGN) {
 		task_resume(task, signal_is_fault(info) ? info->si_signo : 0);
 		return;
 	}
 	hold_siblings(session, task);
-	if (guard_restore(task, info->si_signo) && !stop_for_signal(task, info))
+	if (probe_may_have_reset(task, info) && guard_restore(task, info->si_signo) &&
+	    !stop_for_signal(task, info))
 		return;
-	if (action->flags & SA_RESETHAND)
-		action->handler = (uintptr_t)SIG_DFL;
 	if (deliver_and_hold(task, info->si_signo))
 		task_resume(task, 0);
 }
@@ -149,11 +169,12 @@ void signal_deliver(struct session *session, struct task *task, const siginfo_t 
 	if (tracee->pid == session->root && signal < (int)COUNT(session->root_signalled_at))
 		session->root_signalled_at[signal] = now_ns();
 
-	struct signal_action *action = guard_action_at_risk(task->process, signal);
+	const struct signal_action *action = guard_action_at_risk(task, signal);
 	if (action)
 		deliver_guarded(session, task, &info, action);
 	else if (!may_have_unknown_handlers(&thread->space->probes))
 		task_resume(task, signal);
 	else if (deliver_and_hold(task, signal))
 		task_resume(task, 0);
+	guard_after_delivery(task->process, signal);
 }

@@ -12,9 +12,11 @@
 
 static volatile int faults;
 
+/// Long enough for a jump, so that the helper reads the string.
 OPAQUE void show(const char *text)
 {
-	BARRIER();
+	static const char *volatile shown;
+	shown = text;
 }
 
 OPAQUE void on_fault(int number)
