@@ -15,6 +15,8 @@ struct replay {
 	struct line_printer *printer;
 	struct fold *fold; ///< NULL without --fold.
 	bool has_header;
+	const struct replay_thread *last; ///< That of the line before, or NULL once it has ended.
+	bool has_lines;
 	VEC(struct replay_thread *) threads; ///< Those that are alive. NULL marks a free column.
 };
 
@@ -68,13 +70,26 @@ static void end_thread(struct replay *replay, struct replay_thread *thread)
 	if (replay->fold && replay->options.live)
 		fold_flush(replay->fold);
 	replay->threads.items[thread->place] = NULL;
+	if (replay->last == thread)
+		replay->last = NULL;
 	free(thread);
+}
+
+/// Not while folding, which holds lines back.
+static void part_threads(struct replay *replay, const struct replay_thread *thread)
+{
+	if (replay->options.task_newline && !replay->fold && replay->has_lines &&
+	    thread != replay->last)
+		sink_text(replay->sink, "\n");
+	replay->has_lines = true;
+	replay->last = thread;
 }
 
 void replay_print(struct replay *replay, struct walker *walker)
 {
 	const struct step *step;
-	bool plain = !replay->fold && !replay->options.column_offset;
+	bool plain =
+		!replay->fold && !replay->options.column_offset && !replay->options.task_newline;
 	while (!replay->sink->error && (step = walker_next(walker))) {
 		if (LIKELY(plain && step->kind <= STEP_LEAF) &&
 		    line_print_plain(replay->printer, step, replay->sink))
@@ -89,6 +104,7 @@ void replay_print(struct replay *replay, struct walker *walker)
 			line.delta = line.time - thread->last_time;
 			line.column = thread->column;
 			thread->last_time = line.time;
+			part_threads(replay, thread);
 			if (replay->fold)
 				fold_add(replay->fold, thread->folded, &line);
 			else

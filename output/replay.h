@@ -3,16 +3,21 @@
 
 #include "output/line.h"
 
-/// The mode that the walker must be made with.
+/// The mode that the walker must be made with, by default.
 #define REPLAY_WALK (WALK_BY_TIME | WALK_JOIN_LEAVES)
 
 struct replay_options {
 	struct line_style style;
 	uint32_t column_offset; ///< --column-view: how many levels each thread lies right of the
 				///< last.
-	bool fold;
+	bool fold, no_merge, task_newline;
 	bool live; ///< The walker has WALK_FORGET.
 };
+
+static inline unsigned replay_walk_mode(const struct replay_options *options)
+{
+	return options->no_merge ? WALK_BY_TIME : REPLAY_WALK;
+}
 
 struct replay;
 

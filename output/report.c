@@ -84,8 +84,9 @@ static int64_t sort_value(const struct row *row, unsigned field,
 {
 	if (options->tasks && field == TASK_TID)
 		return -row->base[field];
-	if (!comparing)
-		return row->base[field];
+	if (!comparing || options->sort_by)
+		return (comparing && options->sort_by == SORT_BY_OTHER ? row->other
+								       : row->base)[field];
 	int64_t change = change_of(row, field, options->percent);
 	return change == NO_PERCENT ? INT64_MAX : options->signed_sort ? change : imaxabs(change);
 }

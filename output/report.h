@@ -45,8 +45,9 @@ struct report_options {
 	bool srcline;
 
 	// When comparing:
-	bool full;	  ///< Show both values beside their difference.
-	bool percent;	  ///< Differences in percent of the base.
+	bool full;    ///< Show both values beside their difference.
+	bool percent; ///< Differences in percent of the base.
+	enum { SORT_BY_CHANGE, SORT_BY_BASE, SORT_BY_OTHER } sort_by;
 	bool signed_sort; ///< Slowdowns first, rather than the largest changes.
 };
 

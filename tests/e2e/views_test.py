@@ -114,12 +114,20 @@ def test_events_show_inside_the_calls_that_had_them(tracer):
 
 
 @once
+def test_replay_parts_threads_and_the_ends_of_a_call(tracer):
+    store("#1 a{ +1 #2/1 b:1 +1 #1 }")
+    expect_equal(show(tracer, "replay -f none --task-newline"), "a();\n\nb();\n")
+    expect_equal(show(tracer, "replay -f none --task-newline --no-merge --no-comment"),
+                 "a() {\n\nb() {\n}\n\n}\n")
+
+
+@once
 def test_only_a_parameter_list_stands_in_for_the_parentheses(tracer):
     bare = ["http.(*conn).serve", "(anonymous namespace)::f", "F::operator()",
             "drop_in_place<fn(u8)>", "f(int)::{lambda()#1}"]
     whole = ["f(int)", "F::operator()(int) const", "app/Main.f (I)I"]
     store([f"{name}:1" for name in bare + whole])
-    expect_equal(show(tracer, "replay -f none").splitlines(),
+    expect_equal(show(tracer, "replay -f none --demangle=no").splitlines(),
                  [f"{name}();" for name in bare] + [f"{name};" for name in whole])
 
 
@@ -138,6 +146,8 @@ def test_slower_is_plus_in_a_comparison(tracer):
     expect_equal([list(row.values()) for row in (changes[0], changes[1], changes[-1])],
                  [[0, 5000, None, "added"], [48000, 61000, 27.08, "leaf"],
                   [50000, 32000, -36.0, "work"]])
+    for column, second in enumerate(["work", "leaf", "leaf"]):
+        expect_equal(rows(tracer, f"--diff other --sort-column {column}")[1]["function"], second)
     profile = show(tracer, "profile -d other --diff ptr-trace.data")
     assert "       10        28        +18   +180.00         1         1  work\n" in profile
     assert "        5         0         -5   -100.00         1         0  added\n" in profile

@@ -25,6 +25,8 @@ enum {
 	KEY_LIBNAME,
 	KEY_NO_COMMENT,
 	KEY_FOLD,
+	KEY_NO_MERGE,
+	KEY_TASK_NEWLINE,
 	KEY_NO_ARGS,
 	KEY_ARG_NAMES,
 	KEY_SRCLINE,
@@ -268,6 +270,12 @@ static struct error *take_replay(struct invocation *invocation, void *target, in
 	case KEY_FOLD:
 		options->fold = true;
 		break;
+	case KEY_NO_MERGE:
+		options->no_merge = true;
+		break;
+	case KEY_TASK_NEWLINE:
+		options->task_newline = true;
+		break;
 	case KEY_LIBNAME:
 		options->style.libname = true;
 		break;
@@ -284,6 +292,9 @@ static const struct argp_option replay_options[] = {
 	{ "column-offset", KEY_COLUMN_OFFSET, "LEVELS", 0,
 	  "The width of those columns (default: 8)", 0 },
 	{ "fold", KEY_FOLD, NULL, 0, "Print a run of identical calls once, with its count", 0 },
+	{ "no-merge", KEY_NO_MERGE, NULL, 0, "Give every call two lines, each at its own time", 0 },
+	{ "task-newline", KEY_TASK_NEWLINE, NULL, 0, "An empty line wherever the thread changes",
+	  0 },
 	{ "libname", KEY_LIBNAME, NULL, 0, "Show the library of each library call", 0 },
 	{ "no-comment", KEY_NO_COMMENT, NULL, 0, "Do not name the function at its closing brace",
 	  0 },

@@ -52,6 +52,8 @@ static char *choose_name(void *context, const char *symbol, const struct trace_m
 			 uint64_t address)
 {
 	struct input *input = context;
+	if (input->imported >= 0) // A Java class's path would pass for a Go package's.
+		return NULL;
 	if (!symbol && module)
 		symbol = unstripped_name(input, module, address);
 	return symbol ? demangle(symbol, input->naming.demangle) : NULL;

@@ -10,6 +10,7 @@ enum {
 	KEY_TASK,
 	KEY_DIFF,
 	KEY_DIFF_POLICY,
+	KEY_SORT_COLUMN,
 	KEY_FORMAT
 };
 
@@ -46,6 +47,7 @@ static struct error *take_report(struct invocation *invocation, void *target, in
 	};
 	struct report_command *command = target;
 	unsigned format;
+	uint64_t column;
 	switch (key) {
 	case 'f':
 		command->fields = value;
@@ -66,6 +68,12 @@ static struct error *take_report(struct invocation *invocation, void *target, in
 		break;
 	case KEY_DIFF_POLICY:
 		return take_diff_policy(&command->report, value);
+	case KEY_SORT_COLUMN:
+		TRY(parse_number("--sort-column", value, 0, 2, &column));
+		command->report.sort_by = column == 2 ? SORT_BY_CHANGE
+					  : column    ? SORT_BY_OTHER
+						      : SORT_BY_BASE;
+		break;
 	default:
 		TRY(parse_choice("--format", value, formats, &format));
 		command->report.format = format;
@@ -85,6 +93,8 @@ static const struct argp_option report_options[] = {
 	{ "diff", KEY_DIFF, "OTHER", 0, "That trace minus this one, so that slower is plus", 0 },
 	{ "diff-policy", KEY_DIFF_POLICY, "POLICIES", 0,
 	  "full, percent, no-abs; or the defaults compact, no-percent, abs", 0 },
+	{ "sort-column", KEY_SORT_COLUMN, "0|1|2", 0,
+	  "Sort a comparison by this trace, the other, or the change (default)", 0 },
 	{ "format", KEY_FORMAT, "text|csv|json", 0, "The form of the table", 0 },
 	{ 0 },
 };

@@ -15,7 +15,8 @@ struct error *view_show(int fd, const char *path, const struct view_options *opt
 			struct destination *destination)
 {
 	SCOPED(viewing) struct viewing viewing = { 0 };
-	TRY(viewing_open(&viewing, fd, path, options, options->report ? TOTALS_WALK : REPLAY_WALK));
+	TRY(viewing_open(&viewing, fd, path, options,
+			 options->report ? TOTALS_WALK : replay_walk_mode(&options->replay)));
 	if (options->report) {
 		const struct report_options report = { .fields = DEFAULT_REPORT_FIELDS,
 						       .keys = { REPORT_TOTAL },
@@ -85,7 +86,8 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 	TRY(input_open_fd(fd, path, &options->naming, INPUT_FOLLOW, &input));
 	struct reader *reader = input->reader;
 	SCOPED(walker) struct walker *walker = NULL;
-	TRY(walker_new(reader, &options->walk, REPLAY_WALK | WALK_FORGET, &walker));
+	TRY(walker_new(reader, &options->walk, replay_walk_mode(&options->replay) | WALK_FORGET,
+		       &walker));
 	struct replay_options style = options->replay;
 	style.live = true;
 	SCOPED(replay) struct replay *replay = replay_new(reader, &style, sink);
