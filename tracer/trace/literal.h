@@ -9,9 +9,7 @@ void literal_decimal(struct buffer *out, const uint8_t *bytes, size_t size, bool
 /// The shortest digits that read back as the same IEEE number of 2, 4, 8 or 16 bytes.
 void literal_float(struct buffer *out, const uint8_t *bytes, size_t size);
 
-/// The same for the 10 bytes of the x87's format.
-
-/// The same for an x87 register, first rounded to a float or a double if that is the size given.
+/// The same for the x87's 10 bytes, first rounded to a float or a double if that is the size given.
 void literal_x87(struct buffer *out, const uint8_t *bytes, size_t rounded_size);
 
 /// Text with escapes for `quote` (which may be 0), backslashes, controls and bad UTF-8.
