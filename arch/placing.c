@@ -127,6 +127,13 @@ void supply_take_pointer(struct supply *supply, struct placement *out)
 	supply_take_words(supply, supply->convention->word_size, 1, out);
 }
 
+struct placement placement_hidden(const struct convention *convention, unsigned number)
+{
+	struct placement placement = placement_of(PIECE_REGISTER, number, convention->word_size);
+	placement.is_indirect = placement.is_hidden = true;
+	return placement;
+}
+
 /// Rust's own convention is unspecified. These types are passed as in C on every architecture.
 static bool is_plain_for_rust(const struct supply *supply, const struct type *type)
 {

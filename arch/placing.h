@@ -64,12 +64,15 @@ void supply_take_words(struct supply *supply, uint32_t size, uint32_t alignment,
 /// The same for the address of a value.
 void supply_take_pointer(struct supply *supply, struct placement *out);
 
+/// A result in memory, whose address the callee gets in register `number` and need not give back.
+struct placement placement_hidden(const struct convention *convention, unsigned number);
+
 /// One convention's own rules. They see only known types, and a class that C++ passes by its
 /// address only as a result. They return false if how it is passed cannot be told.
 struct placing_rules {
 	bool (*argument)(struct supply *supply, const struct type *type,
 			 const struct leaves *leaves, struct placement *out);
-	/// A hidden pointer is taken from `arguments`. `out` stays empty if that is not given back.
+	/// A hidden pointer is taken from `arguments`.
 	bool (*result)(struct supply *arguments, const struct type *type,
 		       const struct leaves *leaves, struct placement *out);
 };

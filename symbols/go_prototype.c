@@ -1,4 +1,4 @@
-/// A Go function's parameters and results. Go's DWARF lists both as parameters, and leaves out the
+/// A Go function's parameters and results. Go's DWARF lists both as parameters. It may leave out the
 /// dictionary of a generic function and, in older releases, parameters that have no name.
 #include "symbols/dwarf_location.h"
 #include "symbols/dwarf_types.h"
@@ -71,6 +71,8 @@ bool describe_go_function(struct image *image, Dwarf_Die *die, uint64_t entry,
 			continue;
 		name = die_text(&child, DW_AT_name);
 		name = name ? name : "";
+		if (out->prototype.dictionary && !strcmp(name, ".dict"))
+			continue;
 		uint32_t type = import_type_of(&importer, &child);
 		if (die_flag(&child, DW_AT_variable_parameter)) {
 			if (result_count < COUNT(results) &&

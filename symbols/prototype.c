@@ -195,14 +195,18 @@ static bool has_computed_piece(const struct placement *placement)
 	return false;
 }
 
-/// LLVM also loses the locations of aggregates that are used. But a global function is sure to get
-/// those that are copied to the stack, and any other unless its own unit calls it.
+/// LLVM also loses the locations of aggregates that are used, and on RISC machines of scalars that
+/// are not one word. But a global function is sure to get those that are copied to the stack, and
+/// any other unless its own unit calls it.
 static bool is_always_passed(const struct describer *describer, const struct type *type,
 			     bool is_reference)
 {
 	if (!describer->toolchain.is_llvm)
 		return true;
-	if (describer->out->conformance != CONFORMS || type->kind < TYPE_COMPLEX)
+	const struct image_header *header = &describer->importer.image->header;
+	bool is_fragile = header->machine != EM_X86_64 && header->machine != EM_386 &&
+			  type->size != header->word_size;
+	if (describer->out->conformance != CONFORMS || (type->kind < TYPE_COMPLEX && !is_fragile))
 		return false;
 	return (type->size > 2U * describer->importer.signature->word_size && !type->by_reference &&
 		!is_reference && describer->toolchain.language != DW_LANG_Rust) ||
@@ -298,7 +302,8 @@ bool image_describe_function(struct image *image, const struct symbol *symbol,
 
 	struct signature *signature = signature_new(image->header.word_size);
 	*out = (struct described_function){
-		.prototype = { signature, .dialect = dialect_of(&function, &toolchain) },
+		.prototype = { signature, .dialect = dialect_of(&function, &toolchain),
+			       .is_llvm = toolchain.is_llvm },
 		.conformance = conformance_of(image, &function, symbol, &toolchain),
 	};
 	struct describer describer = { &function,

@@ -1,7 +1,7 @@
 /// The Procedure Call Standard for the Arm 64-bit Architecture: "Parameter passing".
 #include "arch/placing.h"
 
-enum { X0 = 0, SP = 31, V0 = 64, MAX_IN_REGISTERS = 16 };
+enum { X0 = 0, X8 = 8, SP = 31, V0 = 64, MAX_IN_REGISTERS = 16 };
 
 static bool place_argument(struct supply *supply, const struct type *type,
 			   const struct leaves *leaves, struct placement *out)
@@ -26,13 +26,13 @@ static bool place_argument(struct supply *supply, const struct type *type,
 	return type->kind != TYPE_VECTOR || type->size >= 8;
 }
 
-/// A hidden pointer comes in x8, which holds no argument and is not given back.
+/// A hidden pointer comes in x8, which holds no argument.
 static bool place_result(struct supply *arguments, const struct type *type,
 			 const struct leaves *leaves, struct placement *out)
 {
 	struct supply supply = { arguments->convention, .stack_used = 0 };
 	if (type->by_reference || !place_argument(&supply, type, leaves, out) || out->is_indirect)
-		*out = (struct placement){ 0 };
+		*out = placement_hidden(arguments->convention, X8);
 	return true;
 }
 

@@ -34,10 +34,21 @@ static bool take_vfp(struct supply *supply, uint32_t size, uint32_t part, struct
 	return false;
 }
 
+/// LLVM takes vectors apart unless it may use NEON, and DWARF does not say whether it could.
+static bool needs_neon(const struct supply *supply, const struct leaves *leaves)
+{
+	for (size_t i = 0; supply->prototype->is_llvm && i < leaves->count; i++)
+		if (leaves->of[i].kind == TYPE_VECTOR)
+			return true;
+	return false;
+}
+
 static bool place_argument(struct supply *supply, const struct type *type,
 			   const struct leaves *leaves, struct placement *out)
 {
 	uint32_t part = vfp_part(supply, type, leaves);
+	if (needs_neon(supply, leaves))
+		return false;
 	if (part) {
 		if (!take_vfp(supply, type->size, part, out))
 			supply_take_stack(supply, 0, type->size, leaves->alignment, out);
@@ -51,7 +62,7 @@ static bool place_argument(struct supply *supply, const struct type *type,
 	return true;
 }
 
-/// A hidden pointer is the first argument, and is not given back.
+/// A hidden pointer is the first argument.
 static bool place_result(struct supply *arguments, const struct type *type,
 			 const struct leaves *leaves, struct placement *out)
 {
@@ -61,6 +72,7 @@ static bool place_result(struct supply *arguments, const struct type *type,
 	if (!type->by_reference &&
 	    (is_fundamental || type->size <= 4 || vfp_part(&supply, type, leaves)))
 		return place_argument(&supply, type, leaves, out);
+	*out = placement_hidden(arguments->convention, R0);
 	arguments->general_used++;
 	return true;
 }

@@ -42,14 +42,14 @@ static bool place_argument(struct supply *supply, const struct type *type,
 	return true;
 }
 
-/// A hidden pointer is the first argument, and is not given back.
+/// A hidden pointer is the first argument.
 static bool place_result(struct supply *arguments, const struct type *type,
 			 const struct leaves *leaves, struct placement *out)
 {
 	struct supply supply = { arguments->convention, .stack_used = 0 };
 	place_argument(&supply, type, leaves, out);
 	if (type->by_reference || out->is_indirect) {
-		*out = (struct placement){ 0 };
+		*out = placement_hidden(arguments->convention, A0);
 		arguments->general_used++;
 	}
 	return true;

@@ -243,6 +243,9 @@ static struct error *complete_config(const struct invocation *invocation,
 	selection->demangle = naming->demangle;
 	if (!selection->string_size)
 		selection->string_size = DEFAULT_STRING_SIZE;
+	TRY(value_options_check(&(struct value_options){ .arguments = selection->argument_specs,
+							 .results = selection->return_specs,
+							 .match = filters->filter.match }));
 	selection->filter.omits_arguments = !selection->auto_args && !selection->argument_specs;
 	if (config->max_overhead == OVERHEAD_NOT_GIVEN) {
 		config->overhead_by_default =

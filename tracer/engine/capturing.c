@@ -198,10 +198,11 @@ static struct values capture_now(struct thread *thread, const struct capture_pla
 			return (struct values){ 0 };
 		arch->copy_floating(floating, &registers);
 	}
-	struct capture_source source = { &registers,
-					 plan->needs & CAPTURE_NEEDS_ERRNO ? errno_offset(space)
-									   : 0,
-					 read_target, &space->probes.memory };
+	struct capture_source source = {
+		&registers, plan->needs & CAPTURE_NEEDS_ERRNO ? errno_offset(space) : 0,
+		read_target, &space->probes.memory,
+		thread->ring.shared ? &ring_header(&thread->ring)->kept : &thread->kept
+	};
 	uint8_t *bytes = space->engine->captured;
 	return (struct values){ bytes, capture_run(plan, &source, bytes) };
 }

@@ -117,6 +117,7 @@ struct thread {
 
 	struct ring ring; ///< `shared` is NULL if it has none.
 	uint32_t ring_index;
+	struct capture_kept kept;		 ///< While it has no ring.
 	uint64_t directory_key, directory_entry; ///< The latter is an address, or 0.
 	uint64_t block;				 ///< 0 if it has none.
 	uint32_t head_at_retirement;

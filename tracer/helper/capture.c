@@ -264,13 +264,51 @@ INLINE void append_printf_arguments(struct capture *capture, uint64_t address)
 	}
 }
 
+/// Drops the kept calls whose stack pointers are below `sp`, as they have ended. Returns the index
+/// of the innermost one left.
+INLINE unsigned drop_ended(struct capture_kept *kept, uint64_t sp)
+{
+	unsigned top = (unsigned)kept->top % CAPTURE_KEPT_COUNT;
+	for (unsigned left = CAPTURE_KEPT_COUNT; left-- && kept->calls[top].sp - 1 < sp - 1;) {
+		kept->calls[top].sp = 0;
+		top = (top - 1) % CAPTURE_KEPT_COUNT;
+	}
+	kept->top = top;
+	return top;
+}
+
+INLINE uint64_t register_at(const struct capture *capture, uint64_t offset)
+{
+	return word_at(capture->plan, (const uint8_t *)capture->source->registers + offset);
+}
+
+INLINE void keep_address(const struct capture *capture, const struct capture_op *op)
+{
+	struct capture_kept *kept = capture->source->kept;
+	uint64_t sp = register_at(capture, op->operand);
+	unsigned top = (drop_ended(kept, sp + 1) + 1) % CAPTURE_KEPT_COUNT;
+	kept->top = top;
+	kept->calls[top].sp = sp;
+	kept->calls[top].address = register_at(capture, op->from);
+}
+
+INLINE uint64_t kept_address(const struct capture *capture, const struct capture_op *op)
+{
+	struct capture_kept *kept = capture->source->kept;
+	uint64_t sp = register_at(capture, op->operand);
+	unsigned top = drop_ended(kept, sp);
+	return kept->calls[top].sp == sp ? kept->calls[top].address : 0;
+}
+
 /// Copies a value that lies in memory. False if it cannot be read.
 INLINE bool copy_memory(const struct capture *capture, const struct capture_op *op, uint8_t *to)
 {
 	const struct capture_plan *plan = capture->plan;
 	uint64_t address = op->operand;
-	if (op->from != CAPTURE_NO_BASE)
-		address += word_at(plan, (const uint8_t *)capture->source->registers + op->from);
+	if (op->code == CAPTURE_KEPT)
+		address = kept_address(capture, op);
+	else if (op->from != CAPTURE_NO_BASE)
+		address += register_at(capture, op->from);
 	if (op->code == CAPTURE_INDIRECT) {
 		uint64_t pointer = 0;
 		if (read_memory(capture, &pointer, address, plan->word_size) != plan->word_size)
@@ -310,6 +348,8 @@ size_t capture_run(const struct capture_plan *plan, const struct capture_source 
 		} else if (op->code <= CAPTURE_MISSING) {
 			if (op->code == CAPTURE_MISSING || !copy_memory(&capture, op, out + op->to))
 				out[op->value / 8] |= (uint8_t)(1 << op->value % 8);
+		} else if (op->code == CAPTURE_KEEP) {
+			keep_address(&capture, op);
 		} else if (op->code == CAPTURE_ERRNO) {
 			if (source->errno_offset)
 				read_memory(&capture, out + op->to,

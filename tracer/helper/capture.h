@@ -28,14 +28,16 @@ enum capture_need {
 /// `to` is an offset in the output. `from` is one in struct capture_registers, except for texts,
 /// whose pointers have been captured already: there it is the pointer's offset in the output.
 enum capture_code {
-	CAPTURE_REGISTER,    ///< Copies `size` bytes of a register.
-	CAPTURE_CONSTANT,    ///< Writes `size` bytes of `operand`.
-	CAPTURE_MEMORY,	     ///< Copies `size` bytes from register + `operand`, or CAPTURE_NO_BASE.
-	CAPTURE_INDIRECT,    ///< The same, from the address that is stored there.
-	CAPTURE_MISSING,     ///< Marks the value as not available.
-	CAPTURE_ERRNO,	     ///< Copies errno, or leaves 0.
-	CAPTURE_STRING,	     ///< Appends a text that ends in NUL, leaving `operand` bytes free.
-	CAPTURE_TEXT,	     ///< The same, with its length at `to`, in units of `size` bytes.
+	CAPTURE_REGISTER, ///< Copies `size` bytes of a register.
+	CAPTURE_CONSTANT, ///< Writes `size` bytes of `operand`.
+	CAPTURE_MEMORY,	  ///< Copies `size` bytes from register + `operand`, or CAPTURE_NO_BASE.
+	CAPTURE_INDIRECT, ///< The same, from the address that is stored there.
+	CAPTURE_KEPT,	  ///< The same, from the address kept for the stack pointer at `operand`.
+	CAPTURE_MISSING,  ///< Marks the value as not available.
+	CAPTURE_KEEP,	  ///< Keeps the address in a register, for that stack pointer.
+	CAPTURE_ERRNO,	  ///< Copies errno, or leaves 0.
+	CAPTURE_STRING,	  ///< Appends a text that ends in NUL, leaving `operand` bytes free.
+	CAPTURE_TEXT,	  ///< The same, with its length at `to`, in units of `size` bytes.
 	CAPTURE_INLINE_TEXT, ///< The same, but empty unless bit 0 of the byte at `size` is set.
 	CAPTURE_PRINTF,	     ///< Appends the arguments that a format names.
 };
@@ -78,6 +80,17 @@ static inline size_t capture_plan_size(const struct capture_plan *plan)
 	return sizeof(*plan) + plan->op_count * sizeof(plan->ops[0]);
 }
 
+enum { CAPTURE_KEPT_COUNT = 32 };
+
+/// Where a thread's running calls will leave their results, under conventions that tell only the
+/// entry. Calls nested more deeply replace the outermost. Any contents are safe to use.
+struct capture_kept {
+	uint64_t top;
+	struct {
+		uint64_t sp, address;
+	} calls[CAPTURE_KEPT_COUNT];
+};
+
 struct capture_source {
 	const struct capture_registers *registers;
 	int64_t errno_offset; ///< From the thread pointer, or 0 if it is not known.
@@ -86,6 +99,7 @@ struct capture_source {
 	/// be any address. The pieces of a text never cross a multiple of 4096.
 	size_t (*read)(void *context, void *to, uint64_t from, size_t size);
 	void *context;
+	struct capture_kept *kept; ///< The thread's own.
 };
 
 /// Runs `plan`, which is trusted, and returns how many bytes it captured. `out` must have room

@@ -56,7 +56,7 @@
 #define RING_QUIET_OPENED 24
 #define RING_QUIET_REACH 32
 #define RING_TAIL 128
-#define RING_DATA 256
+#define RING_DATA 768
 
 // The offsets in struct helper_block. The helper uses nothing of the thread's own stack.
 #define BLOCK_RING 0
@@ -101,6 +101,8 @@ struct ring_header {
 	struct quiet_zone quiet;
 	uint8_t apart[RING_TAIL - RING_QUIET_START - sizeof(struct quiet_zone)];
 	uint32_t tail; ///< Written by the controller.
+	uint8_t beyond_tail[60];
+	struct capture_kept kept; ///< The controller uses it while the thread is stopped.
 };
 
 /// A thread's own, in private memory.
@@ -159,6 +161,7 @@ struct long_record {
 
 _Static_assert(offsetof(struct ring_header, quiet.reach) == RING_QUIET_REACH &&
 		       offsetof(struct ring_header, tail) == RING_TAIL &&
+		       sizeof(struct ring_header) <= RING_DATA &&
 		       offsetof(struct helper_block, watched) == BLOCK_WATCHED &&
 		       offsetof(struct helper_block, registers) == BLOCK_REGISTERS &&
 		       offsetof(struct capture_registers, vector) == REGISTERS_VECTOR &&

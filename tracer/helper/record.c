@@ -86,7 +86,7 @@ static uint32_t fill_long(struct helper_block *block, const struct descriptor *d
 		helper_read_registers(&block->registers, descriptor->needs);
 
 	struct capture_source source = { &block->registers, descriptor->errno_offset, read_directly,
-					 NULL };
+					 NULL, &((struct ring_header *)at(block->ring))->kept };
 	const uint8_t *next = (const uint8_t *)(descriptor + 1);
 	uint8_t *out = record->captured;
 	for (unsigned i = 0; i < descriptor->plan_count; i++) {

@@ -33,6 +33,7 @@ static inline struct piece piece_of(enum piece_kind kind, uint32_t offset, uint3
 struct placement {
 	bool is_known;
 	bool is_indirect; ///< The one piece holds the value's address.
+	bool is_hidden;	  ///< A result's address, which that register holds only at the entry.
 	bool has_gaps;	  ///< Bytes in no piece were dropped, and are not just padding.
 	uint8_t count;
 	struct piece pieces[PLACEMENT_MAX_PIECES];
@@ -59,6 +60,7 @@ struct prototype {
 	enum dialect dialect;
 	uint32_t references; ///< A bit for each parameter that is a reference to its listed type.
 	bool result_is_reference;
+	bool is_llvm;
 	bool is_cut; ///< What the signature shows as `...` are named parameters.
 
 	unsigned go_release;

@@ -47,18 +47,26 @@ static struct register_slot use_register(struct planner *planner, uint64_t numbe
 	return slot;
 }
 
+static uint16_t use_stack_pointer(struct planner *planner)
+{
+	return (uint16_t)use_register(planner, planner->options->convention->stack_pointer).offset;
+}
+
 static void aim_at_stack(struct planner *planner, uint64_t offset, struct capture_op *op)
 {
-	op->from =
-		(uint16_t)use_register(planner, planner->options->convention->stack_pointer).offset;
+	op->from = use_stack_pointer(planner);
 	op->operand = planner->pushed + offset;
 }
 
 /// Completes `op`, whose place in the output is set. Returns how many bytes it will fill.
-static uint32_t plan_piece(struct planner *planner, const struct piece *piece, bool is_indirect,
-			   struct capture_op op)
+static uint32_t plan_piece(struct planner *planner, const struct placement *placement,
+			   const struct piece *piece, struct capture_op op)
 {
-	if (piece->kind == PIECE_STACK) {
+	bool is_indirect = placement->is_indirect;
+	if (placement->is_hidden) {
+		op.code = CAPTURE_KEPT;
+		op.operand = use_stack_pointer(planner);
+	} else if (piece->kind == PIECE_STACK) {
 		op.code = is_indirect ? CAPTURE_INDIRECT : CAPTURE_MEMORY;
 		aim_at_stack(planner, piece->where, &op);
 	} else if (piece->kind == PIECE_REGISTER) {
@@ -108,8 +116,7 @@ static void plan_value(struct planner *planner, struct parameter *value, uint8_t
 					 .to = (uint16_t)(start + piece->offset),
 					 .size = (uint16_t)part };
 		wanted |= byte_mask(piece->offset, part);
-		filled |= byte_mask(piece->offset,
-				    plan_piece(planner, piece, placement->is_indirect, op));
+		filled |= byte_mask(piece->offset, plan_piece(planner, placement, piece, op));
 	}
 	value->absent_bytes = (placement->has_gaps ? byte_mask(0, size) : wanted) & ~filled;
 	if (!placement->is_known || (value->absent_bytes && !filled))
@@ -155,7 +162,7 @@ static void plan_printf(struct planner *planner, const struct call_placement *pl
 								  : PRINTF_QUAD;
 	variadic->stack_pointer = convention->stack_pointer;
 	variadic->stack_offset = planner->pushed + placement->stack_used;
-	use_register(planner, convention->stack_pointer);
+	use_stack_pointer(planner);
 
 	size_t format = planner->signature->parameters.count - 1;
 	VEC_PUSH(&planner->ops,
@@ -182,7 +189,7 @@ static struct capture_plan *planner_finish(struct planner *planner, size_t fixed
 	planner->header.op_count = (uint16_t)planner->ops.count;
 	planner->header.fixed_size = (uint16_t)fixed_size;
 	planner->header.max_size = (uint16_t)MIN(fixed_size + varying_size, CAPTURED_MAX_SIZE);
-	if (fixed_size) {
+	if (fixed_size || planner->ops.count) {
 		plan = mem_alloc(capture_plan_size(&planner->header));
 		*plan = planner->header;
 		for (size_t i = 0; i < planner->ops.count; i++)
@@ -201,6 +208,12 @@ static struct capture_plan *plan_entry(struct signature *signature,
 	for (size_t i = 0; i < signature->parameters.count; i++)
 		plan_value(&planner, &signature->parameters.items[i], (uint8_t)i,
 			   signature->entry.offsets[i], &placement->parameters[i]);
+	if (signature->has_result && placement->result.is_known && placement->result.is_hidden) {
+		size_t from = use_register(&planner, placement->result.pieces[0].where).offset;
+		VEC_PUSH(&planner.ops,
+			 (struct capture_op){ CAPTURE_KEEP, .from = (uint16_t)from,
+					      .operand = use_stack_pointer(&planner) });
+	}
 
 	// A pointer that turned out to be absent has no text.
 	signature_lay_out(signature);

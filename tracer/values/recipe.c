@@ -67,6 +67,21 @@ struct error *value_rules_new(const struct value_options *options,
 	return NULL;
 }
 
+struct error *value_options_check(const struct value_options *options)
+{
+	static const struct convention *const conventions[] = {
+		&i386_convention,    &aarch64_convention, &arm_convention,
+		&riscv64_convention, &x86_64_convention,
+	};
+	struct error *error = NULL;
+	for (size_t i = 0; i < COUNT(conventions) && (!i || error); i++) {
+		SCOPED(value_rules) struct value_rules *rules = NULL;
+		error_free(error);
+		error = value_rules_new(options, conventions[i], &rules);
+	}
+	return error;
+}
+
 void value_rules_free(struct value_rules *rules)
 {
 	if (!rules)

@@ -28,6 +28,10 @@ struct value_rules;
 MUST_USE struct error *value_rules_new(const struct value_options *options,
 				       const struct convention *convention,
 				       struct value_rules **out);
+
+/// The same error, before the target is known: only if the options suit no machine.
+MUST_USE struct error *value_options_check(const struct value_options *options);
+
 void value_rules_free(struct value_rules *rules);
 DEFINE_SCOPED(value_rules, value_rules_free)
 

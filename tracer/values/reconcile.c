@@ -90,6 +90,7 @@ static void reconcile_go(const struct convention *convention,
 	uint64_t size = align_up(function->arguments_size, convention->word_size);
 	if (convention_place_go(convention, &function->prototype, out) == size)
 		return;
+	function->prototype.signature->variadic = VARIADIC_UNKNOWN;
 	for (size_t i = 0; i < function->prototype.signature->parameters.count; i++) {
 		struct placement found = function->locations[i].at_entry;
 		found.is_known &=
