@@ -3,7 +3,8 @@
 Every function is named t_N and is called once, from main, in order. The expected text is worked
 out here from the values that go into the source, with no knowledge of DWARF or of registers.
 
-Run as `prototypes.py SEED...`, it writes SEED.c or SEED.cc, SEED.expected and SEED.command.
+Run as `prototypes.py MACHINE SEED`, it writes random.c or random.cc and the file `expected`, and
+prints the compiler and its flags.
 """
 
 import random
@@ -18,6 +19,7 @@ MAX_LEAVES = 16
 COMPILERS = [("gcc", ".c"), ("clang", ".c"), ("g++", ".cc"), ("clang++", ".cc")]
 LEVELS = ["-O0", "-O2"]
 DEBUG_FLAGS = ["-gdwarf-4", "-gdwarf-5", "-g -fno-omit-frame-pointer"]
+NARROW_MACHINES = ["arm", "i386"]
 
 PRELUDE = """\
 #include <stdbool.h>
@@ -32,7 +34,7 @@ enum colour { RED, GREEN, BLUE = -7 };
 enum rights { READ = 1, WRITE = 2, RUN = 8 };
 typedef float floats __attribute__((vector_size(16)));
 union single { float f; int i; };
-union twice { double d; unsigned long u; };
+union twice { double d; unsigned long long u; };
 int table[8];
 """
 
@@ -68,13 +70,16 @@ def quoted(text, quote):
 class Scalars:
     """The types that need no declaration of their own."""
 
-    def __init__(self, chance, is_cxx):
+    def __init__(self, chance, is_cxx, is_clang, machine):
         self.chance = chance
-        integers = [("signed char", 8), ("short", 16), ("int", 32), ("long", 64),
-                    ("unsigned char", 8), ("unsigned short", 16), ("unsigned", 32),
-                    ("unsigned long", 64)]
-        self.integers = [self.integer(name, bits) for name, bits in integers]
-        self.wide = [self.integer("__int128", 128), self.integer("unsigned __int128", 128)]
+        word = 32 if machine in NARROW_MACHINES else 64
+        sizes = {"char": 8, "short": 16, "int": 32, "long": word}
+        self.integers = [self.integer(f"{sign} {name}", bits)
+                         for name, bits in sizes.items() for sign in ("signed", "unsigned")]
+        pair = "long long" if word == 32 else "__int128"
+        self.wide = [self.integer(pair, 2 * word), self.integer(f"unsigned {pair}", 2 * word)]
+        if word == 32:
+            self.integers += self.wide
         self.floats = [Type("float", 4, lambda: self.real(6, "f")),
                        Type("double", 8, self.double)]
         self.others = [
@@ -85,13 +90,15 @@ class Scalars:
             Type("int *", 8, self.pointer),
             Type("enum colour", 4, lambda: self.pick("RED", "GREEN", "BLUE")),
             Type("enum rights", 4, self.rights),
-            Type("floats", 16, self.vector, [f"{{}}[{i}]" for i in range(4)]),
             Type("union single", 4, lambda: self.union("single", "f", "i"), ["{}.f", "{}.i"]),
             Type("union twice", 8, lambda: self.union("twice", "d", "Q"), ["{}.d", "{}.u"]),
             self.complex("float", 4, "f"),
             self.complex("double", 8, ""),
             self.complex("long double", 16, "L"),
         ]
+        # Elsewhere their place depends on compiler flags that DWARF does not record.
+        if machine != "i386" and not (machine == "arm" and is_clang):
+            self.others.append(Type("floats", 16, self.vector, [f"{{}}[{i}]" for i in range(4)]))
         if is_cxx:
             parts = ["{}.size()", "{}.data()"]
             self.others += [Type("std::string", 32, self.text, parts, 8, is_plain=False),
@@ -106,7 +113,8 @@ class Scalars:
         high = low + (1 << bits) - 1
         number = self.chance.choice([low, high, *(self.chance.randint(low, high) for _ in "123")])
         upper, lower = divmod(number % (1 << 128), 1 << 64)
-        return Value(f"({name})((unsigned __int128){upper}u << 64 | {lower}u)", str(number))
+        source = f"(unsigned __int128){upper}u << 64 | {lower}u" if bits > 64 else f"{lower}u"
+        return Value(f"({name})({source})", str(number))
 
     def integer(self, name, bits):
         return Type(name, bits // 8, lambda: self.number(name, bits))
@@ -166,18 +174,21 @@ class Scalars:
 class Program:
     """`text` is built by `command`, and `calls` are the lines that tracing t_N must print."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, machine):
         self.chance = random.Random(seed)
         # Any 8 seeds in a row cover each compiler at each level.
         compiler, self.suffix = COMPILERS[seed % len(COMPILERS)]
         level = LEVELS[seed // len(COMPILERS) % len(LEVELS)]
         self.is_cxx = self.suffix == ".cc"
-        self.is_clang = compiler.startswith("clang")
+        is_clang = compiler.startswith("clang")
+        self.is_x86_64_clang = is_clang and machine == "x86_64"
         standard = "-std=gnu++17" if self.is_cxx else "-std=gnu11"
         self.command = (f"{compiler} {standard} {level} {self.chance.choice(DEBUG_FLAGS)} "
                         "-w -Wno-psabi")
-        self.scalars = Scalars(self.chance, self.is_cxx)
+        self.scalars = Scalars(self.chance, self.is_cxx, is_clang, machine)
         self.lines, self.statements, self.calls = [PRELUDE], [], []
+        # DWARF does not mark a packed struct, and from this alignment on that changes its place.
+        self.packed_below = 8 if machine == "arm" else 16
         self.structs = 0
         for number in range(FUNCTIONS):
             self.add_function(f"t_{number}")
@@ -234,7 +245,7 @@ class Program:
         body = " ".join(f"{member.name} {name}{ending};" for name, ending, member in members)
         attribute, oddity = "", self.chance.random()
         if oddity < 0.1 and is_plain and depth == 1 and ":" not in body and "[" not in body:
-            attribute = "__attribute__((packed)) " if alignment < 16 else ""
+            attribute = "__attribute__((packed)) " if alignment < self.packed_below else ""
         elif oddity > 0.85 and self.is_cxx:
             is_plain = False
             body += self.chance.choice([f" ~{name}() {{ USE(1); }}", f" ~{name}() = default;",
@@ -252,7 +263,7 @@ class Program:
         types = [self.any_type() for _ in range(self.chance.choice([0, 1, 2, 3, 5, 8, 12, 16]))]
         # Before version 18, clang passes what follows a 128-bit integer in ways of its own.
         if self.chance.random() < 0.2:
-            at = len(types) if self.is_clang else self.chance.randint(0, len(types))
+            at = len(types) if self.is_x86_64_clang else self.chance.randint(0, len(types))
             types.insert(at, self.chance.choice(self.scalars.wide))
         # A call has room for 32 strings.
         while sum(len(kind.leaves) for kind in types) > 48:
@@ -280,13 +291,12 @@ class Program:
                           + (f" = {returned.shown};" if result else ";"))
 
 
-def main():
-    for seed in sys.argv[1:]:
-        program = Program(int(seed))
-        Path(seed + program.suffix).write_text(program.text)
-        Path(f"{seed}.expected").write_text("".join(f"{call}\n" for call in program.calls))
-        Path(f"{seed}.command").write_text(f"{program.command} {seed}{program.suffix} -o {seed}\n")
+def main(machine, seed):
+    program = Program(int(seed), machine)
+    Path(f"random{program.suffix}").write_text(program.text)
+    Path("expected").write_text("".join(f"{call}\n" for call in program.calls))
+    print(program.command, f"random{program.suffix}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import shlex
 import shutil
 import subprocess
@@ -10,6 +11,8 @@ from pathlib import Path
 from .paths import BUILD, PROGRAMS
 
 CACHE = BUILD / "test-programs"
+# The variable GO names another toolchain.
+GO_SETTINGS = {"GOCACHE": str(BUILD / "go-cache"), "GOTOOLCHAIN": "local"}
 
 
 def assembly_of(source):
@@ -19,16 +22,18 @@ def assembly_of(source):
 
 def compile_to(output, source, command):
     compiler, *flags = shlex.split(command)
-    if compiler != "rustc":
+    if compiler not in ("rustc", "go"):
         flags += ["-D_GNU_SOURCE", f"-I{PROGRAMS}"]
     argv = [compiler, str(source), *map(str, assembly_of(source)), *flags, "-o", str(output)]
-    done = subprocess.run(argv, capture_output=True, text=True)
+    if compiler == "go":
+        argv = [os.environ.get("GO", "go"), *flags, "-o", str(output), str(source)]
+    done = subprocess.run(argv, capture_output=True, text=True, env={**os.environ, **GO_SETTINGS})
     if done.returncode:
         raise AssertionError(f"{shlex.join(argv)}\n{done.stderr}")
 
 
 def cached(source, command):
-    digest = hashlib.sha256(command.encode())
+    digest = hashlib.sha256((command + os.environ.get("GO", "")).encode())
     for path in [source, *assembly_of(source), *sorted(PROGRAMS.glob("*.h"))]:
         digest.update(path.read_bytes())
     output = CACHE / f"{source.stem}-{digest.hexdigest()[:16]}"

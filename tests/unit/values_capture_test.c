@@ -3,6 +3,7 @@
 #include "trace/literal.h"
 #include "trace/values.h"
 #include "values/libc.h"
+#include "values/plan.h"
 #include "values/recipe.h"
 
 #include <math.h>
@@ -198,6 +199,69 @@ static void reals_have_the_shortest_digits_that_read_back(void **state)
 	assert_literal("16777215", literal_float, BYTES(float, 16777215.0F));
 	assert_literal("0.3333", literal_float, BYTES(uint16_t, 0x3555));
 	assert_literal("-1.5", literal_float, BYTES(uint64_t, 0, 0xbfff800000000000));
+	assert_literal("0.1", literal_float,
+		       BYTES(uint64_t, 0x999999999999999a, 0x3ffb999999999999));
+	assert_literal("6e-4966", literal_float, BYTES(uint64_t, 1, 0));
+	assert_literal("1.189731495357231765085759326628007e+4932", literal_float,
+		       BYTES(uint64_t, UINT64_MAX, 0x7ffeffffffffffff));
+	assert_literal("1e+23", literal_float, BYTES(double, 1e23));
+	assert_literal("100000", literal_float, BYTES(float, 1e5F));
+	assert_literal("0.0001", literal_float, BYTES(double, 1e-4));
+}
+
+static void doubles_have_the_digits_that_printf_finds(void **state)
+{
+	for (uint64_t round = 0, seed = 1; round < 5000; round++) {
+		uint64_t bits = next_random(&seed);
+		double value;
+		memcpy(&value, &bits, sizeof(value));
+		if (!isnormal(value))
+			continue;
+		char text[400];
+		int digits = 15;
+		do
+			snprintf(text, sizeof(text), "%.*g", digits++, value);
+		while (strtod(text, NULL) != value);
+		assert_literal(text, literal_float, BYTES(double, value));
+	}
+}
+
+/// Runs a plan of a function that returns a 24-byte struct on AArch64. Returns its first word, or
+/// -1 if that is not available.
+static int64_t run_hidden(const struct capture_plan *plan, struct capture_kept *kept, uint64_t sp,
+			  uint64_t x8)
+{
+	struct capture_registers registers = WITH([8] = x8, [31] = sp);
+	uint8_t bytes[1 + 24] = { 0 };
+	capture_run(plan, &(struct capture_source){ &registers, .read = read_memory, .kept = kept },
+		    bytes);
+	return bytes[0] ? -1 : bytes[1];
+}
+
+static void a_results_address_is_kept_from_the_entry(void **state)
+{
+	SCOPED(signature) struct signature *signature = signature_new(8);
+	signature->has_result = true;
+	signature->result.type = signature_add_type(
+		signature, (struct type){ TYPE_ARRAY, .size = 24, .alignment = 8,
+					  .element = signature_scalar(signature, TYPE_SIGNED, 8) });
+	struct call_placement placement;
+	aarch64_convention.place(&(struct prototype){ .signature = signature }, &placement);
+	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
+	plans_build(signature, &placement,
+		    &(struct plan_options){ .convention = &aarch64_convention }, &recipe->entry,
+		    &recipe->exit);
+
+	struct capture_kept kept = { 0 };
+	for (int depth = 0; depth <= CAPTURE_KEPT_COUNT; depth++) {
+		memory[depth] = (char)depth;
+		for (int repeat = 0; repeat < 2; repeat++)
+			run_hidden(recipe->entry, &kept, 9000 - 16 * depth, START + depth);
+	}
+	// Every other call is unwound, and the outermost has been replaced.
+	for (int depth = CAPTURE_KEPT_COUNT; depth >= 0; depth -= 2)
+		assert_int_equal(run_hidden(recipe->exit, &kept, 9000 - 16 * depth, 0),
+				 depth ? depth : -1);
 }
 
 static void text_cannot_act_on_a_terminal(void **state)
@@ -333,6 +397,8 @@ int main(void)
 		cmocka_unit_test(pointers_are_listed_for_the_recorder),
 		cmocka_unit_test(libcxx_keeps_short_text_in_place),
 		cmocka_unit_test(reals_have_the_shortest_digits_that_read_back),
+		cmocka_unit_test(doubles_have_the_digits_that_printf_finds),
+		cmocka_unit_test(a_results_address_is_kept_from_the_entry),
 		cmocka_unit_test(text_cannot_act_on_a_terminal),
 		cmocka_unit_test(every_libc_prototype_is_understood),
 		cmocka_unit_test(a_bad_specification_is_pointed_at),

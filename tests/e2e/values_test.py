@@ -1,0 +1,183 @@
+"""Arguments and results. Functions named t_* are traced, and `// |` comments hold their calls.
+
+SEEDS=FIRST-LAST in the environment picks other random prototypes.
+"""
+
+import os
+import shutil
+from pathlib import Path
+
+from generators.prototypes import Program
+from harness.calls import commented_calls, expect_calls, replayed_calls
+from harness.compiler import build
+from harness.expect import expect_message, expect_refusal
+from harness.marks import each, once
+from harness.paths import MACHINE, PROGRAMS
+from harness.process import output_of
+
+FIRST, LAST = map(int, os.environ.get("SEEDS", "1-8").split("-"))
+SOURCES = PROGRAMS / "values"
+OWN = "-P '(^|::|\\.)t_' --no-libcall"
+QUIET = "-w -Wno-psabi"
+
+
+def traced_calls(tracer, options, *program):
+    tracer.compare(options, *program)
+    return replayed_calls(tracer)
+
+
+def expect_as_commented(tracer, source, program, options=f"-a {OWN}"):
+    expect_calls(traced_calls(tracer, options, program), commented_calls(SOURCES / source))
+
+
+def build_text(text, command, name="text.c"):
+    Path(name).write_text(text)
+    return build(Path(name).resolve(), command)
+
+
+@each(*range(FIRST, LAST + 1))
+def test_random_prototypes_show_what_was_passed(tracer, seed):
+    program = Program(seed, MACHINE)
+    executable = build_text(program.text, program.command, f"random{program.suffix}")
+    expect_calls(traced_calls(tracer, f"-a {OWN}", executable), program.calls)
+
+
+@each("gcc -gdwarf-2", "gcc -O2 -gdwarf-4", "gcc -O2 -gdwarf-5", "clang -O2 -g",
+      "gcc -O2 -g -gz -flto -rdynamic")
+def test_c_types(tracer, command):
+    expect_as_commented(tracer, "types.c", build(SOURCES / "types.c", f"{command} {QUIET}"))
+
+
+@each("gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-5")
+def test_split_dwarf(tracer, command):
+    output_of(*f"{command} -O2 -gsplit-dwarf {QUIET} -c".split(), SOURCES / "types.c")
+    output_of("gcc", "types.o", "-o", "types")
+    assert Path("types.dwo").exists()
+    expect_as_commented(tracer, "types.c", "./types")
+
+
+def test_separate_debug_file(tracer):
+    program = build(SOURCES / "types.c", f"gcc -O2 -g {QUIET}")
+    output_of("objcopy", "--only-keep-debug", program, "types.debug")
+    output_of("objcopy", "--strip-all", "--add-gnu-debuglink=types.debug", program)
+    expect_as_commented(tracer, "types.c", program)
+
+
+def test_dwz_file(tracer):
+    program = build(SOURCES / "types.c", f"gcc -O2 -g {QUIET}")
+    output_of("dwz", "-m", "shared", "-M", "shared", program, shutil.copy(program, "twin"))
+    expect_as_commented(tracer, "types.c", program)
+
+
+@each("g++ -fdebug-types-section", "g++ -O1", "clang++")
+def test_cxx_classes_and_strings(tracer, command):
+    program = build(SOURCES / "classes.cc", f"{command} -g -std=c++17 {QUIET}")
+    expect_as_commented(tracer, "classes.cc", program)
+
+
+@each("-g", "-g0")
+def test_class_defined_in_another_unit(tracer, flag):
+    declaration = "namespace n { struct C { C(); int v; }; }\n"
+    Path("own.cc").write_text(declaration + "n::C::C() : v(4) {}")
+    Path("user.cc").write_text(declaration + "int t_take(n::C c, int n) { return n; }\n"
+                               "int main() { t_take({}, 5); }")
+    output_of("clang++", flag, "-c", "own.cc")
+    output_of("clang++", "-g", "own.o", "user.cc", "-o", "user")
+    expect_calls(traced_calls(tracer, f"-a {OWN}", "./user"),
+                 ["t_take({v=4}, 5) = 5;" if flag == "-g" else "t_take(?, ?) = 5;"])
+
+
+@each("rustc -g")
+def test_rust_types(tracer, command):
+    expect_as_commented(tracer, "values.rs", build(SOURCES / "values.rs", command))
+
+
+def test_clones_by_gcc_show_what_is_left(tracer):
+    expect_calls(traced_calls(tracer, f"-a {OWN}", build(SOURCES / "clones.c", "gcc -O2 -g")),
+                 ['t_constant.constprop.0("ab", 3, 1) = 101;',
+                  't_constant.constprop.0("ab", 3, 2) = 104;',
+                  "t_unused.constprop.0(?, 5, ?) = 6;",
+                  "t_loaded.isra.0(?, 6);"])
+
+
+def test_functions_changed_by_clang_show_what_is_left(tracer):
+    expect_calls(traced_calls(tracer, f"-a {OWN}", build(SOURCES / "clones.c", "clang -O3 -g")),
+                 ["t_constant(?, 3, 1) = 101;", "t_constant(?, 3, 2) = 104;",
+                  "t_unused(?, 5, ?) = 6;", "t_loaded(?, 6);"])
+
+
+def test_transparent_union_is_its_pointer(tracer):
+    program = build_text("#include <sys/socket.h>\n"
+                         "void t_to(__CONST_SOCKADDR_ARG to, int n) {}\n"
+                         "int main(void) { t_to((void *)0, 2); }", "gcc -g")
+    expect_calls(traced_calls(tracer, f"-a {OWN}", program), ["t_to(NULL, 2);"])
+
+
+@each("gcc", "gcc -fno-plt", "gcc -O2 -Wl,-z,now")
+def test_library_calls_of_a_stripped_program(tracer, command):
+    program = build(SOURCES / "libcalls.c", f"{command} -w -fno-builtin -rdynamic -s -lm")
+    expect_as_commented(tracer, "libcalls.c", program, "-a -F main -H main")
+
+
+@each("handled", "blocked", "ignored")
+def test_wild_pointers_do_no_harm(tracer, faults):
+    program = build(SOURCES / "wild.c", "gcc -O1 -g")
+    expect_calls(traced_calls(tracer, f"-a {OWN}", program, faults),
+                 4 * commented_calls(SOURCES / "wild.c"))
+
+
+def test_listed_values_need_no_debug_information(tracer):
+    options = (f"{OWN} -A t_many@arg1,arg2/c,arg3/o -A 't_m.n@arg2/u8,arg9/x32;t_many@arg10/i16' "
+               "-A t_mixed@arg1/s,arg2/d,arg1/p -R t_mixed@retval/f -R t_many@retval")
+    expect_calls(traced_calls(tracer, options, build(SOURCES / "listed.c")),
+                 ["t_mixed(ADDRESS, -1) = 0.5;", "t_many(1, 2, 03, 0x9, 10) = -45;"])
+
+
+def test_listed_values_of_a_nameless_function(tracer):
+    program = build(SOURCES / "listed.c", "gcc -O1 -fasynchronous-unwind-tables")
+    name = f"sub_{tracer.functions(program)['t_mixed'].address:x}"
+    output_of("strip", program)
+    expect_calls(traced_calls(tracer, f"-F {name} -A {name}@arg1/s,arg2/i32", program),
+                 [f'{name}("hi", -1);'])
+
+
+def test_a_bare_name_means_the_functions_own_types(tracer):
+    program = build(SOURCES / "listed.c", "gcc -O1 -g")
+    expect_calls(traced_calls(tracer, f"{OWN} -A t_mixed -R t_many", program),
+                 ["t_mixed(ADDRESS, -1, 0.5, 65, 1048576);", "t_many() = -45;"])
+    expect_message(tracer.compare("-A t_mixed", build(SOURCES / "listed.c")),
+                   "-A t_mixed", "no debug information")
+
+
+@each((1, '"h"...'), (2, '"hi"'))
+def test_string_size_sets_the_cut(tracer, case):
+    size, text = case
+    program = build(SOURCES / "listed.c", "gcc -O1 -g")
+    options = f"-F t_mixed -a -A t_mixed@arg1/s --string-size {size}"
+    expect_calls(traced_calls(tracer, options, program), [f"t_mixed({text}) = 0.5;"])
+
+
+def test_views_choose_what_to_show_without_the_program(tracer):
+    program = build(SOURCES / "types.c", f"gcc -g {QUIET}")
+    tracer.compare("-a -F t_pointers", program)
+    os.remove(program)
+    expect_calls(replayed_calls(tracer, "--arg-names"),
+                 ["t_pointers(buffer=ADDRESS, wild=0xdead0000, variable=&counter, "
+                  'function=&t_pointers) = "done";'])
+    expect_calls(replayed_calls(tracer, "--no-args"), ["t_pointers();"])
+
+
+@each("gcc -g", "gcc -gdwarf-4", "clang -g")
+def test_srcline_names_the_definition(tracer, command):
+    tracer.compare("--srcline -F t_many", build(SOURCES / "listed.c", command))
+    call, = replayed_calls(tracer, "--srcline")
+    assert call.startswith("t_many(); /* ") and call.endswith("listed.c:9 */"), call
+
+
+@once
+@each(("-A f@arg1/x7", "column 9"), ("-A f@arg0", "column 6"), ("-A f@retval", "argN"),
+      ("-R f@arg1", "retval"), ("-A f@arg1/z", "a format"), ("-A f@arg1%nowhere", "a register"),
+      ("-A f@arg1,", "at the end"), ("-A @arg1", "a function"))
+def test_bad_specification_is_pointed_at(tracer, case):
+    options, words = case
+    expect_refusal(tracer.record(options, "true"), 2, options, words)
