@@ -13,6 +13,7 @@ enum {
 	KEY_MATCH,
 	KEY_NO_EVENT,
 	KEY_NO_SCHED,
+	KEY_NO_PREEMPT,
 	KEY_TRACE,
 	KEY_RAW_TIME,
 	KEY_TID,
@@ -113,6 +114,9 @@ static struct error *take_filter(struct invocation *invocation, void *target, in
 				 (const char *[]){ "on", "off", NULL }, &choice));
 		options->filter.starts_off = choice;
 		break;
+	case KEY_NO_PREEMPT:
+		options->filter.hides_preemption = true;
+		break;
 	case KEY_NO_SCHED:
 		options->no_sched = true;
 		break;
@@ -147,6 +151,8 @@ static const struct argp_option filter_options[] = {
 	{ "trace", KEY_TRACE, "on|off", 0, "With off, show nothing until a trace_on", 0 },
 	{ "disable", KEY_TRACE, NULL, OPTION_HIDDEN, NULL, 0 },
 	{ "no-sched", KEY_NO_SCHED, NULL, 0, "No scheduler lines", 0 },
+	{ "no-sched-preempt", KEY_NO_PREEMPT, NULL, 0, "No scheduler lines for being pre-empted",
+	  0 },
 	{ "no-event", KEY_NO_EVENT, NULL, 0, "No scheduler or signal lines", 0 },
 	{ "raw-time", KEY_RAW_TIME, NULL, 0, "Count time stopped for the tracer in durations", 0 },
 	{ 0 },

@@ -13,6 +13,7 @@ extern const struct option_group output_group;	    ///< struct output_options
 extern const struct option_group replay_group;	    ///< struct replay_options
 extern const struct option_group value_style_group; ///< struct line_style: --no-args, --arg-names
 extern const struct option_group source_group;	    ///< bool: --srcline
+extern const struct option_group uftrace_group;	    ///< None. Every command takes it.
 
 /// For a group of one option, whose target is a bool.
 struct error *take_flag(struct invocation *invocation, void *target, int key, const char *value);

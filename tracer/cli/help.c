@@ -101,7 +101,7 @@ static void print_groups(const struct syntax *syntax, group_printer *print, stru
 {
 	for (const struct group_use *use = syntax->groups; use->group; use++)
 		print_table(use->group->title, use->group->options, print, sink);
-	print_table("Help:", common_options, print, sink);
+	print_table("General:", common_options, print, sink);
 }
 
 static void print_group(const char *title, const option_list *options, struct sink *sink)

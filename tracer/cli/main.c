@@ -60,6 +60,12 @@ int main(int count, char **arguments)
 		return describe(first, arguments + 2, count - 2);
 
 	SCOPED(buffer) struct buffer line = { 0 };
+	const char *defaults = getenv(OPTIONS_VARIABLE);
+	if (defaults && *defaults) {
+		buffer_append_text(&line, OPTIONS_VARIABLE "=");
+		append_quoted(&line, defaults);
+		buffer_append_text(&line, " ");
+	}
 	buffer_append_text(&line, "ptr-trace");
 	for (int i = 1; i < count; i++) {
 		buffer_append_text(&line, " ");
@@ -67,7 +73,8 @@ int main(int count, char **arguments)
 	}
 	struct invocation invocation = { .count = count,
 					 .arguments = arguments,
-					 .command_line = buffer_text(&line) };
+					 .command_line = buffer_text(&line),
+					 .defaults = defaults };
 	const struct command *command = command_named(first);
 	if (command) {
 		invocation.command = command->name;

@@ -1,8 +1,12 @@
 #include "cli/option_scan.h"
 
+#include "cli/groups.h"
+
 #include <string.h>
 
 const struct argp_option common_options[] = {
+	{ "opt-file", KEY_OPT_FILE, "FILE", 0, "Read options from FILE, as from $" OPTIONS_VARIABLE,
+	  0 },
 	{ "help", 'h', NULL, 0, "Print this help", 0 },
 	{ "version", 'V', NULL, 0, "Print the version", 0 },
 	{ 0 },
@@ -31,6 +35,7 @@ option_list option_list_of(const struct syntax *syntax)
 	for (const struct group_use *use = syntax->groups; use->group; use++)
 		option_list_add(&list, use->group->options);
 	option_list_add(&list, common_options);
+	option_list_add(&list, uftrace_group.options);
 	return list;
 }
 

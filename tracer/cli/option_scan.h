@@ -6,7 +6,9 @@
 
 typedef VEC(struct argp_option) option_list;
 
-/// --help and --version.
+enum { KEY_OPT_FILE = FIRST_LONG_KEY };
+
+/// --opt-file, --help and --version.
 extern const struct argp_option common_options[];
 
 /// Appends the options of one table. An alias gets the value and the flags of its original.

@@ -1,8 +1,10 @@
 #include "cli/parser.h"
 
 #include "cli/advice.h"
+#include "cli/groups.h"
 #include "cli/help.h"
 #include "cli/message.h"
+#include "cli/option_file.h"
 #include "cli/option_scan.h"
 #include "cli/version.h"
 
@@ -11,17 +13,20 @@
 #include <unistd.h>
 
 #define MOST_GROUPS 24
+#define MOST_NESTED_FILES 8
 
 struct parser;
 
 struct group_input {
 	struct parser *parser;
-	const struct group_use *use;
+	struct group_use use;
 };
 
 struct parser {
 	struct invocation *invocation;
 	const struct syntax *syntax;
+	bool in_variable; ///< The words are those of OPTIONS_VARIABLE.
+	unsigned depth;	  ///< Of files within files. 0 on the command line.
 	struct group_input inputs[MOST_GROUPS];
 	size_t group_count;
 	struct error *error;
@@ -65,14 +70,16 @@ static error_t parse_group_option(int key, char *value, struct argp_state *state
 		return ARGP_ERR_UNKNOWN;
 	const struct group_input *input = state->input;
 	struct parser *parser = input->parser;
-	parser->error = input->use->group->take(parser->invocation, input->use->target, key, value);
+	parser->error = input->use.group->take(parser->invocation, input->use.target, key, value);
 	return parser->error ? EINVAL : 0;
 }
 
 static error_t take_operand(struct parser *parser, const char *operand, struct argp_state *state)
 {
 	const struct syntax *syntax = parser->syntax;
-	if (syntax->program) {
+	if (parser->in_variable) {
+		parser->error = error_new("it may hold only options, not '%s'", operand);
+	} else if (syntax->program) {
 		*syntax->program = &state->argv[state->next - 1];
 		state->next = state->argc;
 		if (!parser->invocation->command && (parser->error = advise_on_program(operand)))
@@ -101,6 +108,53 @@ static void answer(struct parser *parser, int key)
 	parser->answered = true;
 }
 
+static bool parse_words(struct parser *parser, int count, char **words);
+
+/// Takes the words, the first of which names their source.
+static error_t parse_source(struct parser *outer, bool in_variable, word_list *words)
+{
+	struct parser inner = { outer->invocation, outer->syntax, in_variable, outer->depth + 1,
+				.status = STATUS_USAGE };
+	VEC_PUSH(words, NULL);
+	VEC_EACH(word, words)
+		invocation_keep(outer->invocation, *word);
+	invocation_keep(outer->invocation, words->items);
+	if (!outer->error && parse_words(&inner, (int)words->count - 1, words->items))
+		return 0;
+	if (!outer->error)
+		outer->error = error_wrap(inner.error, "%s", words->items[0]);
+	outer->answered = inner.answered;
+	return EINVAL;
+}
+
+static error_t parse_file(struct parser *parser, const char *path)
+{
+	const char *command = parser->invocation->command;
+	word_list words = { 0 };
+	VEC_PUSH(&words, text_copy(path));
+	parser->error = parser->depth < MOST_NESTED_FILES
+				? words_read(path, &words)
+				: error_new("--opt-file is nested too deeply");
+	// A file that was written for uftrace may start with the command.
+	if (!parser->error && words.count > 1 && command_named(words.items[1])) {
+		if (strcmp(words.items[1], command ? command : commands[0].name) != 0)
+			parser->error = error_new("%s is for `ptr-trace %s --opt-file %s`", path,
+						  words.items[1], path);
+		free(words.items[1]);
+		memmove(words.items + 1, words.items + 2,
+			(--words.count - 1) * sizeof(*words.items));
+	}
+	return parse_source(parser, parser->in_variable, &words);
+}
+
+static error_t parse_variable(struct parser *parser)
+{
+	word_list words = { 0 };
+	VEC_PUSH(&words, text_copy(OPTIONS_VARIABLE));
+	parser->error = words_split(OPTIONS_VARIABLE, parser->invocation->defaults, &words);
+	return parse_source(parser, true, &words);
+}
+
 static error_t parse_common(int key, char *value, struct argp_state *state)
 {
 	struct parser *parser = state->input;
@@ -111,6 +165,8 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_ARG:
 		return take_operand(parser, value, state);
+	case KEY_OPT_FILE:
+		return parse_file(parser, value);
 	case 'h':
 	case 'V':
 		answer(parser, key);
@@ -118,6 +174,71 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
+}
+
+static struct error *pass_over(struct invocation *invocation, void *target, int key,
+			       const char *value)
+{
+	return NULL;
+}
+
+static void add_new_options(void *context, const struct syntax *syntax)
+{
+	option_list *known = context, options = option_list_of(syntax);
+	VEC_EACH(option, &options) {
+		option->flags &= ~OPTION_ALIAS;
+		if (option->name && !option_named(known, option->name))
+			VEC_PUSH(known, *option);
+	}
+	VEC_FREE(&options);
+}
+
+/// The options that only other commands take, so that one file can serve them all.
+static const struct argp_option *other_options(const struct parser *parser)
+{
+	option_list options = option_list_of(parser->syntax);
+	size_t own = options.count;
+	for (const struct command *command = commands; command->name; command++)
+		command_inspect(command, add_new_options, &options);
+	VEC_PUSH(&options, (struct argp_option){ 0 });
+	invocation_keep(parser->invocation, options.items);
+	return options.items + own;
+}
+
+static bool parse_words(struct parser *parser, int count, char **words)
+{
+	struct syntax syntax = *parser->syntax;
+	struct group_use uses[MOST_GROUPS + 1] = { 0 };
+	size_t last = 0;
+	for (; last < MOST_GROUPS - 2 && syntax.groups[last].group; last++)
+		uses[last] = syntax.groups[last];
+	const struct option_group others = { NULL, parser->depth ? other_options(parser) : NULL,
+					     pass_over };
+	if (parser->depth)
+		uses[last++].group = &others;
+	uses[last].group = &uftrace_group;
+
+	struct argp groups[MOST_GROUPS];
+	struct argp_child children[MOST_GROUPS + 1] = { 0 };
+	for (size_t i = 0; i <= last; i++) {
+		parser->inputs[parser->group_count++] = (struct group_input){ parser, uses[i] };
+		groups[i] = (struct argp){ .options = uses[i].group->options,
+					   .parser = parse_group_option };
+		children[i] = (struct argp_child){ .argp = &groups[i] };
+	}
+	const struct argp argp = { .options = common_options,
+				   .parser = parse_common,
+				   .children = children };
+	if (!argp_parse(&argp, count, words, ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL,
+			parser))
+		return true;
+	// The advice adds uftrace's options itself.
+	uses[last].group = NULL;
+	syntax.groups = uses;
+	if (!parser->answered && !parser->error)
+		parser->error = advise_on_options(parser->invocation->command, &syntax, words + 1,
+						  count - 1);
+	return false;
 }
 
 bool parse_command(struct invocation *invocation, const struct syntax *syntax, int *status)
@@ -130,25 +251,9 @@ bool parse_command(struct invocation *invocation, const struct syntax *syntax, i
 	struct parser parser = { .invocation = invocation,
 				 .syntax = syntax,
 				 .status = STATUS_USAGE };
-	struct argp groups[MOST_GROUPS];
-	struct argp_child children[MOST_GROUPS + 1] = { 0 };
-	for (size_t i = 0; i < MOST_GROUPS && syntax->groups[i].group; i++) {
-		const struct option_group *group = syntax->groups[i].group;
-		parser.inputs[parser.group_count++] =
-			(struct group_input){ &parser, &syntax->groups[i] };
-		groups[i] =
-			(struct argp){ .options = group->options, .parser = parse_group_option };
-		children[i] = (struct argp_child){ .argp = &groups[i] };
-	}
-	const struct argp argp = { .options = common_options,
-				   .parser = parse_common,
-				   .children = children };
-	if (!argp_parse(&argp, invocation->count, invocation->arguments,
-			ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL, &parser))
+	if ((!invocation->defaults || !parse_variable(&parser)) &&
+	    parse_words(&parser, invocation->count, invocation->arguments))
 		return true;
-	if (!parser.answered && !parser.error)
-		parser.error = advise_on_options(invocation->command, syntax,
-						 invocation->arguments + 1, invocation->count - 1);
 	*status = message_fail(parser.error, parser.status);
 	return false;
 }

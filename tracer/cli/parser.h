@@ -9,12 +9,15 @@
 struct syntax;
 typedef void syntax_visitor(void *context, const struct syntax *syntax);
 
+#define OPTIONS_VARIABLE "PTR_TRACE_OPTIONS"
+
 /// What a command is started with.
 struct invocation {
 	const char *command; ///< Its name, or NULL if none was given.
 	int count;
 	char **arguments;	  ///< The first is not an argument.
 	const char *command_line; ///< The whole of it, quoted for a shell.
+	const char *defaults;	  ///< The value of OPTIONS_VARIABLE, or NULL.
 	VEC(void *) allocations;  ///< What parsed options point into.
 
 	/// If set, parse_command() only calls this, and there are no arguments.

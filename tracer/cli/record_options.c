@@ -22,6 +22,7 @@ enum {
 	KEY_STRING_SIZE,
 	KEY_DISPLAY,
 	KEY_SIGNAL,
+	KEY_SYSCALLS,
 	KEY_LAST,
 	KEY_LIMIT_CALLS,
 	KEY_MAX_OVERHEAD,
@@ -45,6 +46,9 @@ static struct error *take_target(struct invocation *invocation, void *target, in
 			return error_new("--lib needs part of a library's file name");
 		list_append(invocation, &config->selection.libraries, value);
 		break;
+	case KEY_SYSCALLS:
+		config->syscalls = true;
+		break;
 	case 'E':
 		list_append(invocation, &config->selection.probes, value);
 		break;
@@ -62,6 +66,7 @@ static const struct argp_option target_options[] = {
 	{ "lib", KEY_LIB, "NAME", 0, "Also trace inside libraries whose file name contains NAME",
 	  0 },
 	{ "nest-libcall", 'l', NULL, 0, "Library calls made by other libraries too", 0 },
+	{ "syscalls", KEY_SYSCALLS, NULL, 0, "Show system calls, with their results", 0 },
 	{ "Event", 'E', "PROVIDER:NAME", 0, "Show the program's own USDT probes", 0 },
 	{ "force", KEY_FORCE, NULL, 0, "Accepted; nothing needs forcing", 0 },
 	{ 0 },

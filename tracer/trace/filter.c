@@ -79,6 +79,7 @@ struct error *filter_init(struct filter *filter, const struct filter_options *op
 	*filter = (struct filter){ .depth = options->depth ? options->depth : UINT32_MAX,
 				   .starts_off = options->starts_off,
 				   .omits_arguments = options->omits_arguments,
+				   .hides_preemption = options->hides_preemption,
 				   .min_size = options->min_size };
 	struct plain_patterns plain = { 0 };
 	struct error *error = add_options(filter, options, &plain);
@@ -107,7 +108,7 @@ void filter_deinit(struct filter *filter)
 bool filter_has_patterns(const struct filter *filter)
 {
 	return filter->actions || filter->rules.count || filter->min_size ||
-	       filter_needs_sources(filter);
+	       filter->hides_preemption || filter_needs_sources(filter);
 }
 
 bool filter_follows_stack(const struct filter *filter)
@@ -171,7 +172,10 @@ uint32_t filter_event_marks(struct filter *filter, const char *name, enum functi
 		filter_learn(filter, &subject);
 		return filter_marks(filter, &subject);
 	}
-	bool dropped = pattern_set_match(filter->drop, &subject);
+	pattern_set_learn(filter->drop, &subject);
+	pattern_set_learn(filter->hide, &subject);
+	bool dropped = pattern_set_match(filter->drop, &subject) ||
+		       (filter->hides_preemption && !strcmp(name, PREEMPTED_NAME));
 	return pattern_set_match(filter->hide, &subject) || dropped ? MARK_HIDE : 0;
 }
 

@@ -19,6 +19,7 @@ struct filter_options {
 	const char *const *sources;  ///< -L
 	uint64_t min_size;	     ///< -Z
 	bool starts_off;	     ///< --trace=off
+	bool hides_preemption;	     ///< --no-sched-preempt
 	bool omits_arguments;	     ///< Conditions see them, but they are not to be recorded.
 };
 
@@ -45,7 +46,7 @@ struct filter {
 	unsigned actions; ///< enum action: all that any option asks for.
 	bool has_conditions;
 	bool starts_off; ///< For threads that begin from now on.
-	bool omits_arguments;
+	bool omits_arguments, hides_preemption;
 	uint64_t min_size;
 	struct source_filter sources;
 };
