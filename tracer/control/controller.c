@@ -32,7 +32,7 @@ struct controller {
 	struct session session;
 	const struct controller_setup *setup;
 	int signals;
-	bool front_alive, started, spins, hinted, told_of_children;
+	bool front_alive, started, spins, hinted, told_of_children, saw_waits;
 	uint64_t next_chores, next_flush, leave_at;
 	int leave_signal;
 	uint64_t nap;
@@ -41,6 +41,11 @@ struct controller {
 static void pass_warning(void *context, const char *message)
 {
 	session_say(context, REPORT_WARNING, "%s", message);
+}
+
+static void pass_notice(void *context, const char *message)
+{
+	session_say(context, REPORT_NOTICE, "%s", message);
 }
 
 static int become_controller(void)
@@ -153,6 +158,7 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 	check_signal_request(controller, now);
 	waits_end(session, now);
 	muting_chores(&session->engine);
+	controller->saw_waits = kernel_catch_up(&session->engine);
 	if (now >= controller->next_flush) {
 		engine_flush(&session->engine);
 		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL
@@ -195,7 +201,8 @@ static void take_turn(struct controller *controller)
 		return;
 	// A stop wakes us, and so does a full ring, so a nap only delays what is in the rings.
 	bool polling = session->config->fast || session->leaving_spaces;
-	sleep_for(controller, polling ? controller->nap : STREAM_FLUSH_INTERVAL / 2);
+	uint64_t longest = controller->saw_waits ? CHORE_INTERVAL : STREAM_FLUSH_INTERVAL / 2;
+	sleep_for(controller, polling ? MIN(controller->nap, longest) : longest);
 	controller->nap = MIN(2 * controller->nap, STREAM_FLUSH_INTERVAL / 4);
 }
 
@@ -240,6 +247,8 @@ static struct error *start(struct controller *controller)
 	TRY(writer_open(setup->trace_fd, &options, &engine->writer));
 	writer_keep_last(engine->writer, config->last);
 	facts_begin(session);
+	kernel_init(engine, !config->no_sched, config->syscalls,
+		    (struct warner){ pass_notice, session });
 	if (!config->program)
 		return session_attach(session);
 	task_add(session, setup->child, setup->child, NULL, NULL);

@@ -2,7 +2,9 @@
 #include "control/session.h"
 
 #include "engine/trap.h"
+
 #include "probe/sites.h"
+#include <errno.h>
 
 static void at_probe(struct session *session, struct task *task, struct trap_result trap,
 		     int signal)
@@ -70,6 +72,17 @@ void task_at_rest(struct session *session, struct task *task)
 	}
 }
 
+static void show_syscall(struct session *session, struct task *task)
+{
+	struct syscall_stop stop;
+	if (tracee_syscall_stop(task->thread.tracee.tid, &stop)) {
+		task->in_syscall = !stop.is_entry;
+		kernel_at_syscall(&task->thread, &stop);
+	} else if (errno == EIO && kernel_forget_syscalls(&session->engine)) {
+		session_say(session, REPORT_WARNING, "--syscalls needs Linux 5.3 or later");
+	}
+}
+
 static void at_end(struct session *session, struct task *task, const struct stop *stop)
 {
 	if (stop->kind == STOP_GONE && stop->tid == session->root && !session->root_ended) {
@@ -122,6 +135,8 @@ static void handle(struct session *session, const struct stop *stop)
 		task_resume(task, 0);
 		break;
 	case STOP_SYSCALL:
+		if (session->config->syscalls)
+			show_syscall(session, task);
 		wait_at_syscall(session, task);
 		task_resume(task, 0);
 		break;

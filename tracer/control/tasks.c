@@ -56,6 +56,7 @@ void task_begin_trace(struct session *session, struct task *task, int parent_tid
 	thread->now.time = thread->stopped_at = now_ns();
 	struct thread_record record = { task->process->pid, thread->tracee.tid, parent_tid, name };
 	thread->out = writer_thread_begin(session->engine.writer, &record, thread->now.time);
+	kernel_watch(&session->engine, thread);
 }
 
 void task_move(struct task *task, struct space *space)
@@ -78,6 +79,7 @@ void task_remove(struct session *session, struct task *task)
 {
 	struct thread *thread = &task->thread;
 	task_move(task, NULL);
+	kernel_unwatch(&session->engine, thread);
 	if (thread->out) {
 		char name[16] = "";
 		if (!thread->tracee.overtaken)
@@ -106,7 +108,8 @@ void task_resume(struct task *task, int signal)
 		task->process->record->syscall_address =
 			thread->space->probes.remote.syscall_address;
 	}
-	bool watching = task->setting_action || task->wait.end || task->handled_wait.stops_left;
+	bool watching = task->setting_action || task->wait.end || task->handled_wait.stops_left ||
+			kernel_wants_syscalls(thread);
 	task->in_syscall &= watching;
 	tracee_resume(&thread->tracee, watching ? RESUME_TO_SYSCALL : RESUME_RUN, signal);
 }

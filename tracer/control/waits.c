@@ -144,6 +144,10 @@ void wait_at_syscall(struct session *session, struct task *task)
 		// This stop has used up any interrupt, and only one makes the kernel restart a
 		// call.
 		tracee_interrupt(tracee->tid);
+	} else if (session->config->syscalls && !task->in_syscall &&
+		   is_interrupted(tracee->arch, &call)) {
+		// The same: the cause may be an interrupt, whose own stop would have hidden it.
+		tracee_interrupt(tracee->tid);
 	}
 	if (task->setting_action)
 		guard_at_sigaction(task, &call);

@@ -133,14 +133,17 @@ static uint64_t drain_one(struct thread *thread, uint64_t until)
 	bool quick = thread->out && !thread->retries.count &&
 		     !muting_is_on(&thread->space->engine->muting);
 	struct record record;
-	uint64_t count = 0, time;
-	while (take(thread, &reading, until, &record, &time)) {
+	uint64_t count = 0, time = 0;
+	do {
+		uint64_t wait = kernel_record_waits(thread, time), limit = MIN(wait, until);
+		while (take(thread, &reading, limit, &record, &time)) {
 		struct site *site = site_by_id(probes, record.site);
 		if (UNLIKELY(!quick || !apply_quickly(thread, site, &record)))
 			apply(thread, site, &record);
 		if (++count % RECORDS_PER_RELEASE == 0)
 			ring_release(&thread->ring);
 	}
+	} while (time && time <= until);
 	return count;
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/cycles.h"
 #include "engine/muting.h"
+#include "engine/kernel.h"
 #include "engine/pointees.h"
 #include "engine/recording.h"
 #include "engine/ring.h"
@@ -29,6 +30,7 @@ struct engine {
 	struct recordings recordings;
 	struct muting muting;
 	struct usdt usdt;
+	struct kernel_events kernel;
 	uint8_t captured[CAPTURED_MAX_SIZE]; ///< The values last read from a stopped thread.
 };
 
@@ -114,6 +116,7 @@ struct thread {
 	bool awaits_first_call; ///< The goroutine enters the trace with that.
 	uint64_t mounted;	///< The goroutine of this thread's last event.
 	uint64_t stopped_when_mounted;
+	struct kernel_state kernel;
 
 	struct ring ring; ///< `shared` is NULL if it has none.
 	uint32_t ring_index;

@@ -27,6 +27,7 @@ static void close_frame(void *context, const struct callee *callee, enum closing
 	struct thread *thread = context;
 	if (!thread->out)
 		return;
+	kernel_cut_syscall(thread);
 	if (seen)
 		thread_write_return(thread, function_of(callee));
 	else
@@ -157,7 +158,7 @@ void thread_leave(struct thread *thread)
 {
 	struct space *space = thread->space;
 	fast_drain(thread);
-	thread_advance(thread, now_ns());
+	kernel_leaving(thread);
 	thread_close_all(thread);
 	fast_release_thread(thread);
 
@@ -185,6 +186,7 @@ void thread_stopped(struct thread *thread, uint64_t time)
 	struct engine *engine = thread->space->engine;
 	probes_use_thread(&thread->space->probes, &thread->tracee);
 	fast_drain(thread);
+	time = kernel_stopped(thread, time);
 	engine->stops++;
 	if (thread->resumed_at)
 		engine->stop_latency =
@@ -209,6 +211,7 @@ void thread_resuming(struct thread *thread)
 	thread->stopped_at = thread->now.time;
 	thread->clock_at_resume = space->probes.journal.clock;
 	quiet_update(thread);
+	kernel_resuming(thread);
 	muting_note_resuming(thread);
 	probes_use_thread(&space->probes, NULL);
 }

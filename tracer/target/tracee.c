@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <linux/audit.h>
 #include <linux/ptrace.h>
 
 static long request(int kind, int tid, uintptr_t address, uintptr_t data)
@@ -171,6 +172,19 @@ enum stop_kind tracee_inspect(int tid, siginfo_t *info)
 bool tracee_set_siginfo(int tid, const siginfo_t *info)
 {
 	return !request(PTRACE_SETSIGINFO, tid, 0, (uintptr_t)info);
+}
+
+bool tracee_syscall_stop(int tid, struct syscall_stop *out)
+{
+	struct ptrace_syscall_info info = { 0 };
+	if (request(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), (uintptr_t)&info) < 0)
+		return false;
+	*out = (struct syscall_stop){ .is_entry = info.op == PTRACE_SYSCALL_INFO_ENTRY,
+				      .is_compat = sizeof(long) == 8 &&
+						   !(info.arch & __AUDIT_ARCH_64BIT),
+				      .number = info.entry.nr,
+				      .result = info.exit.rval };
+	return true;
 }
 
 int tracee_event_tid(int tid)

@@ -70,6 +70,16 @@ bool tracee_settle(struct tracee *tracee, int signal);
 enum stop_kind tracee_inspect(int tid, siginfo_t *info);
 bool tracee_set_siginfo(int tid, const siginfo_t *info);
 
+struct syscall_stop {
+	bool is_entry;
+	bool is_compat;	 ///< It is a 32-bit call on a 64-bit tracer.
+	uint64_t number; ///< At entry.
+	int64_t result;	 ///< At exit.
+};
+
+/// Describes a STOP_SYSCALL. Needs Linux 5.3.
+bool tracee_syscall_stop(int tid, struct syscall_stop *out);
+
 /// The new thread's id at STOP_CLONE, or the thread's former id at STOP_EXEC. 0 on failure.
 int tracee_event_tid(int tid);
 

@@ -1,0 +1,285 @@
+#include "engine/kernel.h"
+
+#include "base/encode.h"
+#include "engine/fast.h"
+#include "engine/thread.h"
+#include "events/syscall_names.h"
+#include "trace/signature.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+/// The rings are locked memory, of which a user has little. A wait takes 32 bytes.
+enum { LARGE_RING = 128 << 10, SMALL_RING = 8 << 10, MOST_LARGE_RINGS = 32 };
+
+/// The kernel repeats a call that ends with one of these, or turns the result into EINTR.
+enum { FIRST_RESTART_CODE = 512, LAST_RESTART_CODE = 516, LAST_ERROR_CODE = 4095 };
+
+struct syscall_event {
+	struct callee callee;
+	char *name;
+};
+
+static const char *const wait_names[] = { SCHEDULE_NAME, PREEMPTED_NAME };
+
+static void warn_of_failure(struct engine *engine, const char *whose, int code)
+{
+	if (engine->kernel.told_of_failure)
+		return;
+	engine->kernel.told_of_failure = true;
+	const char *cause =
+		code == EACCES	? "it needs CAP_PERFMON, or kernel.perf_event_paranoid at 2 or less"
+		: code == EPERM ? "a seccomp filter or a security module forbids it"
+		: code == ENOMEM ? "too little memory may be locked; raise `ulimit -l`"
+				 : strerror(code);
+	SCOPED(heap) char *text = text_format("%s, since perf_event_open failed: %s", whose, cause);
+	writer_fact(engine->writer, "scheduler events", text);
+	warner_say(&engine->kernel.notices, "scheduler events are %s (--no-sched asks for none)",
+		   text);
+}
+
+static struct syscall_event *find_syscall(struct engine *engine, uint64_t number, bool is_compat,
+					  const char *name)
+{
+	uint64_t key = number << 1 | is_compat;
+	struct syscall_event *event = map_get_pointer(&engine->kernel.syscalls, key);
+	if (event)
+		return event;
+	event = NEW(struct syscall_event);
+	event->name = name ? text_format("sys_%s", name) : text_format("sys_%" PRIu64, number);
+	event->callee.marks =
+		filter_event_marks(&engine->inventory.filter, event->name, KIND_SYSCALL);
+	map_put_pointer(&engine->kernel.syscalls, key, event);
+	return event;
+}
+
+void kernel_init(struct engine *engine, bool waits, bool syscalls, struct warner notices)
+{
+	struct kernel_events *kernel = &engine->kernel;
+	kernel->notices = notices;
+	kernel->shows_syscalls = syscalls;
+	for (size_t i = 0; i < COUNT(wait_names); i++)
+		kernel->waits[i].marks =
+			filter_event_marks(&engine->inventory.filter, wait_names[i], KIND_SCHEDULE);
+	for (const struct named_syscall *call = native_syscalls; syscalls && call->name; call++)
+		find_syscall(engine, (uint64_t)call->number, false, call->name);
+	for (const struct named_syscall *call = compat_syscalls; syscalls && call->name; call++)
+		find_syscall(engine, (uint64_t)call->number, true, call->name);
+	int code = waits ? switches_open(&kernel->own, 0, 0) : 0;
+	if (code)
+		warn_of_failure(engine, "left out", code);
+}
+
+void kernel_watch(struct engine *engine, struct thread *thread)
+{
+	if (!engine->kernel.own.page)
+		return;
+	bool is_early = engine->kernel.watched_threads < MOST_LARGE_RINGS;
+	int code = switches_open(&thread->kernel.switches, thread->tracee.tid,
+				 is_early ? LARGE_RING : SMALL_RING);
+	engine->kernel.watched_threads += !code;
+	if (code && code != ESRCH)
+		warn_of_failure(engine, "left out for some threads", code);
+}
+
+void kernel_unwatch(struct engine *engine, struct thread *thread)
+{
+	engine->kernel.watched_threads -= thread->kernel.switches.page != NULL;
+	switches_close(&thread->kernel.switches);
+}
+
+static void introduce(struct engine *engine, struct callee *callee, const char *name,
+		      enum function_kind kind)
+{
+	if (!engine->kernel.module)
+		engine->kernel.module = writer_add_module(
+			engine->writer, &(struct module_record){ "[kernel]", "" });
+	struct function_record record = { .module = engine->kernel.module,
+					  .name = name,
+					  .kind = kind,
+					  .style = filter_style(&engine->inventory.filter,
+								callee->marks) };
+	callee->id = writer_add_function(engine->writer, &record);
+}
+
+static bool shows_wait(struct thread *thread, uint32_t marks)
+{
+	struct filter_state state = thread->matcher.state;
+	if (!writer_is_in_call(thread->out))
+		return false;
+	if (thread->kernel.syscall)
+		matcher_leave_event(&thread->matcher, thread->kernel.in_syscall);
+	bool shown = matcher_shows_event(&thread->matcher, marks, NULL);
+	thread->matcher.state = state;
+	return shown;
+}
+
+/// A wait is known only once it is over, so it may start before the engine's floor.
+static void record_next_wait(struct thread *thread, uint64_t latest)
+{
+	struct engine *engine = thread->space->engine;
+	struct wait wait = thread->kernel.next;
+	uint64_t lost = thread->kernel.switches.lost, end = MIN(wait.end, latest);
+	thread->kernel.next.end = thread->kernel.switches.lost = 0;
+	thread->now.time = MAX(thread->now.time, end);
+	if (wait.kind == WAIT_RESUMED) {
+		thread->now.stopped += end - MIN(end, wait.start);
+		engine->stopped_time += end - MIN(end, wait.start);
+		thread->resumed_at = wait.end;
+		return;
+	}
+	struct callee *callee = &engine->kernel.waits[wait.kind];
+	if (!shows_wait(thread, callee->marks))
+		return;
+	if (!callee->id)
+		introduce(engine, callee, wait_names[wait.kind], KIND_SCHEDULE);
+	struct moment start = { wait.start, thread->now.stopped };
+	writer_enter_event(thread->out, callee->id, start, NULL);
+	writer_leave(thread->out, CLOSE_RETURN, (struct moment){ end, start.stopped }, NULL);
+	writer_lost(thread->out, lost, (struct moment){ end, start.stopped });
+}
+
+static bool has_wait(struct kernel_state *state)
+{
+	return state->running && (state->next.end || switches_next(&state->switches, &state->next));
+}
+
+uint64_t kernel_record_waits(struct thread *thread, uint64_t time)
+{
+	// The records' clock may be some microseconds off the kernel's, so a wait goes by its
+	// middle.
+	for (const struct wait *wait = &thread->kernel.next; has_wait(&thread->kernel);) {
+		uint64_t middle = wait->start + (wait->end - wait->start) / 2;
+		if (middle >= time)
+			return middle;
+		record_next_wait(thread, time);
+	}
+	return UINT64_MAX;
+}
+
+/// The thread's ring must have been drained since `time`.
+static void record_waits_ended_by(struct thread *thread, uint64_t time)
+{
+	while (has_wait(&thread->kernel) && thread->kernel.next.end <= time)
+		record_next_wait(thread, time);
+}
+
+uint64_t kernel_stopped(struct thread *thread, uint64_t time)
+{
+	struct kernel_state *state = &thread->kernel;
+	record_waits_ended_by(thread, time);
+	const struct wait *stop = state->next.end ? &state->next : &state->switches.open;
+	bool known = state->running && stop->start && stop->kind != WAIT_RESUMED;
+	state->running = false;
+	return known ? MIN(stop->start, time) : time;
+}
+
+void kernel_leaving(struct thread *thread)
+{
+	kernel_stopped(thread, now_ns());
+	thread_advance(thread, now_ns());
+	kernel_cut_syscall(thread);
+}
+
+void kernel_resuming(struct thread *thread)
+{
+	switches_restart(&thread->kernel.switches, thread->resumed_at);
+	thread->kernel.next.end = 0;
+	thread->kernel.running = true;
+}
+
+bool kernel_catch_up(struct engine *engine)
+{
+	bool any = false;
+	VEC_EACH(space, &engine->spaces) {
+		VEC_EACH(thread, &(*space)->threads) {
+			if (!has_wait(&(*thread)->kernel))
+				continue;
+			uint64_t time = now_ns();
+			fast_drain(*thread);
+			record_waits_ended_by(*thread, time);
+			any = true;
+		}
+	}
+	return any;
+}
+
+/// A result is a word, and -1 with an errno value for a failure, as the C library gives it.
+static void describe_result(struct writer *writer, uint32_t id)
+{
+	SCOPED(signature) struct signature *signature = signature_new(sizeof(int64_t));
+	signature->has_result = true;
+	signature->failure = FAILURE_MINUS_ONE;
+	signature->result =
+		(struct parameter){ text_copy(""), .type = signature_scalar(signature, TYPE_WORD,
+									    sizeof(int64_t)) };
+	SCOPED(buffer) struct buffer bytes = { 0 };
+	signature_encode(signature, &bytes);
+	writer_set_signature(writer, id, bytes.bytes, bytes.size);
+}
+
+static void enter_syscall(struct thread *thread, const struct syscall_stop *stop)
+{
+	struct engine *engine = thread->space->engine;
+	struct syscall_event *event =
+		find_syscall(engine, (uint32_t)stop->number, stop->is_compat, NULL);
+	struct filter_state outer;
+	bool shown = matcher_enter_event(&thread->matcher, event->callee.marks, NULL, &outer);
+	thread->kernel.in_syscall = thread->matcher.state;
+	matcher_leave_event(&thread->matcher, outer);
+	if (!shown)
+		return;
+	if (!event->callee.id) {
+		introduce(engine, &event->callee, event->name, KIND_SYSCALL);
+		describe_result(engine->writer, event->callee.id);
+	}
+	writer_enter_event(thread->out, event->callee.id, thread->now, NULL);
+	thread->kernel.syscall = event;
+}
+
+static void leave_syscall(struct thread *thread, int64_t result)
+{
+	const struct syscall_event *event = TAKE(thread->kernel.syscall);
+	bool failed = result < 0 && result >= -LAST_ERROR_CODE;
+	bool has_result = (result > -FIRST_RESTART_CODE || result < -LAST_RESTART_CODE) &&
+			  !strstr(event->name, "sigreturn");
+	// As signature_lay_out() has it: the bits for what is unknown, the result, and errno.
+	uint8_t bytes[1 + sizeof(int64_t) + sizeof(int32_t)] = { 0 };
+	uint8_t *cause =
+		encode_unsigned(bytes + 1, (uint64_t)(failed ? -1 : result), sizeof(int64_t));
+	encode_unsigned(cause, (uint64_t)(failed ? -result : 0), sizeof(int32_t));
+	writer_leave(thread->out, CLOSE_RETURN, thread->now,
+		     &(struct values){ bytes, has_result ? sizeof(bytes) : 0 });
+}
+
+bool kernel_wants_syscalls(const struct thread *thread)
+{
+	// Under --fast, the filter moves on between stops.
+	return thread->space && thread->space->engine->kernel.shows_syscalls && thread->out &&
+	       (thread->alert || thread->ring.shared || thread->kernel.syscall);
+}
+
+bool kernel_forget_syscalls(struct engine *engine)
+{
+	bool wanted = engine->kernel.shows_syscalls;
+	engine->kernel.shows_syscalls = false;
+	return wanted;
+}
+
+void kernel_at_syscall(struct thread *thread, const struct syscall_stop *stop)
+{
+	if (stop->is_entry && thread->out) {
+		kernel_cut_syscall(thread);
+		enter_syscall(thread, stop);
+	} else if (thread->kernel.syscall) {
+		leave_syscall(thread, stop->result);
+	}
+	thread_update_interest(thread);
+}
+
+void kernel_cut_syscall(struct thread *thread)
+{
+	if (TAKE(thread->kernel.syscall))
+		writer_leave(thread->out, CLOSE_UNFINISHED, thread->now, NULL);
+}

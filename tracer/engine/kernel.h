@@ -1,0 +1,68 @@
+/// Puts what the kernel reports of a thread among its calls: time off the CPU, and system calls.
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "events/switches.h"
+#include "trace/matcher.h"
+
+struct engine;
+struct thread;
+struct syscall_stop;
+
+/// A recording's. A zeroed one records no waits.
+struct kernel_events {
+	struct switches own; ///< The controller's, open while waits are recorded.
+	struct warner notices;
+	bool told_of_failure, shows_syscalls;
+	size_t watched_threads;
+	uint32_t module;
+	struct callee waits[2]; ///< By enum wait_kind.
+	struct map syscalls;
+};
+
+/// A thread's.
+struct kernel_state {
+	struct switches switches;
+	struct wait next; ///< Read, and not yet recorded. `end` is 0 if there is none.
+	bool running;	  ///< False while the tracer has it stopped, which is no wait.
+
+	const struct syscall_event *syscall; ///< The shown one that it is in, or NULL.
+	struct filter_state in_syscall;
+};
+
+/// Warns if waits are wanted and cannot be had. Call it before any thread is stopped, since the
+/// kernel can take milliseconds to turn them on.
+void kernel_init(struct engine *engine, bool waits, bool syscalls, struct warner notices);
+
+/// For a thread that is shown, and is stopped or about to be.
+void kernel_watch(struct engine *engine, struct thread *thread);
+void kernel_unwatch(struct engine *engine, struct thread *thread);
+
+/// The thread was seen stopped at `time`, and its ring has been drained since. Returns when it
+/// left the CPU, if that is known to be earlier. By then, `resumed_at` is when it last regained one.
+uint64_t kernel_stopped(struct thread *thread, uint64_t time);
+void kernel_resuming(struct thread *thread);
+
+/// For the drain of a ring, after ring_begin() and before a record dated `time`. Records the waits
+/// that come first, and returns the time after which a record needs this again.
+uint64_t kernel_record_waits(struct thread *thread, uint64_t time);
+
+/// Records the thread's last waits, once its ring has been drained, and closes its system call.
+void kernel_leaving(struct thread *thread);
+
+/// Records the waits of running threads, so that their rings do not fill. Returns whether there
+/// were any.
+bool kernel_catch_up(struct engine *engine);
+
+/// Whether the thread should stop at its next system call.
+bool kernel_wants_syscalls(const struct thread *thread);
+
+/// Gives up on system calls. Returns whether they were still wanted.
+bool kernel_forget_syscalls(struct engine *engine);
+
+/// The thread is entering or leaving a system call.
+void kernel_at_syscall(struct thread *thread, const struct syscall_stop *stop);
+
+/// Closes the thread's system call, if it is in one, because the frame around it is closing.
+void kernel_cut_syscall(struct thread *thread);
