@@ -137,12 +137,12 @@ static uint64_t drain_one(struct thread *thread, uint64_t until)
 	do {
 		uint64_t wait = kernel_record_waits(thread, time), limit = MIN(wait, until);
 		while (take(thread, &reading, limit, &record, &time)) {
-		struct site *site = site_by_id(probes, record.site);
-		if (UNLIKELY(!quick || !apply_quickly(thread, site, &record)))
-			apply(thread, site, &record);
-		if (++count % RECORDS_PER_RELEASE == 0)
-			ring_release(&thread->ring);
-	}
+			struct site *site = site_by_id(probes, record.site);
+			if (UNLIKELY(!quick || !apply_quickly(thread, site, &record)))
+				apply(thread, site, &record);
+			if (++count % RECORDS_PER_RELEASE == 0)
+				ring_release(&thread->ring);
+		}
 	} while (time && time <= until);
 	return count;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/cycles.h"
-#include "engine/muting.h"
 #include "engine/kernel.h"
+#include "engine/muting.h"
 #include "engine/pointees.h"
 #include "engine/recording.h"
 #include "engine/ring.h"

@@ -40,7 +40,8 @@ void kernel_watch(struct engine *engine, struct thread *thread);
 void kernel_unwatch(struct engine *engine, struct thread *thread);
 
 /// The thread was seen stopped at `time`, and its ring has been drained since. Returns when it
-/// left the CPU, if that is known to be earlier. By then, `resumed_at` is when it last regained one.
+/// left the CPU, if that is known to be earlier. By then, `resumed_at` is when it last regained
+/// one.
 uint64_t kernel_stopped(struct thread *thread, uint64_t time);
 void kernel_resuming(struct thread *thread);
 

@@ -84,9 +84,10 @@ static bool take_record(struct switches *switches, const struct perf_event_heade
 		return false;
 	uint64_t time = *(const uint64_t *)word_of_record(switches, 1);
 	if (header->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-		switches->open =
-			(struct wait){ time, 0,
-				       header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? WAIT_PREEMPTED : WAIT_ASLEEP };
+		switches->open = (struct wait){ time, 0,
+						header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+							? WAIT_PREEMPTED
+							: WAIT_ASLEEP };
 		return false;
 	}
 	if (!switches->open.start)

@@ -6,7 +6,7 @@
 enum wait_kind {
 	WAIT_ASLEEP,
 	WAIT_PREEMPTED, ///< It could have run on.
-	WAIT_RESUMED, ///< The rest of a stop for the tracer.
+	WAIT_RESUMED,	///< The rest of a stop for the tracer.
 };
 
 struct wait {
