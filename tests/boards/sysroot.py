@@ -48,6 +48,11 @@ def compiler_script(command, dynamic, static):
             f'exec {shlex.join(command)} "$@"')
 
 
+def pkg_config_script(root, search_path):
+    return (f"PKG_CONFIG_SYSROOT_DIR={shlex.quote(str(root))} PKG_CONFIG_PATH= "
+            f'PKG_CONFIG_LIBDIR={shlex.quote(search_path)} exec pkg-config "$@"')
+
+
 def musl_specs(board):
     original, = board.root.glob("usr/lib/*-musl*/musl-gcc.specs")
     text = original.read_text().replace("/usr/", f"{board.root}/usr/")
@@ -67,7 +72,8 @@ def scripts(board):
     linker = [f"-fuse-ld={board.static_linker}"] if board.static_linker else []
     dynamic, static = search + loader_flags(board), search + linker
     own_headers = output_of(gcc, "-print-file-name=include").strip()
-    clang = [f"--target={board.triplet}", "-Wno-unused-command-line-argument", *common[1:]]
+    clang = [f"--target={board.triplet}", "-Wno-unused-command-line-argument", *common[1:],
+             f"-Wl,--sysroot={root}"]
 
     yield "gcc", compiler_script([gcc, *common, "-nostdinc", f"-isystem{own_headers}", *headers],
                                  dynamic, static)
@@ -77,22 +83,23 @@ def scripts(board):
     # musl's specs name an interpreter even for a static program, and lld obeys them.
     yield "musl-gcc", compiler_script([gcc, f"-specs={musl_specs(board)}", common[2]], [],
                                       [*linker, "-Wl,--no-dynamic-linker"])
-    search_path = f"{libraries}/pkgconfig:{root}/usr/share/pkgconfig"
-    yield "pkg-config", (f"PKG_CONFIG_SYSROOT_DIR={shlex.quote(str(root))} PKG_CONFIG_PATH= "
-                         f'PKG_CONFIG_LIBDIR={shlex.quote(search_path)} exec pkg-config "$@"')
+    yield "pkg-config", pkg_config_script(root, f"{libraries}/pkgconfig:{root}/usr/share/pkgconfig")
     for name in BINUTILS:
         yield name, f'exec {board.triplet}-{name} "$@"'
 
 
-def write_tools(board, tools):
-    board.tools.mkdir(exist_ok=True)
-    for name, text in tools.items():
+def write_scripts(folder, texts):
+    folder.mkdir(exist_ok=True)
+    for name, text in texts.items():
         # The folder may lead PATH, and a script must not find itself.
-        draft = board.tools / f".{name}"
-        draft.write_text(f"#!/bin/sh\nPATH=${{PATH#{shlex.quote(str(board.tools))}:}}\n{text}\n")
+        draft = folder / f".{name}"
+        draft.write_text(f"#!/bin/sh\nPATH=${{PATH#{shlex.quote(str(folder))}:}}\n{text}\n")
         draft.chmod(0o755)
-        draft.rename(board.tools / name)
+        draft.rename(folder / name)
 
+
+def write_tools(board, tools):
+    write_scripts(board.tools, tools)
     linkers = board.folder / "linkers"
     shutil.rmtree(linkers, ignore_errors=True)
     linkers.mkdir()

@@ -12,6 +12,7 @@ from pathlib import Path
 from . import guest, sysroot
 
 ROOT = Path(__file__).resolve().parents[2]
+HOST_TRACER = ROOT / os.environ.get("HOST_BUILD", "build") / "ptr-trace"
 NO_RESULT = 125
 # These reach the command from the caller's environment.
 PASSED_ON = ["BUILD", "SEEDS", "TERM"]
@@ -29,8 +30,9 @@ def serve(board, request):
     before = files_of(copy)
     if copy.exists():
         words = [word.replace(folder, str(copy)) for word in words]
+    program = HOST_TRACER if tool == guest.HOST_TRACER else board.tools / Path(tool).name
     with open(request / "out", "wb") as out, open(request / "err", "wb") as err:
-        status = subprocess.call([board.tools / Path(tool).name, *words], stdout=out, stderr=err,
+        status = subprocess.call([program, *words], stdout=out, stderr=err,
                                  stdin=subprocess.DEVNULL, cwd=copy if copy.exists() else folder)
     for path, _ in before.items() & files_of(copy).items():
         path.unlink()
@@ -74,16 +76,17 @@ def watch(board, job, qemu, time_limit):
     deadline = time.monotonic() + time_limit
     with (open(job / "out", "rb") as out, open(job / "err", "rb") as err,
           concurrent.futures.ThreadPoolExecutor() as servers):
-        running = True
+        running, served = True, set()
         while running:
             time.sleep(0.03)
             running = qemu.poll() is None and time.monotonic() < deadline
             for source, sink in (out, sys.stdout.buffer), (err, sys.stderr.buffer):
                 sink.write(source.read())
                 sink.flush()
-            for asked in job.glob("requests/*/asked"):
-                asked.unlink()
-                servers.submit(serve, board, asked.parent)
+            for asked in set(job.glob("requests/*/asked")) - served:
+                served.add(asked)
+                servers.submit(serve, board, asked.parent).add_done_callback(
+                    concurrent.futures.Future.result)
 
 
 def run_in_vm(board, argv, environment, cpus, time_limit):
@@ -109,9 +112,10 @@ def run_in_vm(board, argv, environment, cpus, time_limit):
         return NO_RESULT
 
 
-def run(board, argv, environment=None, cpus=1, time_limit=7200):
+def run(board, argv, cpus=1, time_limit=4 * 3600):
     """Returns the command's exit status."""
-    environment = {"BOARD": board.name, "MACHINE": board.machine, **(environment or {})}
+    environment = {"BOARD": board.name, "MACHINE": board.machine,
+                   "HOST_TRACER": guest.HOST_TRACER if board.kernel else str(HOST_TRACER)}
     if board.kernel:
         return run_in_vm(board, argv, environment, cpus, time_limit)
     sysroot.set_up(board)

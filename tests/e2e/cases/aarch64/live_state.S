@@ -19,7 +19,8 @@ end does_nothing
 
 function keeps_registers
 	sub	sp, sp, #800
-	stp	x1, x30, [sp, #784]
+	str	x1, [sp, #784]
+	str	x30, [sp, #792]
 	mov	x30, sp
 	registers str
 	mov	x30, x0
