@@ -227,7 +227,10 @@ static void begin_run(struct writer_thread *thread)
 	uint64_t min_duration = thread->gate.min_duration;
 	// A thread that makes only a few calls should not pay for room that it never uses.
 	size_t length = MIN(thread->streak, TRACE_MAX_DEPTH - depth_of(thread));
-	if (!length || (!min_duration && (thread->gate.calls.count || !thread->header.count)))
+	// A run's times count from the last event given, so that one must have been encoded.
+	bool follows = thread->header.count && !thread->gate.calls.count &&
+		       thread->encoded.time == run->now.time;
+	if (!length || !(min_duration || follows))
 		return;
 	run->left = thread->run_length = (uint32_t)length;
 	run->deadline = thread->writer->finish_time;
