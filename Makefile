@@ -2,6 +2,13 @@
 
 VERSION := 0.1.0
 
+# The packages come first, since this file asks the compiler and the libraries about themselves.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+ifneq ($(shell tests/install-packages >&2 && echo installed),installed)
+$(error cannot install the packages)
+endif
+endif
+
 # CROSS=arm64, armhf, riscv64, i386 or musl builds a static program from Debian's packages.
 ifdef CROSS
 CROSS_TOOLS := $(shell tests/boards/board $(CROSS) tools)
@@ -28,9 +35,8 @@ MACHINE := $(patsubst i%86,i386,$(patsubst arm%,arm,$(MACHINE)))
 
 IS_STATIC := $(filter-out 0,$(STATIC))
 
-# The optional parts. Each is in if its library is found, unless it is set to 0. With `make deps`
-# the libraries are about to be there.
-finds = $(if $(filter deps,$(MAKECMDGOALS)),1,$(shell $(PKG_CONFIG) --exists $(1) && echo 1))
+# The optional parts. Each is in if its library is found, unless it is set to 0.
+finds = $(shell $(PKG_CONFIG) --exists $(1) && echo 1)
 NCURSES ?= $(call finds,ncursesw)
 LZMA ?= $(call finds,liblzma)
 # libdebuginfod is loaded at run time, which a static program cannot do.
@@ -50,7 +56,6 @@ ARGP = $(if $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -dM -E -include limits.h -x c /d
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 
-# Expanded late, so that `make deps all` sees the packages that it has just installed.
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPTR_TRACE_VERSION='"$(VERSION)"' -Itracer -I. \
 	-DPTR_TRACE_MACHINE='"$(MACHINE)"' -DPTR_TRACE_FEATURES='"$(FEATURES)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
