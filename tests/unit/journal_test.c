@@ -114,6 +114,18 @@ static void planting_skips_the_programs_own_traps_and_unmapped_pages(void **stat
 	assert_undone(bench, &bench->view);
 }
 
+static void planting_again_spares_what_has_replaced_the_code(void **state)
+{
+	struct bench *bench = *state;
+	uint64_t address = bench->start + 5;
+	journal_plant(&bench->view, &address, 1, &(uint8_t){ TRAP }, 1);
+	assert_true(journal_restore(&bench->view, address, 1));
+	program_writes(bench, 0, "another mapping");
+	journal_plant(&bench->view, &address, 1, &(uint8_t){ TRAP }, 1);
+	assert_int_equal(address, 0);
+	assert_memory_equal(bench->code, bench->original, SIZE);
+}
+
 static void placed_code_stays_and_loses_only_its_traps(void **state)
 {
 	struct bench *bench = *state;
@@ -218,6 +230,7 @@ int main(void)
 		TEST(bytes_that_the_program_rewrote_are_left_alone),
 		TEST(restoring_takes_back_only_its_own_bytes),
 		TEST(planting_skips_the_programs_own_traps_and_unmapped_pages),
+		TEST(planting_again_spares_what_has_replaced_the_code),
 		TEST(placed_code_stays_and_loses_only_its_traps),
 		TEST(a_forgotten_page_is_not_written_again),
 		TEST(a_forked_view_has_only_the_writes_before_the_fork),

@@ -98,7 +98,9 @@ static bool is_planted(const struct probes *probes, uint64_t address)
 	const struct site *site = site_at(probes, address);
 	if (is_patched_insn(probes, address))
 		return true;
-	return site && (site->armed || !holds_trap(probes, address, true));
+	return site && (site->armed || !holds_trap(probes, address, true) ||
+			journal_repair(&probes->journal, arch_bytes_at(probes->arch, address),
+				       arch_trap(probes->arch, address).size));
 }
 
 /// Puts the thread on the probe that raised the signal, if one did.

@@ -242,7 +242,10 @@ static void plant_in_page(struct journal_view *view, uint64_t *addresses, size_t
 		       memory_read(view->memory, start + first, live + first, span);
 	for (size_t i = 0; i < count && written; i++) {
 		size_t offset = addresses[i] - start;
-		if (!memcmp(live + offset, bytes, size)) {
+		// A probe is not put back into what has been mapped in its code's place.
+		bool replaced = is_touched(page, offset) &&
+				memcmp(live + offset, page->current + offset, size) != 0;
+		if (replaced || !memcmp(live + offset, bytes, size)) {
 			addresses[i] = 0;
 			continue;
 		}
@@ -318,6 +321,35 @@ static bool untouched_bytes_are_intact(const struct page *page, const uint8_t *l
 			return false;
 	}
 	return true;
+}
+
+/// Reads the page into `live`. False unless it still holds the program's code.
+static bool read_if_intact(const struct journal_view *view, const struct page *page, uint8_t *live)
+{
+	return page && !page->ours && memory_read(view->memory, page->address, live, PAGE) &&
+	       untouched_bytes_are_intact(page, live);
+}
+
+bool journal_finds_writes(const struct journal_view *view, struct range range)
+{
+	uint8_t live[PAGE];
+	for (uint64_t at = align_down(range.start, PAGE); at < range.end; at += PAGE) {
+		const struct page *page = page_of(view, map_get(&view->pages, at));
+		if (read_if_intact(view, page, live) && memcmp(live, page->original, PAGE) != 0)
+			return true;
+	}
+	return false;
+}
+
+bool journal_repair(const struct journal_view *view, uint64_t address, size_t size)
+{
+	uint8_t live[PAGE];
+	size_t offset = address % PAGE;
+	const struct page *page = page_of(view, map_get(&view->pages, address - offset));
+	return offset + size <= PAGE && read_if_intact(view, page, live) &&
+	       is_touched(page, offset) &&
+	       memcmp(live + offset, page->current + offset, size) != 0 &&
+	       memory_write(view->memory, address, page->current + offset, size);
 }
 
 /// Makes the page's touched bytes equal to `wanted`.

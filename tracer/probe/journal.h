@@ -55,6 +55,14 @@ void journal_plant(struct journal_view *view, uint64_t *addresses, size_t count,
 
 bool journal_restore(struct journal_view *view, uint64_t address, size_t size);
 
+// A program may copy its code, as onto huge pages, and then map the copy in its place.
+
+/// Whether the range still holds the program's code with something that we wrote.
+bool journal_finds_writes(const struct journal_view *view, struct range range);
+
+/// Repeats a write that came too late for the copy. False if none was lost.
+bool journal_repair(const struct journal_view *view, uint64_t address, size_t size);
+
 /// Drops the record of pages that have been unmapped.
 void journal_forget(struct journal_view *view, struct range range);
 

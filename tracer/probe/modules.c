@@ -16,10 +16,12 @@ static bool is_patchable(const struct mapping *mapping)
 	return mapping->executable && !mapping->writable && !mapping->shared && mapping->inode;
 }
 
-static bool is_still_mapped(const struct module *module, const struct maps *maps)
+static bool is_still_mapped(const struct probes *probes, const struct module *module,
+			    const struct maps *maps)
 {
 	const struct mapping *mapping = maps_find(maps, module->code.start);
-	return mapping && mapping->inode == module->inode;
+	return mapping && (mapping->inode == module->inode ||
+			   journal_finds_writes(&probes->journal, module->code));
 }
 
 static void remove_keys(struct map *map, struct range range)
@@ -49,7 +51,7 @@ static void drop_unmapped(struct probes *probes, const struct maps *maps)
 {
 	for (size_t i = probes->modules.count; i--;) {
 		struct module *module = &probes->modules.items[i];
-		if (is_still_mapped(module, maps))
+		if (is_still_mapped(probes, module, maps))
 			continue;
 		forget(probes, module);
 		memmove(module, module + 1, (--probes->modules.count - i) * sizeof(*module));
