@@ -193,6 +193,18 @@ def test_program_keeps_its_gs_base(tracer):
     expect_counts(tracer.replay(), {"read_own": 2})
 
 
+@on("x86_64")
+def test_program_dispatches_its_own_system_calls(tracer):
+    target = Process(build("dispatcher.c"))
+    expect_equal(target.ask(), "1")
+    session = tracer.attach(target.pid)
+    expect_equal(target.ask(), "2")
+    session.detach()
+    expect_equal(target.ask(), "3")
+    expect_untouched(target.pid)
+    expect_counts(tracer.replay(), {"make_call": 1})
+
+
 def test_parent_of_a_vfork_is_waited_for(tracer):
     """Its child shares the memory, and the parent cannot stop until the child has gone."""
     target = Process(build("lender.c"))

@@ -34,7 +34,7 @@ def launch_batches(tracer, size=100):
 
 def test_controller_has_its_own_name_and_group(tracer):
     front, pid, controller = launch_batches(tracer)
-    assert "ptr-trace" not in procfs.read(controller, "comm")
+    assert "ptr-trace" not in procfs.read(controller, "comm") + procfs.read(controller, "cmdline")
     assert os.getpgid(controller) != os.getpgid(front.pid) == os.getpgid(pid)
 
 
@@ -49,6 +49,16 @@ def test_front_gets_a_signal(tracer, number):
     target.check()
     expect_untouched(target.pid)
     expect_counts(tracer.replay(), {"respond": 5})
+
+
+@each(signal.SIGTERM, signal.SIGALRM, signal.SIGPROF, signal.SIGRTMAX)
+def test_controller_gets_a_signal(tracer, number):
+    target = start_responder()
+    session = tracer.attach(target.pid)
+    os.kill(session.controller, number)
+    expect_equal(session.wait(), 0)
+    target.check()
+    expect_untouched(target.pid)
 
 
 def test_front_of_a_launched_program_is_killed(tracer):

@@ -53,7 +53,7 @@ static int describe(const char *request, char *const *words, int count)
 			    STATUS_FAILED);
 }
 
-int main(int count, char **arguments)
+static int run(int count, char **arguments)
 {
 	const char *first = count > 1 ? arguments[1] : "";
 	if (!strcmp(first, "help") || !strcmp(first, "--man-page") || !strcmp(first, "--complete"))
@@ -83,5 +83,19 @@ int main(int count, char **arguments)
 	}
 	int status = (command ? command : commands)->run(&invocation);
 	invocation_deinit(&invocation);
+	return status;
+}
+
+int main(int count, char **arguments)
+{
+	// The controller overwrites the originals. The parser reorders and replaces what it is
+	// given.
+	SCOPED(heap) char **copies = mem_zeroed((size_t)count + 1, sizeof(*copies));
+	for (int i = 0; i < count; i++)
+		copies[i] = text_copy(arguments[i]);
+	SCOPED(heap) char **given = mem_copy(copies, ((size_t)count + 1) * sizeof(*copies));
+	int status = run(count, given);
+	for (int i = 0; i < count; i++)
+		free(copies[i]);
 	return status;
 }

@@ -4,13 +4,13 @@
 #include "control/rescue.h"
 #include "control/session.h"
 #include "engine/fast.h"
+#include "target/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -48,11 +48,11 @@ static void pass_notice(void *context, const char *message)
 	session_say(context, REPORT_NOTICE, "%s", message);
 }
 
-static int become_controller(void)
+static int become_controller(const struct controller_setup *setup)
 {
 	// Apart from the front in name and group, so that whatever kills the front spares us.
 	setpgid(0, 0);
-	prctl(PR_SET_NAME, "ptrt-control");
+	procfs_rename_self("ptrt-control");
 	SCOPED(fd) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
@@ -60,16 +60,16 @@ static int become_controller(void)
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
-	static const int ignored[] = {
-		SIGPIPE, SIGXFSZ, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2
-	};
-	static const int awaited[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU };
-	for (size_t i = 0; i < COUNT(ignored); i++)
-		signal(ignored[i], SIG_IGN);
+	// Any other signal would end us with the probes in place, so it is a request to detach.
+	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGTSTP, SIGTTIN,  SIGTTOU,
+				       SIGUSR1, SIGUSR2, SIGCONT, SIGWINCH, SIGURG };
 	sigset_t set;
-	sigemptyset(&set);
-	for (size_t i = 0; i < COUNT(awaited); i++)
-		sigaddset(&set, awaited[i]);
+	sigfillset(&set);
+	for (size_t i = 0; i < COUNT(ignored); i++) {
+		signal(ignored[i], SIG_IGN);
+		sigdelset(&set, ignored[i]);
+	}
+	rescue_on_crash(setup->journal, setup->channel, &set);
 	sigprocmask(SIG_SETMASK, &set, NULL);
 	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
@@ -296,13 +296,12 @@ void controller_run(const struct controller_setup *setup)
 			     .channel = setup->channel,
 			     .root = setup->child ? setup->child : setup->config->pid },
 		.setup = setup,
-		.signals = become_controller(),
+		.signals = become_controller(setup),
 		.front_alive = true,
 		.spins = !sched_getaffinity(0, sizeof(cpus), &cpus) && CPU_COUNT(&cpus) > 1,
 		.nap = SHORTEST_NAP,
 	};
 	struct session *session = &controller.session;
-	rescue_on_crash(setup->journal, setup->channel);
 	engine_init(&session->engine,
 		    (struct engine_options){ setup->config->fast, setup->config->no_event });
 	session->engine.journal = setup->journal;

@@ -99,6 +99,7 @@ static void return_borrowed(struct rescue *rescue, struct tracee *tracee)
 	tracee->regs = borrowed->regs;
 	tracee_store_regs(tracee);
 	tracee_set_mask(tracee->tid, borrowed->mask);
+	tracee_resume_dispatch(tracee->tid, &borrowed->dispatch);
 	borrowed->tid = 0;
 }
 
@@ -371,7 +372,7 @@ static void handle_crash(int signal)
 	raise(signal);
 }
 
-void rescue_on_crash(struct journal *journal, int channel)
+void rescue_on_crash(struct journal *journal, int channel, sigset_t *blocked)
 {
 	static const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
 	static char stack[256 * 1024];
@@ -381,6 +382,8 @@ void rescue_on_crash(struct journal *journal, int channel)
 	struct sigaction action = { .sa_handler = handle_crash,
 				    .sa_flags = SA_ONSTACK | SA_RESETHAND };
 	sigfillset(&action.sa_mask);
-	for (size_t i = 0; i < COUNT(signals); i++)
+	for (size_t i = 0; i < COUNT(signals); i++) {
 		sigaction(signals[i], &action, NULL);
+		sigdelset(blocked, signals[i]);
+	}
 }

@@ -13,5 +13,6 @@ struct rescue_outcome {
 /// `seize` says that the caller is not the ptracer.
 struct rescue_outcome rescue_all(struct journal *journal, bool seize);
 
-/// Makes a crash of this process rescue its targets, and report that on `channel`.
-void rescue_on_crash(struct journal *journal, int channel);
+/// Makes a crash of this process rescue its targets, and report that on `channel`. Takes the
+/// signals of a crash out of `blocked`.
+void rescue_on_crash(struct journal *journal, int channel, sigset_t *blocked);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -243,15 +244,34 @@ bool procfs_first_argument(int tid, uint64_t *out)
 	return space && *text != '-';
 }
 
-uint64_t procfs_heap_start(int tid)
+/// The fields of `stat`, as proc(5) numbers them.
+enum stat_field { STAT_NAME = 2, STAT_HEAP_START = 47, STAT_ARGUMENTS_START, STAT_ARGUMENTS_END };
+
+static uint64_t stat_field(int tid, enum stat_field field)
 {
-	enum { FIELDS_AFTER_NAME = 45 };
 	char text[2048];
 	read_entry(tid, "stat", text, sizeof(text));
 	const char *at = strrchr(text, ')');
-	for (int i = 0; i < FIELDS_AFTER_NAME && at; i++)
+	for (unsigned i = STAT_NAME; i < field && at; i++)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+uint64_t procfs_heap_start(int tid)
+{
+	return stat_field(tid, STAT_HEAP_START);
+}
+
+void procfs_rename_self(const char *name)
+{
+	prctl(PR_SET_NAME, name);
+	uint64_t start = stat_field(getpid(), STAT_ARGUMENTS_START);
+	uint64_t end = stat_field(getpid(), STAT_ARGUMENTS_END);
+	// /proc may belong to another pid namespace, where this id is another process's.
+	if (start != (uintptr_t)program_invocation_name || end <= start)
+		return;
+	memset(program_invocation_name, 0, end - start);
+	snprintf(program_invocation_name, end - start, "%s", name);
 }
 
 static int yama_scope(void)

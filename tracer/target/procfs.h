@@ -65,5 +65,8 @@ const struct arch *procfs_arch(int tid, const char **obstacle);
 /// Where the heap of brk starts or will start, or 0.
 uint64_t procfs_heap_start(int tid);
 
+/// Sets this process's name, and overwrites its arguments, to which nothing may still refer.
+void procfs_rename_self(const char *name);
+
 /// Names the cause and the cure, after attaching to `pid` failed with the errno value `code`.
 MUST_USE struct error *procfs_explain_refusal(int pid, int code);

@@ -106,6 +106,7 @@ static bool borrow(const struct remote *remote)
 	if (!tracee_get_mask(tracee->tid, &own->mask))
 		return false;
 	own->regs = tracee->regs;
+	own->dispatch.mode = 0;
 	__atomic_store_n(&own->tid, tracee->tid, __ATOMIC_SEQ_CST);
 	tracee_set_mask(tracee->tid, UINT64_MAX);
 	return true;
@@ -167,6 +168,7 @@ int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_
 	abort_restartable_sequence(remote);
 	if (tracee->overtaken || !borrow(remote))
 		return -ESRCH;
+	tracee_suspend_dispatch(tracee->tid, &own->dispatch);
 	uint8_t vectors[LARGEST_SET];
 	unsigned set = tracee->arch->lost_in_syscall;
 	size_t vectors_size = set ? tracee_read_set(tracee, set, vectors, sizeof(vectors)) : 0;
@@ -184,6 +186,7 @@ int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_
 		if (vectors_size)
 			tracee_write_set(tracee, set, vectors, vectors_size);
 		tracee_set_mask(tracee->tid, own->mask);
+		tracee_resume_dispatch(tracee->tid, &own->dispatch);
 		if (confinement == SUSPENDED)
 			tracee_suspend_seccomp(tracee, false);
 	}

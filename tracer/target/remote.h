@@ -12,6 +12,7 @@ enum { RESTART_UNLESS_HANDLED = -514 };
 struct borrowed_thread {
 	volatile int tid; ///< 0 if there is none.
 	uint64_t mask;
+	struct call_dispatch dispatch;
 	struct regs regs;
 };
 

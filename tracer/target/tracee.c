@@ -36,12 +36,18 @@ int tracee_seize(int tid, bool launched)
 	// Seizing waits for an exec to finish, and an exec waits for us to reap the threads that we
 	// have seized already. The kernel restarts the request after any handler that returns.
 	volatile int code = EAGAIN;
+	sigset_t alarm, before;
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	sigprocmask(SIG_BLOCK, &alarm, &before);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up_seizing }, NULL);
 	if (!sigsetjmp(seize_timeout, 1)) {
+		sigprocmask(SIG_UNBLOCK, &alarm, NULL);
 		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
 		code = request(PTRACE_SEIZE, tid, 0, options(launched)) ? errno : 0;
 	}
 	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	sigprocmask(SIG_SETMASK, &before, NULL);
 	// It may be ours already, as the child of a thread that is.
 	return request(PTRACE_INTERRUPT, tid, 0, 0) ? (code ? code : ESRCH) : 0;
 }
@@ -238,6 +244,23 @@ uint64_t tracee_rseq_area(int tid)
 	uint64_t address = 0;
 	request(GET_RSEQ_CONFIGURATION, tid, sizeof(address), (uintptr_t)&address);
 	return address;
+}
+
+enum { SET_DISPATCH_CONFIGURATION = 0x4210, GET_DISPATCH_CONFIGURATION }; // Since Linux 6.4.
+
+void tracee_suspend_dispatch(int tid, struct call_dispatch *out)
+{
+	*out = (struct call_dispatch){ 0 };
+	request(GET_DISPATCH_CONFIGURATION, tid, sizeof(*out), (uintptr_t)out);
+	if (out->mode)
+		request(SET_DISPATCH_CONFIGURATION, tid, sizeof(*out),
+			(uintptr_t)(&(struct call_dispatch){ 0 }));
+}
+
+void tracee_resume_dispatch(int tid, const struct call_dispatch *dispatch)
+{
+	if (dispatch->mode)
+		request(SET_DISPATCH_CONFIGURATION, tid, sizeof(*dispatch), (uintptr_t)dispatch);
 }
 
 bool tracee_suspend_seccomp(const struct tracee *tracee, bool suspend)

@@ -107,5 +107,13 @@ bool tracee_has_queued_fault(int tid);
 /// The address of the thread's struct rseq, or 0.
 uint64_t tracee_rseq_area(int tid);
 
+/// The kernel's struct ptrace_sud_config: which system calls the thread has turned into SIGSYS.
+struct call_dispatch {
+	uint64_t mode, selector, offset, size;
+};
+
+void tracee_suspend_dispatch(int tid, struct call_dispatch *out);
+void tracee_resume_dispatch(int tid, const struct call_dispatch *dispatch);
+
 /// Turns the thread's seccomp filters off or on again. Needs CAP_SYS_ADMIN.
 bool tracee_suspend_seccomp(const struct tracee *tracee, bool suspend);
