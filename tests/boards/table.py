@@ -46,6 +46,7 @@ BOARDS = {board.name: board for board in [
           qemu="qemu-system-arm -M virt,highmem=off", cpu="cortex-a15"),
     # Debian 12 has no riscv64, and its GNU ld cannot read Debian 13's archives.
     Board("riscv64", "riscv64", "riscv64-linux-gnu", suite="trixie", kernel="linux-image-riscv64",
-          qemu="qemu-system-riscv64 -M virt", cpu="rv64", console="ttyS0", static_linker="lld"),
+          qemu="qemu-system-riscv64 -M virt", cpu="rv64,v=true,vext_spec=v1.0",
+          console="ttyS0", static_linker="lld"),
     Board("i386", "i386", "i686-linux-gnu"),
 ]}

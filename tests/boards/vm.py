@@ -115,6 +115,7 @@ def run_in_vm(board, argv, environment, cpus, time_limit):
 def run(board, argv, cpus=1, time_limit=4 * 3600):
     """Returns the command's exit status."""
     environment = {"BOARD": board.name, "MACHINE": board.machine,
+                   "BUSYBOX": "/bin/busybox" if board.kernel else f"{board.root}/bin/busybox",
                    "HOST_TRACER": guest.HOST_TRACER if board.kernel else str(HOST_TRACER)}
     if board.kernel:
         return run_in_vm(board, argv, environment, cpus, time_limit)

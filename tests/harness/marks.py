@@ -17,10 +17,10 @@ def only(engine):
     return mark
 
 
-def on(machine):
-    """For a test whose program is written for one architecture."""
+def on(*machines):
+    """For a test whose program is written for some architectures only."""
     def mark(function):
-        if machine != MACHINE:
+        if MACHINE not in machines:
             function.engines = []
         return function
     return mark

@@ -7,10 +7,26 @@
 #include <string.h>
 #include <unistd.h>
 
-static uint64_t clone_flags(const struct task *parent)
+/// What can be told of a clone without its flags.
+static uint64_t apparent_flags(const struct tracee *parent, int child)
+{
+	enum { VFORK_EVENT = 2 << 8 | SIGTRAP };
+	struct thread_status status;
+	siginfo_t info;
+	if (procfs_status(child, &status) && status.pid == parent->pid)
+		return CLONE_VM | CLONE_THREAD;
+	bool vforks =
+		tracee_inspect(parent->tid, &info) == STOP_CLONE && info.si_code == VFORK_EVENT;
+	return vforks ? CLONE_VM | CLONE_VFORK : 0;
+}
+
+static uint64_t clone_flags(const struct task *parent, int child)
 {
 	const struct tracee *tracee = &parent->thread.tracee;
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
+	// The first argument's register may already hold a result, or -ENOSYS in its place.
+	if (tracee->arch->restarts_early && !procfs_first_argument(tracee->tid, &call.arguments[0]))
+		return apparent_flags(tracee, child);
 	switch (tracee->arch->syscall_name(call.number)) {
 	case SYSCALL_VFORK:
 		return CLONE_VM | CLONE_VFORK;
@@ -82,7 +98,7 @@ void family_cloned(struct session *session, struct task *parent, int tid)
 	parent->last_child = tid;
 	if (!tid || session_task(session, tid) || !first_stop(session, tid, &stop))
 		return;
-	uint64_t flags = clone_flags(parent);
+	uint64_t flags = clone_flags(parent, tid);
 	struct process *process = flags & CLONE_THREAD ? parent->process : NULL;
 	struct space *from = parent->thread.space;
 	struct task *child = task_add(session, tid, process ? process->pid : tid, process, NULL);
@@ -130,8 +146,8 @@ void family_parent_dying(struct session *session, struct task *parent)
 		      name == SYSCALL_CLONE3;
 	struct thread_status status;
 	if (cloned && call.result > 0 && call.result != parent->last_child &&
-	    !(clone_flags(parent) & CLONE_THREAD) && procfs_status((int)call.result, &status) &&
-	    status.parent == tracee->pid)
+	    !(clone_flags(parent, (int)call.result) & CLONE_THREAD) &&
+	    procfs_status((int)call.result, &status) && status.parent == tracee->pid)
 		family_cloned(session, parent, (int)call.result);
 }
 

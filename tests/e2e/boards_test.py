@@ -1,0 +1,95 @@
+"""What an embedded engineer does, at a size that an emulated board gets through in seconds.
+
+On a board, BUSYBOX names Debian's static busybox for it, and HOST_TRACER the host's ptr-trace.
+"""
+
+import os
+import shutil
+
+from harness import procfs
+from harness.compiler import build
+from harness.expect import expect_counts, expect_equal, expect_tree, expect_untouched
+from harness.marks import each, on, once, only
+from harness.paths import TRACER
+from harness.process import Process, output_of, wait_until
+from harness.tracer import Tracer
+
+from .orchard import OWN_TREE, build_orchard
+
+BUSYBOX = os.environ.get("BUSYBOX", "/bin/busybox")
+HOST = Tracer("breakpoint", [os.environ.get("HOST_TRACER", TRACER)])
+
+
+def nameless_functions(tree):
+    return [name for name in tree.counts() if name.startswith("sub_")]
+
+
+def test_static_busybox_is_launched(tracer):
+    tree = tracer.trace("-F main", BUSYBOX, "expr", "6", "*", "7", "-", "42", status=1)
+    assert tree.counts()["main"] == 1 and tree.depth() > 6 and len(nameless_functions(tree)) > 20
+
+
+def test_static_busybox_is_attached(tracer):
+    shell = Process(BUSYBOX, "sh")
+    expect_equal(shell.ask("echo $((6 * 7))"), "42")
+    wait_until(lambda: procfs.system_call(shell.pid) is not None, "the shell reads")
+    session = tracer.attach(shell.pid)
+    expect_equal(shell.ask("echo $((7 * 8))"), "56")
+    session.detach()
+    expect_equal(shell.ask("echo $((8 * 9))"), "72")
+    expect_untouched(shell.pid)
+    tree = tracer.replay()
+    assert "[running" in tree.outline() and len(nameless_functions(tree)) > 20
+
+
+@each("gcc", "musl-gcc")
+def test_stripped_program_shows_library_calls_with_values(tracer, compiler):
+    tracer.compare("-a -F main", build("imports.c", f"{compiler} -O2 -fno-builtin -s"), "1234")
+    text = tracer.view("replay -f none --no-event", status=0).out
+    for call in ('strtol("1234", NULL, 10) = 1234;', 'strlen("1234") = 4;',
+                 'strtod("2.5", NULL) = 2.5;',
+                 'chdir("/no/such") = -1 ENOENT', 'puts("1234")'):
+        assert call in text
+
+
+def test_host_replays_with_names_from_the_unstripped_copy(tracer):
+    program = build_orchard("-Wl,--build-id")
+    shutil.copy(program, "unstripped")
+    output_of("strip", program)
+    here = tracer.trace("--no-libcall -F main", program).outline()
+    assert "sub" in here and "harvest" not in here
+    expect_tree(HOST.replay(), here)
+    expect_tree(HOST.replay("--with-syms unstripped"), OWN_TREE)
+
+
+@only("fast")
+@each("gcc -O2", "gcc -O2 -s", "gcc -O2 -s -static")
+def test_no_stop_for_each_call(tracer, command):
+    program = build("many_calls.c", command)
+    counts = []
+    for calls in 100, 20_100:
+        tracer.compare("-F main", program, calls)
+        counts.append((tracer.number("calls"), tracer.number("stops")))
+    (few_calls, few_stops), (many_calls, many_stops) = counts
+    assert many_calls - few_calls >= 20_000 and many_stops - few_stops < 20
+
+
+@once
+def test_attach_does_not_start_a_sleep_afresh(tracer):
+    target = Process(build("long_sleep.c"))
+    expect_equal(target.read_line(), "ready")
+    wait_until(lambda: procfs.system_call(target.pid) is not None, "it sleeps")
+    first_call = procfs.system_call(target.pid)
+    tracer.attach(target.pid).detach()
+    # restart_syscall goes on to the end that the first call had set.
+    wait_until(lambda: procfs.system_call(target.pid) is not None, "it sleeps again")
+    assert procfs.system_call(target.pid) != first_call
+
+
+@on("aarch64", "riscv64")
+def test_scalable_vectors_survive_injected_system_calls(tracer):
+    target = Process(build("scalable_vectors.c"))
+    expect_equal(target.read_line(), "spinning")
+    tracer.attach(target.pid).detach()
+    expect_equal(target.ask(), "kept")
+    expect_counts(tracer.replay(), {"spin": 1})
