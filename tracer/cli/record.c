@@ -3,6 +3,7 @@
 #include "cli/message.h"
 #include "cli/trace_file.h"
 #include "control/front.h"
+#include "output/number.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -44,16 +45,10 @@ static void print_summary(const struct record_options *options, const struct tra
 	const struct writer_totals *totals = &summary->totals;
 	if (options->quiet && !totals->lost && !summary->functions_declined)
 		return;
-	static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB" };
-	double size = (double)totals->bytes;
-	size_t unit = 0;
-	for (; size >= 1024 && unit + 1 < COUNT(units); unit++)
-		size /= 1024;
-
 	SCOPED(buffer) struct buffer line = { 0 };
-	buffer_printf(&line, "%" PRIu64 " call%s in %" PRIu64 " thread%s, %.*f %s", totals->calls,
+	buffer_printf(&line, "%" PRIu64 " call%s in %" PRIu64 " thread%s, %s", totals->calls,
 		      totals->calls == 1 ? "" : "s", totals->threads,
-		      totals->threads == 1 ? "" : "s", unit ? 1 : 0, size, units[unit]);
+		      totals->threads == 1 ? "" : "s", size_text(totals->bytes).text);
 	if (!file->temporary)
 		buffer_printf(&line, " in %s", file->path);
 	buffer_printf(&line, "; %" PRIu64 " of %" PRIu64 " functions traced",

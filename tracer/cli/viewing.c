@@ -34,6 +34,18 @@ void viewing_warn(const struct reader *reader, const struct walker *walker,
 		"the trace has no source lines; record with --srcline or -a, and build with -g");
 }
 
+static void warn_of_muted_functions(const struct reader *reader)
+{
+	size_t count = 0;
+	VEC_EACH(fact, &reader->facts)
+		count += !strcmp(fact->key, "muted");
+	if (count)
+		message_say(
+			"%s lacks the later calls of %zu muted function%s, whose time went to %s callers; `info` lists %s",
+			reader->path, count, count == 1 ? "" : "s", count == 1 ? "its" : "their",
+			count == 1 ? "it" : "them");
+}
+
 struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
 			   const struct view_options *options, unsigned mode)
 {
@@ -45,6 +57,8 @@ struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
 	viewing->reader = viewing->input->reader;
 	TRY(walker_new(viewing->reader, &options->walk, mode, &viewing->walker));
 	viewing_warn(viewing->reader, viewing->walker, options);
+	if (fd < 0 && mode == TOTALS_WALK)
+		warn_of_muted_functions(viewing->reader);
 	viewing->next_progress = now_ns() + FIRST_PROGRESS;
 	if (isatty(STDERR_FILENO))
 		walker_on_progress(viewing->walker, show_progress, viewing);
