@@ -11,3 +11,12 @@ $(SAMPLES): $(BUILD)/%: %.c
 
 demo: all samples
 	$(BUILD)/ptr-trace $(BUILD)/samples/calc '2*(3+4)'
+
+# WALKTHROUGHS picks some by name: make walkthroughs WALKTHROUGHS=server
+WALKTHROUGHS ?= $(filter-out %.sh,$(notdir $(wildcard samples/walkthroughs/*)))
+
+.PHONY: walkthroughs
+walkthroughs: all
+	@for name in $(WALKTHROUGHS); do \
+		printf '\n== %s\n' $$name; BUILD=$(BUILD) samples/walkthroughs/$$name || exit; \
+	done
