@@ -25,7 +25,8 @@ def test_limit_holds_for_library_calls_through_the_got(tracer):
 
 
 def start_busy():
-    target = Process(build("busy.c"))
+    # A patch that holds a neighbour's jump stays, so the functions are kept apart.
+    target = Process(build("busy.c", "gcc -O1 -falign-functions=512"))
     expect_equal(target.ask(), "busy")
     return target
 

@@ -5,14 +5,16 @@ import time
 
 from . import procfs
 from .expect import expect_equal, expect_untouched
+from .golang import BusyGoServer
 from .process import wait_until
 from .targets import BusyServer, Storm
 
-KINDS = ["server", "threads", "forks", "signals", "execs"]
+KINDS = ["server", "threads", "forks", "signals", "execs", "go"]
 
 
 def start_target(kind):
-    return BusyServer() if kind == "server" else Storm(kind)
+    servers = {"server": BusyServer, "go": BusyGoServer}
+    return servers[kind]() if kind in servers else Storm(kind)
 
 
 def detach_politely(tracer, target, random):

@@ -110,7 +110,7 @@ struct thread {
 	uint64_t clock_at_resume; ///< The journal's.
 	VEC(struct retry) retries;
 	bool open, alert;
-	uint64_t hits; ///< For muting.
+	struct thread_load load;
 
 	uint64_t goroutine;	///< Its id, if this is one.
 	bool awaits_first_call; ///< The goroutine enters the trace with that.

@@ -5,6 +5,7 @@
 #include "engine/thread.h"
 #include "probe/patch.h"
 #include "probe/sites.h"
+#include "target/procfs.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -76,7 +77,7 @@ void muting_note_hit(struct thread *thread, struct site *site, bool returned)
 {
 	struct space *space = thread->space;
 	site->hits++;
-	thread->hits++;
+	thread->load.hits++;
 	if (!space->engine->muting.muted.count)
 		return;
 	if ((site->roles & ROLE_ENTRY) && site->function->muted)
@@ -241,34 +242,43 @@ static void shed(struct engine *engine, struct bill *bill, double excess)
 	}
 }
 
-/// The share of all hits that fell on one processor's worth of the target.
-static double busiest_share(struct engine *engine)
-{
-	uint64_t all = 0, most = 0;
-	VEC_EACH(space, &engine->spaces) {
-		VEC_EACH(slot, &(*space)->threads) {
-			all += (*slot)->hits;
-			most = MAX(most, (*slot)->hits);
-		}
-	}
-	// Stops are served one at a time, so each thread waits for all the others' too.
-	if (!all || !engine->options.fast)
-		return 1;
-	return MAX((double)most / (double)all, 1 / (double)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1));
-}
+/// How the period that has just ended went for the thread with the most hits.
+struct busiest {
+	double share;		 ///< Of all the hits, or of one processor's worth of them.
+	double stopped, delayed; ///< By us, and by other users of the processors.
+};
 
-static void start_period(struct engine *engine, uint64_t now)
+static struct busiest end_period(struct engine *engine, uint64_t now)
 {
+	struct busiest busiest = { 0 };
+	uint64_t all = 0, most = 0;
 	engine->muting.judged_at = now;
 	engine->muting.stops_then = engine->stops;
 	engine->muting.stopped_then = engine->stopped_time;
-	VEC_EACH(slot, &engine->spaces) {
-		struct space *space = *slot;
-		for (uint32_t id = 0; id < space->probes.site_count; id++)
-			site_by_id(&space->probes, id)->hits = 0;
-		VEC_EACH(thread, &space->threads)
-			(*thread)->hits = 0;
+	VEC_EACH(space, &engine->spaces) {
+		for (uint32_t id = 0; id < (*space)->probes.site_count; id++)
+			site_by_id(&(*space)->probes, id)->hits = 0;
+		VEC_EACH(slot, &(*space)->threads) {
+			struct thread *thread = *slot;
+			struct thread_load *load = &thread->load;
+			uint64_t delayed = load->hits ? procfs_run_delay(thread->tracee.tid) : 0;
+			if (load->hits > most) {
+				most = load->hits;
+				busiest.stopped =
+					(double)(thread->now.stopped - load->stopped_then);
+				busiest.delayed = delayed && load->delayed_then
+							  ? (double)(delayed - load->delayed_then)
+							  : 0;
+			}
+			all += load->hits;
+			*load = (struct thread_load){ 0, thread->now.stopped, delayed };
+		}
 	}
+	// Stops are served one at a time, so each thread waits for all the others' too.
+	double processors = (double)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	busiest.share =
+		all && engine->options.fast ? MAX((double)most / (double)all, 1 / processors) : 1;
+	return busiest;
 }
 
 static void judge(struct engine *engine, uint64_t now)
@@ -290,13 +300,12 @@ static void judge(struct engine *engine, uint64_t now)
 
 	// The program gets on only in the time that is left to it, and would have made these calls
 	// in that time. Aiming at half the budget leaves room for what the estimates miss.
-	double share = busiest_share(engine);
-	double own_time = MAX(period - bill.cost * share, period / 100);
-	double allowed = muting->max_overhead * own_time / share;
+	struct busiest busiest = end_period(engine, now);
+	double lost = busiest.delayed + MAX(bill.cost * busiest.share, busiest.stopped);
+	double allowed = muting->max_overhead * MAX(period - lost, period / 100) / busiest.share;
 	if (bill.cost > allowed)
 		shed(engine, &bill, bill.cost - allowed / 2);
 	VEC_FREE(&bill.candidates);
-	start_period(engine, now);
 }
 
 void muting_chores(struct engine *engine)
@@ -310,7 +319,7 @@ void muting_chores(struct engine *engine)
 			retire_return_sites(*space);
 	}
 	if (!muting->judged_at)
-		start_period(engine, now);
+		end_period(engine, now);
 	else if (muting->max_overhead > 0 && now - muting->judged_at >= MUTING_INTERVAL)
 		judge(engine, now);
 }

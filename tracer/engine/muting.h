@@ -17,6 +17,12 @@ struct muting {
 	uint64_t judged_at, stops_then, stopped_then;
 };
 
+/// What a thread has done since the cost was last judged.
+struct thread_load {
+	uint64_t hits;
+	uint64_t stopped_then, delayed_then;
+};
+
 static inline bool muting_is_on(const struct muting *muting)
 {
 	return muting->limit_calls || muting->max_overhead > 0;

@@ -49,6 +49,9 @@ bool procfs_first_argument(int tid, uint64_t *out);
 /// The soft limit on the stack of the first thread.
 uint64_t procfs_stack_limit(int pid);
 
+/// How long the thread has waited for a processor in its life, or 0 if the kernel does not count.
+uint64_t procfs_run_delay(int tid);
+
 bool procfs_shares_our_mounts(int tid);
 bool procfs_shares_our_clock(int tid);
 
