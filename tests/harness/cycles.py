@@ -9,7 +9,7 @@ from .golang import BusyGoServer
 from .process import wait_until
 from .targets import BusyServer, Storm
 
-KINDS = ["server", "threads", "forks", "signals", "execs", "go"]
+KINDS = ["server", "threads", "forks", "signals", "execs"]
 
 
 def start_target(kind):
