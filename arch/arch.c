@@ -1,9 +1,10 @@
 #include "arch/aarch64/aarch64.h"
+#include "arch/arm/arm.h"
 #include "arch/i386/i386.h"
 #include "arch/riscv64/riscv64.h"
 #include "arch/x86_64/x86_64.h"
 
-static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_aarch64,
+static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_aarch64, &arch_arm,
 					     &arch_riscv64 };
 
 const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_endian)
@@ -20,7 +21,10 @@ bool arch_is_traceable(const struct arch *arch)
 	return arch == arch_host() || (arch == &arch_i386 && arch_host() == &arch_x86_64);
 }
 
-#if defined(__x86_64__) || defined(__i386__)
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "ptr-trace does not support big-endian processors"
+
+#elif defined(__x86_64__) || defined(__i386__)
 
 const struct arch *arch_host(void)
 {
@@ -44,6 +48,18 @@ uint64_t arch_read_cycles(void)
 	uint64_t cycles;
 	__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(cycles));
 	return cycles;
+}
+
+#elif defined(__arm__) && defined(__ARM_EABI__)
+
+const struct arch *arch_host(void)
+{
+	return &arch_arm;
+}
+
+uint64_t arch_read_cycles(void)
+{
+	return now_ns();
 }
 
 #elif defined(__riscv) && __riscv_xlen == 64

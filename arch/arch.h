@@ -11,6 +11,18 @@ struct regs {
 	uint64_t words[40];
 };
 
+/// For a back end whose registers are 32 bits wide.
+static inline uint32_t regs_get_32(const struct regs *regs, size_t slot)
+{
+	return (uint32_t)(regs->words[slot / 2] >> slot % 2 * 32);
+}
+
+static inline void regs_set_32(struct regs *regs, size_t slot, uint64_t value)
+{
+	regs->words[slot / 2] ^= (uint64_t)(regs_get_32(regs, slot) ^ (uint32_t)value)
+				 << slot % 2 * 32;
+}
+
 enum insn_kind {
 	INSN_PLAIN,
 	INSN_NOP,
@@ -271,6 +283,8 @@ struct arch {
 	/// Where an indirect branch or a return goes, or if `*in_memory`, where that is stored.
 	uint64_t (*branch_operand)(const struct insn *insn, const struct regs *regs,
 				   bool *in_memory);
+	/// Where it goes, given the word that is stored there. NULL if that is always the answer.
+	uint64_t (*branch_from_word)(const struct insn *insn, uint64_t word);
 	/// What an instruction does, in order, to the stack pointer, the link register and
 	/// `preserved`, for unwinding without tables. It is not asked of calls. May be NULL.
 	size_t (*effects)(const struct text_view *text, const struct insn *insn,

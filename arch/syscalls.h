@@ -23,8 +23,26 @@ static inline enum syscall_name syscalls_name(const struct syscall_entry *table,
 	return table->name;
 }
 
-/// A 32-bit result, in which an address above 2 GiB is not an error.
-static inline int64_t syscalls_widen(uint32_t result)
+// On both 32-bit targets, the arguments are in the first six slots.
+
+static inline struct syscall syscalls_read_32(const struct regs *regs, size_t number_slot,
+					      size_t result_slot)
 {
-	return result >= (uint32_t)-4095 ? (int64_t)(int32_t)result : (int64_t)result;
+	// An address above 2 GiB is not an error.
+	uint32_t result = regs_get_32(regs, result_slot);
+	struct syscall call = {
+		.number = (int32_t)regs_get_32(regs, number_slot),
+		.result = result >= (uint32_t)-4095 ? (int64_t)(int32_t)result : (int64_t)result,
+	};
+	for (size_t i = 0; i < COUNT(call.arguments); i++)
+		call.arguments[i] = regs_get_32(regs, i);
+	return call;
+}
+
+static inline void syscalls_prepare_32(struct regs *regs, size_t number_slot,
+				       const struct syscall *call)
+{
+	regs_set_32(regs, number_slot, (uint64_t)call->number);
+	for (size_t i = 0; i < COUNT(call->arguments); i++)
+		regs_set_32(regs, i, call->arguments[i]);
 }

@@ -2,6 +2,7 @@
 /// taken to do nothing, since it cannot be what a frame's size depends on.
 #include "arch/i386/i386.h"
 
+#include "arch/generic/generic.h"
 #include "base/cursor.h"
 
 enum {
@@ -25,16 +26,6 @@ enum {
 
 enum { ARITHMETIC_ADD = 0, ARITHMETIC_SUB = 5, ARITHMETIC_CMP = 7 };
 
-struct effects {
-	struct effect *items;
-	size_t count;
-};
-
-static void add(struct effects *out, int kind, int reg, int base, int64_t offset)
-{
-	out->items[out->count++] = (struct effect){ kind, (uint8_t)reg, (uint8_t)base, offset };
-}
-
 static int64_t immediate(const struct insn *insn, size_t size)
 {
 	struct cursor cursor = cursor_over(insn->bytes + insn->size - size, size);
@@ -43,39 +34,39 @@ static int64_t immediate(const struct insn *insn, size_t size)
 
 static void push(struct effects *out, int reg)
 {
-	add(out, EFFECT_STORE, reg, X86_SP, -4);
-	add(out, EFFECT_SET, X86_SP, X86_SP, -4);
+	effects_add(out, EFFECT_STORE, reg, X86_SP, -4);
+	effects_add(out, EFFECT_SET, X86_SP, X86_SP, -4);
 }
 
 static void pop(struct effects *out, int reg, int64_t more)
 {
-	add(out, EFFECT_LOAD, reg, X86_SP, 0);
-	add(out, EFFECT_SET, X86_SP, X86_SP, 4 + more);
+	effects_add(out, EFFECT_LOAD, reg, X86_SP, 0);
+	effects_add(out, EFFECT_SET, X86_SP, X86_SP, 4 + more);
 }
 
 /// `kind` is EFFECT_SET for the operand's address, or EFFECT_LOAD for its value.
 static void read_operand(struct effects *out, int kind, int reg, struct x86_operand operand)
 {
 	if (!operand.in_memory) {
-		add(out, EFFECT_SET, reg, operand.base, 0);
+		effects_add(out, EFFECT_SET, reg, operand.base, 0);
 	} else if (operand.segment == X86_SEGMENT_GS && operand.base < 0 && !operand.displacement) {
-		add(out, EFFECT_SET, reg, EFFECT_THREAD_POINTER, 0);
+		effects_add(out, EFFECT_SET, reg, EFFECT_THREAD_POINTER, 0);
 	} else if (operand.index >= 0 || operand.segment) {
-		add(out, EFFECT_CLOBBER, reg, 0, 0);
+		effects_add(out, EFFECT_CLOBBER, reg, 0, 0);
 	} else if (operand.base < 0) {
-		add(out, EFFECT_CONSTANT, reg, 0, operand.displacement);
-		add(out, kind, reg, reg, 0);
+		effects_add(out, EFFECT_CONSTANT, reg, 0, operand.displacement);
+		effects_add(out, kind, reg, reg, 0);
 	} else {
-		add(out, kind, reg, operand.base, operand.displacement);
+		effects_add(out, kind, reg, operand.base, operand.displacement);
 	}
 }
 
 static void write_operand(struct effects *out, struct x86_operand operand, int reg)
 {
 	if (!operand.in_memory)
-		add(out, EFFECT_SET, operand.base, reg, 0);
+		effects_add(out, EFFECT_SET, operand.base, reg, 0);
 	else if (operand.base >= 0 && operand.index < 0 && !operand.segment)
-		add(out, EFFECT_STORE, reg, operand.base, operand.displacement);
+		effects_add(out, EFFECT_STORE, reg, operand.base, operand.displacement);
 }
 
 static void with_operand(struct effects *out, const struct insn *insn, uint8_t opcode)
@@ -87,26 +78,27 @@ static void with_operand(struct effects *out, const struct insn *insn, uint8_t o
 	} else if (opcode == X86_MOV_STORE) {
 		write_operand(out, operand, reg);
 	} else if (opcode == X86_MOV_IMMEDIATE_SIGNED) {
-		add(out, EFFECT_CONSTANT, EFFECT_TEMPORARY, 0, immediate(insn, 4));
+		effects_add(out, EFFECT_CONSTANT, EFFECT_TEMPORARY, 0, immediate(insn, 4));
 		write_operand(out, operand, EFFECT_TEMPORARY);
 	} else if (opcode == ADD_LOAD) {
 		read_operand(out, EFFECT_LOAD, EFFECT_TEMPORARY, operand);
-		add(out, EFFECT_ADD, reg, reg, EFFECT_TEMPORARY);
+		effects_add(out, EFFECT_ADD, reg, reg, EFFECT_TEMPORARY);
 	} else if (opcode == X86_GROUP5 && reg == X86_GROUP5_PUSH) {
 		read_operand(out, EFFECT_LOAD, EFFECT_TEMPORARY, operand);
 		push(out, EFFECT_TEMPORARY);
 	} else if (operand.in_memory) {
 		return;
 	} else if (opcode == ADD_STORE || opcode == SUB_STORE) {
-		add(out, opcode == ADD_STORE ? EFFECT_ADD : EFFECT_SUBTRACT, operand.base,
-		    operand.base, reg);
+		effects_add(out, opcode == ADD_STORE ? EFFECT_ADD : EFFECT_SUBTRACT, operand.base,
+			    operand.base, reg);
 	} else if (opcode == XOR_STORE) {
-		add(out, EFFECT_CLOBBER, operand.base, 0, 0);
+		effects_add(out, EFFECT_CLOBBER, operand.base, 0, 0);
 	} else if ((opcode == ARITHMETIC || opcode == ARITHMETIC_BYTE) && reg != ARITHMETIC_CMP) {
 		int64_t value = immediate(insn, opcode == ARITHMETIC ? 4 : 1);
-		add(out,
-		    reg == ARITHMETIC_ADD || reg == ARITHMETIC_SUB ? EFFECT_SET : EFFECT_CLOBBER,
-		    operand.base, operand.base, reg == ARITHMETIC_SUB ? -value : value);
+		effects_add(out,
+			    reg == ARITHMETIC_ADD || reg == ARITHMETIC_SUB ? EFFECT_SET
+									   : EFFECT_CLOBBER,
+			    operand.base, operand.base, reg == ARITHMETIC_SUB ? -value : value);
 	}
 }
 
@@ -117,22 +109,22 @@ static void without_operand(struct effects *out, const struct insn *insn, uint8_
 	} else if ((opcode & ~7) == POP) {
 		pop(out, opcode & 7, 0);
 	} else if ((opcode & ~7) == X86_MOV_IMMEDIATE) {
-		add(out, EFFECT_CONSTANT, opcode & 7, 0, immediate(insn, 4));
+		effects_add(out, EFFECT_CONSTANT, opcode & 7, 0, immediate(insn, 4));
 	} else if (opcode == X86_PUSH_IMMEDIATE || opcode == PUSH_BYTE) {
-		add(out, EFFECT_CONSTANT, EFFECT_TEMPORARY, 0,
-		    immediate(insn, opcode == PUSH_BYTE ? 1 : 4));
+		effects_add(out, EFFECT_CONSTANT, EFFECT_TEMPORARY, 0,
+			    immediate(insn, opcode == PUSH_BYTE ? 1 : 4));
 		push(out, EFFECT_TEMPORARY);
 	} else if (opcode == PUSH_FLAGS || opcode == POP_FLAGS) {
-		add(out, EFFECT_SET, X86_SP, X86_SP, opcode == PUSH_FLAGS ? -4 : 4);
+		effects_add(out, EFFECT_SET, X86_SP, X86_SP, opcode == PUSH_FLAGS ? -4 : 4);
 	} else if (opcode == ADD_TO_AX) {
-		add(out, EFFECT_SET, X86_AX, X86_AX, immediate(insn, 4));
+		effects_add(out, EFFECT_SET, X86_AX, X86_AX, immediate(insn, 4));
 	} else if (opcode == LOAD_AX) {
 		struct x86_operand absolute = { .in_memory = true, .base = -1, .index = -1 };
 		absolute.segment = insn->opcode_at ? insn->bytes[0] : 0;
 		absolute.displacement = immediate(insn, 4);
 		read_operand(out, EFFECT_LOAD, X86_AX, absolute);
 	} else if (opcode == LEAVE) {
-		add(out, EFFECT_SET, X86_SP, X86_BP, 0);
+		effects_add(out, EFFECT_SET, X86_SP, X86_BP, 0);
 		pop(out, X86_BP, 0);
 	} else if (opcode == RETURN || opcode == RETURN_AND_POP) {
 		pop(out, EFFECT_PC, 0);

@@ -56,7 +56,7 @@ static void emit_stub(struct code *code, const struct stub *stub)
 void i386_rewind(struct regs *regs, unsigned state, const uint8_t *block)
 {
 	unsigned lowered = state & X86_FRAMED ? FRAME_SIZE : state & X86_PUSHED ? WORD : 0;
-	i386_set(regs, I386_ESP, i386_get(regs, I386_ESP) + lowered);
+	regs_set_32(regs, I386_ESP, regs_get_32(regs, I386_ESP) + lowered);
 }
 
 static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *block)
@@ -66,19 +66,19 @@ static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *bloc
 	const uint8_t *frame = block + (offset >= header.saved ? SAVED_FRAME : BLOCK_SAVED);
 	if (offset >= header.saved) {
 		for (size_t i = 0; i < COUNT(i386_slots); i++)
-			i386_set(regs, i386_slots[i], word_at(block + SAVED(i)));
-		i386_set(regs, I386_ESP, i386_get(regs, I386_ESP) - FRAME_END);
+			regs_set_32(regs, i386_slots[i], word_at(block + SAVED(i)));
+		regs_set_32(regs, I386_ESP, regs_get_32(regs, I386_ESP) - FRAME_END);
 	} else if (offset >= header.spilled) {
 		for (size_t i = X86_AX; i <= X86_DX; i++)
-			i386_set(regs, i386_slots[i], word_at(frame + FRAME_AX + WORD * i));
+			regs_set_32(regs, i386_slots[i], word_at(frame + FRAME_AX + WORD * i));
 	}
 	if (offset >= header.flags_spilled)
-		i386_set(regs, I386_FLAGS,
-			 x86_saved_flags(i386_get(regs, I386_FLAGS), frame + FRAME_FLAGS));
+		regs_set_32(regs, I386_FLAGS,
+			    x86_saved_flags(regs_get_32(regs, I386_FLAGS), frame + FRAME_FLAGS));
 	bool committed = offset >= header.committed && offset < header.end;
-	i386_set(regs, I386_EIP,
-		 word_at(frame + FRAME_RETURN) - (committed ? 0 : X86_LONG_JUMP_SIZE));
-	i386_set(regs, I386_ESP, i386_get(regs, I386_ESP) + WORD);
+	regs_set_32(regs, I386_EIP,
+		    word_at(frame + FRAME_RETURN) - (committed ? 0 : X86_LONG_JUMP_SIZE));
+	regs_set_32(regs, I386_ESP, regs_get_32(regs, I386_ESP) + WORD);
 }
 
 const struct arch_fast i386_fast = {

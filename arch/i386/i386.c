@@ -11,22 +11,22 @@ const uint8_t i386_slots[8] = { I386_EAX, I386_ECX, I386_EDX, I386_EBX,
 
 static uint64_t pc(const struct regs *regs)
 {
-	return i386_get(regs, I386_EIP);
+	return regs_get_32(regs, I386_EIP);
 }
 
 static void set_pc(struct regs *regs, uint64_t address)
 {
-	i386_set(regs, I386_EIP, address);
+	regs_set_32(regs, I386_EIP, address);
 }
 
 static uint64_t sp(const struct regs *regs)
 {
-	return i386_get(regs, I386_ESP);
+	return regs_get_32(regs, I386_ESP);
 }
 
 static uint64_t general(const struct regs *regs, unsigned number)
 {
-	return number < COUNT(i386_slots) ? i386_get(regs, i386_slots[number]) : 0;
+	return number < COUNT(i386_slots) ? regs_get_32(regs, i386_slots[number]) : 0;
 }
 
 static uint64_t thread_pointer(const struct regs *regs, const struct thread_port *port)
@@ -35,7 +35,7 @@ static uint64_t thread_pointer(const struct regs *regs, const struct thread_port
 	struct {
 		uint32_t entry, base, limit, flags;
 	} descriptor = { 0 };
-	uint16_t selector = (uint16_t)i386_get(regs, I386_GS);
+	uint16_t selector = (uint16_t)regs_get_32(regs, I386_GS);
 	if (selector)
 		port->request(port->tid, GET_THREAD_AREA, selector >> 3, &descriptor);
 	return descriptor.base;
@@ -98,31 +98,21 @@ static enum syscall_name syscall_name(long number)
 	return syscalls_name(syscalls, number);
 }
 
-// A system call's arguments are in the first six slots.
-
 static struct syscall read_syscall(const struct regs *regs)
 {
-	struct syscall call = {
-		.number = (int32_t)i386_get(regs, I386_ORIG_EAX),
-		.result = syscalls_widen(i386_get(regs, I386_EAX)),
-	};
-	for (size_t i = 0; i < COUNT(call.arguments); i++)
-		call.arguments[i] = i386_get(regs, i);
-	return call;
+	return syscalls_read_32(regs, I386_ORIG_EAX, I386_EAX);
 }
 
 static void set_syscall_result(struct regs *regs, int64_t result)
 {
-	i386_set(regs, I386_EAX, (uint64_t)result);
+	regs_set_32(regs, I386_EAX, (uint64_t)result);
 }
 
 static void prepare_syscall(struct regs *regs, const struct syscall *call)
 {
 	// Otherwise the kernel would restart the call that the thread was stopped in.
-	i386_set(regs, I386_ORIG_EAX, UINT32_MAX);
-	i386_set(regs, I386_EAX, (uint64_t)call->number);
-	for (size_t i = 0; i < COUNT(call->arguments); i++)
-		i386_set(regs, i, call->arguments[i]);
+	regs_set_32(regs, I386_ORIG_EAX, UINT32_MAX);
+	syscalls_prepare_32(regs, I386_EAX, call);
 }
 
 static void emit_jump(struct code *code, uint64_t target)

@@ -21,19 +21,6 @@ enum i386_slot {
 /// By enum x86_register, which is also the order of DWARF's numbers.
 extern const uint8_t i386_slots[8];
 
-static inline uint32_t i386_get(const struct regs *regs, size_t slot)
-{
-	uint32_t value;
-	memcpy(&value, (const uint8_t *)regs + slot * sizeof(value), sizeof(value));
-	return value;
-}
-
-static inline void i386_set(struct regs *regs, size_t slot, uint64_t value)
-{
-	memcpy((uint8_t *)regs + slot * sizeof(uint32_t), &(uint32_t){ (uint32_t)value },
-	       sizeof(uint32_t));
-}
-
 // fast.c
 extern const struct arch_fast i386_fast;
 void i386_rewind(struct regs *regs, unsigned state, const uint8_t *block);

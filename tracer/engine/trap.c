@@ -52,6 +52,8 @@ static void follow_branch(struct thread *thread, const struct site *site)
 	uint64_t target = probes->arch->branch_operand(&insn, &thread->tracee.regs, &in_memory);
 	if (in_memory)
 		target = memory_read_word(&probes->memory, target, probes->arch->word_size);
+	if (in_memory && probes->arch->branch_from_word)
+		target = probes->arch->branch_from_word(&insn, target);
 	if (insn.kind == INSN_CALL_INDIRECT)
 		explore_call(probes, target);
 	else

@@ -36,6 +36,8 @@ static struct range window(const struct probes *probes, const struct module *mod
 	if (all.end - all.start > reach / 2 || probes->arch->reaches_all_data)
 		all = module->code;
 	struct range shadow = shadow_range(module, module->shadow_distance);
+	if (probes->arch->jumps_anywhere && module->shadow_distance)
+		all = shadow;
 	all = (struct range){ MIN(all.start, shadow.start), MAX(all.end, shadow.end) };
 	return (struct range){ MAX(all.end, reach) - reach, all.start + reach };
 }

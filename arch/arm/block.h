@@ -1,0 +1,23 @@
+/// Where stubs and the helper keep a thread's registers. Assembly includes this.
+#pragma once
+
+#include "helper/layout.h"
+
+/// No register is spare, so a stub pushes r0 to r4, ip and lr. It passes its order in r0, and any
+/// watched value in r1.
+#define FRAME_SIZE 28
+
+#define SAVED_REGISTER(number) (BLOCK_REGISTERS + 8 * (number))
+
+// The top of the helper's stack.
+#define SAVED_FLAGS (BLOCK_SIZE - 8)
+#define SAVED_RETURN (BLOCK_SIZE - 4) ///< Into the stub.
+
+#ifndef __ASSEMBLER__
+/// The offsets at which the helper's state changes, in order.
+struct arm_helper_header {
+	struct helper_header common;
+	uint32_t flags_held; ///< They are in ip.
+	uint32_t saved, committed, end;
+};
+#endif
