@@ -11,14 +11,16 @@ static uint64_t time_limit(const struct task *task, const struct syscall *call, 
 	const struct arch *arch = task->thread.tracee.arch;
 	const struct memory *memory = &task->thread.space->probes.memory;
 	enum syscall_name name = arch->syscall_name(call->number);
-	*result = name == SYSCALL_SIGTIMEDWAIT ? -EAGAIN : 0;
+	bool for_signal = name == SYSCALL_SIGTIMEDWAIT || name == SYSCALL_SIGTIMEDWAIT_64;
+	*result = for_signal ? -EAGAIN : 0;
 	if (name == SYSCALL_EPOLL_WAIT && (int32_t)call->arguments[3] >= 0)
 		return (uint32_t)call->arguments[3] * NS_PER_MS;
-	if (name != SYSCALL_SIGTIMEDWAIT || !call->arguments[2])
+	if (!for_signal || !call->arguments[2])
 		return UINT64_MAX;
-	uint64_t seconds = memory_read_word(memory, call->arguments[2], arch->word_size);
+	size_t size = name == SYSCALL_SIGTIMEDWAIT_64 ? sizeof(uint64_t) : arch->word_size;
+	uint64_t seconds = memory_read_word(memory, call->arguments[2], size);
 	return MIN(seconds, UINT32_MAX) * NS_PER_S +
-	       memory_read_word(memory, call->arguments[2] + arch->word_size, arch->word_size);
+	       memory_read_word(memory, call->arguments[2] + size, arch->word_size);
 }
 
 static bool is_same_wait(const struct task *task, const struct syscall *call)
