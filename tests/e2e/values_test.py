@@ -113,10 +113,15 @@ def test_transparent_union_is_its_pointer(tracer):
     expect_calls(traced_calls(tracer, f"-a {OWN}", program), ["t_to(NULL, 2);"])
 
 
-@each("gcc", "gcc -fno-plt", "gcc -O2 -Wl,-z,now")
+@each("gcc", "gcc -fno-plt", "gcc -O2 -Wl,-z,now", "musl-gcc")
 def test_library_calls_of_a_stripped_program(tracer, command):
     program = build(SOURCES / "libcalls.c", f"{command} -w -fno-builtin -rdynamic -s -lm")
     expect_as_commented(tracer, "libcalls.c", program, "-a -F main -H main")
+
+
+def test_main_has_its_types_in_a_stripped_program(tracer):
+    program = build(SOURCES / "listed.c", "gcc -s")
+    expect_calls(traced_calls(tracer, "-a -F main -D 1", program, "x"), ["main(2, ADDRESS) = 0;"])
 
 
 @each("handled", "blocked", "ignored")

@@ -273,6 +273,24 @@ static void text_cannot_act_on_a_terminal(void **state)
 	assert_literal("'\\u{202e}'", literal_character, 0x202e, true);
 }
 
+static uint32_t result_size(const char *name, bool is_musl)
+{
+	SCOPED(signature)
+	struct signature *signature = libc_signature(name, &arm_convention, is_musl);
+	assert_non_null(signature);
+	return signature_type(signature, signature->result.type)->size;
+}
+
+static void offsets_and_times_have_the_width_of_their_variant(void **state)
+{
+	assert_int_equal(result_size("lseek", false), 4);
+	assert_int_equal(result_size("lseek", true), 8);
+	assert_int_equal(result_size("lseek64", false), 8);
+	assert_int_equal(result_size("time", true), 4);
+	assert_int_equal(result_size("__time64", false), 8);
+	assert_int_equal(result_size("__stat64_time64", false), 4);
+}
+
 static void every_libc_prototype_is_understood(void **state)
 {
 	size_t count = 0;
@@ -280,7 +298,7 @@ static void every_libc_prototype_is_understood(void **state)
 		const char *start = strchr(*line, ' ') + 1;
 		SCOPED(heap) char *name = text_copy_n(start, strcspn(start, "("));
 		SCOPED(signature)
-		struct signature *signature = libc_signature(name, &x86_64_convention);
+		struct signature *signature = libc_signature(name, &x86_64_convention, false);
 		bool is_whole = signature && (!signature->has_result || signature->result.type);
 		for (size_t i = 0; is_whole && i < signature->parameters.count; i++)
 			is_whole = signature->parameters.items[i].type &&
@@ -379,7 +397,7 @@ static void the_interpreter_can_be_injected(void **state)
 		run("! nm -u capture.o | grep . && ! readelf -r capture.o | grep R_");
 		run("size -A capture.o | awk '/data|bss/ && $2 { exit 1 }'");
 		// capture_run() calls the others, and they call only the callback.
-		run("awk '/capture_run/ { top = $2; next } $2 > most { most = $2 } "
+		run("awk '/capture_interpret/ { top = $2; next } $2 > most { most = $2 } "
 		    "END { exit !(top && top + most < 400) }' capture.su");
 	}
 }
@@ -400,6 +418,7 @@ int main(void)
 		cmocka_unit_test(doubles_have_the_digits_that_printf_finds),
 		cmocka_unit_test(a_results_address_is_kept_from_the_entry),
 		cmocka_unit_test(text_cannot_act_on_a_terminal),
+		cmocka_unit_test(offsets_and_times_have_the_width_of_their_variant),
 		cmocka_unit_test(every_libc_prototype_is_understood),
 		cmocka_unit_test(a_bad_specification_is_pointed_at),
 		cmocka_unit_test(a_cut_signature_is_refused),

@@ -226,14 +226,6 @@ static struct values find_captured(const struct thread *thread, const struct cap
 	return (struct values){ 0 };
 }
 
-static void note_pointer(void *context, uint64_t address)
-{
-	struct thread *thread = context;
-	struct space *space = thread->space;
-	pointees_note(&space->pointees, &space->probes, space->engine->writer, thread->tracee.pid,
-		      address);
-}
-
 static struct values capture(struct thread *thread, const struct recording *recording,
 			     enum value_side side, const struct capture_plan *plan)
 {
@@ -241,7 +233,13 @@ static struct values capture(struct thread *thread, const struct recording *reco
 		return (struct values){ 0 };
 	struct values values =
 		thread->event.is_live ? capture_now(thread, plan) : find_captured(thread, plan);
-	values_each_pointer(recording->signature, side, values, note_pointer, thread);
+	struct space *space = thread->space;
+	const struct signature *signature = recording->signature;
+	int pid = thread->tracee.pid;
+	if (UNLIKELY(pointees_may_be_new(&space->pointees, &space->probes, pid, signature, side,
+					 values)))
+		pointees_note(&space->pointees, &space->probes, space->engine->writer, pid,
+			      signature, side, values);
 	return values;
 }
 

@@ -210,7 +210,7 @@ static void describe_result(struct writer *writer, uint32_t id)
 {
 	SCOPED(signature) struct signature *signature = signature_new(sizeof(int64_t));
 	signature->has_result = true;
-	signature->failure = FAILURE_MINUS_ONE;
+	signature->failure = FAILS_WITH_MINUS_ONE;
 	signature->result =
 		(struct parameter){ text_copy(""), .type = signature_scalar(signature, TYPE_WORD,
 									    sizeof(int64_t)) };

@@ -1,25 +1,36 @@
 #include "engine/pointees.h"
 
-enum { RECENT_BITS = 13, PID_SHIFT = 42 };
-
 void pointees_deinit(struct pointees *pointees)
 {
 	VEC_FREE(&pointees->extents);
+	free(pointees->near);
 	free(pointees->recent);
 	map_deinit(&pointees->stored);
 	*pointees = (struct pointees){ 0 };
+}
+
+static void mark_near(struct pointees *pointees, struct range range)
+{
+	uint64_t more =
+		(range.end >> POINTEES_GRANULE_BITS) - (range.start >> POINTEES_GRANULE_BITS);
+	for (uint32_t i = 0; i <= MIN(more, POINTEES_GRANULES); i++) {
+		uint32_t granule = (pointees_granule(range.start) + i) % POINTEES_GRANULES;
+		pointees->near[granule / 8] |= (uint8_t)(1 << granule % 8);
+	}
 }
 
 static void start_afresh(struct pointees *pointees, const struct probes *probes)
 {
 	pointees_deinit(pointees);
 	pointees->layout = probes->layout_changes;
-	pointees->recent = mem_zeroed(1 << RECENT_BITS, sizeof(uint64_t));
+	pointees->recent = mem_zeroed(1 << POINTEES_RECENT_BITS, sizeof(uint64_t));
+	pointees->near = mem_zeroed(POINTEES_GRANULES / 8, 1);
 	VEC_EACH(module, &probes->modules) {
 		const struct image_header *header = image_header(module->unit->image);
 		const struct image_segment *last = &header->segments[header->segment_count - 1];
 		struct range range = { module->bias + header->segments[0].address,
 				       module->bias + last->address + last->memory_size };
+		mark_near(pointees, range);
 		VEC_PUSH(&pointees->extents,
 			 (struct module_extent){ range, module->bias, module->unit->image });
 	}
@@ -32,18 +43,20 @@ static int compare_extent(const void *key, const void *item)
 	return range_has(range, address) ? 0 : COMPARE(address, range.start);
 }
 
-void pointees_note(struct pointees *pointees, const struct probes *probes, struct writer *writer,
-		   int pid, uint64_t address)
+struct noting {
+	struct pointees *pointees;
+	struct writer *writer;
+	int pid;
+};
+
+static void note_address(void *context, uint64_t address)
 {
-	if (UNLIKELY(!pointees->recent || pointees->layout != probes->layout_changes))
-		start_afresh(pointees, probes);
-	// Processes that share their memory each need the name.
-	uint64_t salt = (uint64_t)pid << PID_SHIFT, key = address + salt;
-	uint64_t *slot =
-		&pointees->recent[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
-	if (*slot == key || !pointees->extents.count)
+	const struct noting *noting = context;
+	struct pointees *pointees = noting->pointees;
+	if (!pointees_is_new(pointees, noting->pid, address))
 		return;
-	*slot = key;
+	uint64_t key = pointees_key(noting->pid, address);
+	*pointees_slot(pointees, key) = key;
 	const struct module_extent *extent =
 		bsearch(&address, pointees->extents.items, pointees->extents.count, sizeof(*extent),
 			compare_extent);
@@ -51,8 +64,19 @@ void pointees_note(struct pointees *pointees, const struct probes *probes, struc
 	if (!extent || !image_pointee_at(extent->image, address - extent->bias, &pointee))
 		return;
 	uint64_t start = pointee.address + extent->bias;
-	if (map_get(&pointees->stored, start + salt))
+	key = pointees_key(noting->pid, start);
+	if (map_get(&pointees->stored, key))
 		return;
-	map_put(&pointees->stored, start + salt, 1);
-	writer_add_symbol(writer, pid, start, pointee.size, pointee.name);
+	map_put(&pointees->stored, key, 1);
+	writer_add_symbol(noting->writer, noting->pid, start, pointee.size, pointee.name);
+}
+
+void pointees_note(struct pointees *pointees, const struct probes *probes, struct writer *writer,
+		   int pid, const struct signature *signature, enum value_side side,
+		   struct values values)
+{
+	if (!pointees->recent || pointees->layout != probes->layout_changes)
+		start_afresh(pointees, probes);
+	values_each_pointer(signature, side, values, note_address,
+			    &(struct noting){ pointees, writer, pid });
 }

@@ -13,11 +13,6 @@ enum {
 	MAX_PRINTF_ARGUMENTS = 24,
 };
 
-/// Targets are little-endian, and each runs a helper of its own kind.
-typedef uint64_t unaligned_64 __attribute__((aligned(1), may_alias));
-typedef uint32_t unaligned_32 __attribute__((aligned(1), may_alias));
-typedef uint16_t unaligned_16 __attribute__((aligned(1), may_alias));
-
 struct capture {
 	const struct capture_plan *plan;
 	const struct capture_source *source;
@@ -335,8 +330,8 @@ INLINE void run_text_op(struct capture *capture, const struct capture_op *op, co
 		    (size_t)op->operand);
 }
 
-size_t capture_run(const struct capture_plan *plan, const struct capture_source *source,
-		   uint8_t *out)
+size_t capture_interpret(const struct capture_plan *plan, const struct capture_source *source,
+			 uint8_t *out)
 {
 	struct capture capture = { plan, source, out + plan->fixed_size, out + plan->max_size };
 	clear(out, plan->fixed_size);

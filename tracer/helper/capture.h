@@ -70,7 +70,9 @@ struct capture_plan {
 	uint16_t op_count;
 	uint16_t fixed_size;  ///< The least that is captured.
 	uint16_t max_size;    ///< The most. At most CAPTURED_MAX_SIZE.
-	uint32_t string_size; ///< Texts are cut here.
+	uint16_t string_size; ///< Texts are cut here.
+	/// It only copies registers of up to 8 bytes, which in order fill all but the first byte.
+	uint16_t is_plain;
 	struct capture_variadic variadic;
 	struct capture_op ops[];
 };
@@ -102,7 +104,27 @@ struct capture_source {
 	struct capture_kept *kept; ///< The thread's own.
 };
 
+/// Targets are little-endian, and each runs a helper of its own kind.
+typedef uint64_t unaligned_64 __attribute__((aligned(1), may_alias));
+typedef uint32_t unaligned_32 __attribute__((aligned(1), may_alias));
+typedef uint16_t unaligned_16 __attribute__((aligned(1), may_alias));
+
+enum { CAPTURE_PLAIN_SLACK = 7 };
+
+size_t capture_interpret(const struct capture_plan *plan, const struct capture_source *source,
+			 uint8_t *out);
+
 /// Runs `plan`, which is trusted, and returns how many bytes it captured. `out` must have room
 /// for `plan->max_size`, all of which may be written to.
-size_t capture_run(const struct capture_plan *plan, const struct capture_source *source,
-		   uint8_t *out);
+static inline size_t capture_run(const struct capture_plan *plan,
+				 const struct capture_source *source, uint8_t *out)
+{
+	if (!plan->is_plain)
+		return capture_interpret(plan, source, out);
+	// Each copy writes over what the one before wrote in excess.
+	const uint8_t *registers = (const uint8_t *)source->registers;
+	const struct capture_op *op = plan->ops, *end = op + plan->op_count;
+	for (*out = 0; op < end; op++)
+		*(unaligned_64 *)(out + op->to) = *(const unaligned_64 *)(registers + op->from);
+	return plan->fixed_size;
+}

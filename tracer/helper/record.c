@@ -2,9 +2,6 @@
 
 #include <stdbool.h>
 
-typedef uint64_t unaligned_64 __attribute__((aligned(1), may_alias));
-typedef uint16_t unaligned_16 __attribute__((aligned(1), may_alias));
-
 enum { TAG_MASK = (1 << RECORD_TAG_BITS) - 1, KIND_MASK = (1 << RECORD_KIND_BITS) - 1 };
 
 static inline void *at(uint64_t address)

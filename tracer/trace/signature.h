@@ -52,6 +52,8 @@ enum type_shape {
 	SHAPE_SLICE,	 ///< A text object whose length counts scalars of type `element`.
 	SHAPE_FLOAT,	 ///< An x87 register that stands for a float.
 	SHAPE_DOUBLE,
+	SHAPE_HEX,     ///< An enum whose other values are best read in hex.
+	SHAPE_HANDLER, ///< A pointer that may be SIG_DFL or SIG_IGN.
 	SHAPE_COUNT,
 };
 
@@ -96,7 +98,7 @@ enum variadic {
 };
 
 /// Which result says that errno holds the cause of a failure.
-enum failure { FAILURE_NONE, FAILURE_MINUS_ONE, FAILURE_NULL };
+enum failing_result { FAILS_SILENTLY, FAILS_WITH_MINUS_ONE, FAILS_WITH_NULL };
 
 /// A string that is captured after the values. The offsets are in the captured bytes.
 struct text_slot {
@@ -119,7 +121,7 @@ struct value_layout {
 struct signature {
 	uint8_t word_size;
 	uint8_t variadic; ///< enum variadic
-	uint8_t failure;  ///< enum failure
+	uint8_t failure;  ///< enum failing_result
 	bool has_result;
 	VEC(struct type) types;
 	VEC(struct member) members;

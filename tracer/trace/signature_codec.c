@@ -166,7 +166,7 @@ struct error *signature_decode(const void *bytes, size_t size, struct signature 
 	struct cursor in = cursor_over(bytes, size);
 	SCOPED(signature) struct signature *signature = signature_new((uint8_t)get_at_most(&in, 8));
 	signature->variadic = (uint8_t)get_at_most(&in, VARIADIC_PRINTF);
-	signature->failure = (uint8_t)get_at_most(&in, FAILURE_NULL);
+	signature->failure = (uint8_t)get_at_most(&in, FAILS_WITH_NULL);
 	for (uint32_t left = get_at_most(&in, SIGNATURE_MAX_TYPES - 1); left && !in.failed; left--)
 		get_type(&in, signature);
 

@@ -195,7 +195,7 @@ static void put_integer(struct printer *printer, const struct type *type, uint64
 		break;
 	case TYPE_CHAR:
 		// The C library passes characters as int, with -1 for none.
-		if (bits > 8 && value > 0x10ffff)
+		if (bits > 8 && value > (type->is_signed ? UINT8_MAX : 0x10ffff))
 			put_number(printer, value, bits, true);
 		else
 			literal_character(printer->out, (uint32_t)value,
@@ -205,7 +205,11 @@ static void put_integer(struct printer *printer, const struct type *type, uint64
 		literal_error_number(printer->out, with_sign(value, bits));
 		break;
 	case TYPE_ENUM:
-		if (!put_constant(printer, type, value, bits))
+		if (put_constant(printer, type, value, bits))
+			break;
+		if (type->shape == SHAPE_HEX)
+			buffer_printf(printer->out, "%#" PRIx64, value);
+		else
 			put_number(printer, value, bits, type->is_signed);
 		break;
 	case TYPE_FLAGS:
@@ -213,7 +217,10 @@ static void put_integer(struct printer *printer, const struct type *type, uint64
 			put_flags(printer, type, value, bits);
 		break;
 	case TYPE_POINTER:
-		put_pointer(printer, value);
+		if (type->shape == SHAPE_HANDLER && value <= 1)
+			put(printer, value ? "SIG_IGN" : "SIG_DFL");
+		else
+			put_pointer(printer, value);
 		break;
 	case TYPE_STRING:
 		put_address(printer, value);
@@ -596,7 +603,7 @@ static bool has_failed(const struct signature *signature, struct values values)
 	if (!signature->failure || !size || is_missing(&signature->exit, values, 0))
 		return false;
 	uint64_t result = unsigned_at(values, signature->exit.offsets[0], size);
-	return signature->failure == FAILURE_NULL ? !result : with_sign(result, 8 * size) == -1;
+	return signature->failure == FAILS_WITH_NULL ? !result : with_sign(result, 8 * size) == -1;
 }
 
 void values_format_result(const struct signature *signature, struct values values,
@@ -608,7 +615,7 @@ void values_format_result(const struct signature *signature, struct values value
 	read_texts(printer.layout, values, printer.texts);
 
 	bool failed = has_failed(signature, values);
-	if (failed && signature->failure == FAILURE_MINUS_ONE)
+	if (failed && signature->failure == FAILS_WITH_MINUS_ONE)
 		put(&printer, "-1");
 	else
 		put_parameter(&printer, &signature->result, 0);

@@ -25,7 +25,7 @@ void values_format_result(const struct signature *signature, struct values value
 enum value_side { VALUES_ARGUMENTS, VALUES_RESULT };
 
 /// Visits each address that formatting would pass to `find_symbol`, so that a recorder can store
-/// the symbols. Quick enough to call for every event.
+/// the symbols.
 void values_each_pointer(const struct signature *signature, enum value_side side,
 			 struct values values, void (*visit)(void *context, uint64_t address),
 			 void *context);

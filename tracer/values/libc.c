@@ -17,7 +17,8 @@ static const struct {
 	{ "mode?", TYPE_OCTAL, 4 },	{ "errno", TYPE_ERROR_NUMBER, 4 },
 	{ "ptr", TYPE_POINTER, WORD },	{ "str", TYPE_STRING, WORD },
 	{ "bytes", TYPE_STRING, WORD }, { "format", TYPE_STRING, WORD },
-	{ "float", TYPE_FLOAT, 4 },	{ "double", TYPE_FLOAT, 8 },
+	{ "wide", TYPE_CHAR, 4 },	{ "float", TYPE_FLOAT, 4 },
+	{ "double", TYPE_FLOAT, 8 },
 };
 
 /// A piece of a prototype's text.
@@ -41,8 +42,9 @@ static bool word_is(struct word word, const char *text)
 
 static uint32_t add_enum(struct signature *signature, const struct libc_enum *from)
 {
-	struct type type = { (uint8_t)from->kind, .is_signed = true, .size = 4, .alignment = 4,
-			     .first = (uint32_t)signature->constants.count };
+	struct type type = { (uint8_t)from->kind, (uint8_t)from->shape,
+			     .is_signed = true,	  .size = 4,
+			     .alignment = 4,	  .first = (uint32_t)signature->constants.count };
 	for (const struct libc_constant *constant = from->constants; constant->name; constant++) {
 		uint32_t mask = constant->mask ? constant->mask : constant->value;
 		signature_add_constant(signature, constant->name, constant->value,
@@ -63,8 +65,11 @@ static uint32_t add_quotient(struct signature *signature, uint32_t size)
 	return signature_add_type(signature, type);
 }
 
+/// Which of off_t and time_t have 64 bits, whatever the word size.
+enum { WIDE_OFFSETS = 1, WIDE_TIMES = 2 };
+
 static uint32_t add_type(struct signature *signature, const struct convention *convention,
-			 struct word name, bool has_wide_offsets)
+			 struct word name, unsigned widths)
 {
 	uint32_t word = convention->word_size;
 	for (size_t i = 0; i < COUNT(scalars); i++)
@@ -77,8 +82,14 @@ static uint32_t add_type(struct signature *signature, const struct convention *c
 	if (word_is(name, "char"))
 		return signature_add_type(signature, (struct type){ TYPE_CHAR, .is_signed = true,
 								    .size = 4, .alignment = 4 });
+	if (word_is(name, "handler"))
+		return signature_add_type(signature,
+					  (struct type){ TYPE_POINTER, SHAPE_HANDLER, .size = word,
+							 .alignment = word });
 	if (word_is(name, "offset"))
-		return signature_scalar(signature, TYPE_SIGNED, has_wide_offsets ? 8 : word);
+		return signature_scalar(signature, TYPE_SIGNED, widths & WIDE_OFFSETS ? 8 : word);
+	if (word_is(name, "seconds"))
+		return signature_scalar(signature, TYPE_SIGNED, widths & WIDE_TIMES ? 8 : word);
 	if (word_is(name, "longdouble"))
 		return signature_add_type(signature, convention_long_double(convention));
 	if (word_is(name, "div") || word_is(name, "ldiv"))
@@ -86,18 +97,17 @@ static uint32_t add_type(struct signature *signature, const struct convention *c
 	return 0;
 }
 
-static struct signature *parse(const char *at, const struct convention *convention,
-			       bool has_wide_offsets)
+static struct signature *parse(const char *at, const struct convention *convention, unsigned widths)
 {
 	struct signature *signature = signature_new(convention->word_size);
 	struct word type = next_word(&at);
 	signature->has_result = !word_is(type, "void");
-	signature->result.type = add_type(signature, convention, type, has_wide_offsets);
+	signature->result.type = add_type(signature, convention, type, widths);
 	uint8_t kind = signature_type(signature, signature->result.type)->kind;
 	if (*at == '!' && at[1] != '!' && (kind == TYPE_POINTER || kind == TYPE_STRING))
-		signature->failure = FAILURE_NULL;
+		signature->failure = FAILS_WITH_NULL;
 	else if (*at == '!')
-		signature->failure = FAILURE_MINUS_ONE;
+		signature->failure = FAILS_WITH_MINUS_ONE;
 	next_word(&at);
 
 	while ((type = next_word(&at)).length) {
@@ -110,7 +120,7 @@ static struct signature *parse(const char *at, const struct convention *conventi
 		VEC_PUSH(&signature->parameters,
 			 (struct parameter){
 				 .name = text_copy_n(name.start, name.length),
-				 .type = add_type(signature, convention, type, has_wide_offsets),
+				 .type = add_type(signature, convention, type, widths),
 				 .only_with = word_is(type, "mode?") ? libc_creating_flags : 0,
 				 .length_from = word_is(type, "bytes") ? position + 2 : 0,
 			 });
@@ -149,16 +159,22 @@ static bool drop_suffix(struct word *word, const char *suffix)
 	return true;
 }
 
-struct signature *libc_signature(const char *name, const struct convention *convention)
+struct signature *libc_signature(const char *name, const struct convention *convention,
+				 bool is_musl)
 {
-	// glibc has variants for C standards, for callers that lock, and for large files.
+	// There are variants for C standards, for callers that lock, and for 64-bit files and
+	// times.
 	struct word word = { name, strlen(name) };
 	if (!drop_prefix(&word, "__isoc99_"))
 		drop_prefix(&word, "__isoc23_");
 	drop_suffix(&word, "_unlocked");
-	bool has_wide_offsets = drop_suffix(&word, "64");
+	bool is_wide = !word_is(word, "__time64") && drop_suffix(&word, "_time64");
+	is_wide |= drop_suffix(&word, "64");
+	unsigned widths = is_wide ? WIDE_OFFSETS | WIDE_TIMES : is_musl ? WIDE_OFFSETS : 0;
 	const char *line = find_prototype(word);
-	return line ? parse(line, convention, has_wide_offsets) : NULL;
+	if (!line && is_wide && drop_prefix(&word, "__"))
+		line = find_prototype(word);
+	return line ? parse(line, convention, widths) : NULL;
 }
 
 bool is_libc_file(const char *path)

@@ -3,8 +3,10 @@
 
 #include "arch/convention.h"
 
-/// The signature of the function whose symbol is `name`, or NULL. The caller owns it.
-struct signature *libc_signature(const char *name, const struct convention *convention);
+/// The signature of the function whose symbol is `name`, or NULL. The caller owns it. musl's off_t
+/// has 64 bits on every machine.
+struct signature *libc_signature(const char *name, const struct convention *convention,
+				 bool is_musl);
 
 /// Whether `path` is one of the C library's own files.
 bool is_libc_file(const char *path);
@@ -22,6 +24,7 @@ struct libc_constant {
 struct libc_enum {
 	const char *name;
 	enum type_kind kind; ///< TYPE_ENUM or TYPE_FLAGS.
+	enum type_shape shape;
 	const struct libc_constant *constants;
 };
 

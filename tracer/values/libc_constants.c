@@ -4,6 +4,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/fb.h>
+#include <linux/i2c-dev.h>
+#include <linux/videodev2.h>
 #include <locale.h>
 #include <netinet/in.h>
 #include <pthread.h>
@@ -12,6 +15,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -27,8 +31,10 @@ const uint32_t libc_creating_flags = O_CREAT | (O_TMPFILE & ~O_DIRECTORY);
 // clang-format off
 #define IS(constant) { #constant, (uint32_t)(constant), 0 }
 #define IN(field, constant) { #constant, constant, field }
-#define ENUM(name, ...) { name, TYPE_ENUM, (const struct libc_constant[]){ __VA_ARGS__, { 0 } } }
-#define FLAGS(name, ...) { name, TYPE_FLAGS, (const struct libc_constant[]){ __VA_ARGS__, { 0 } } }
+#define LIST(...) (const struct libc_constant[]){ __VA_ARGS__, { 0 } }
+#define ENUM(name, ...) { name, TYPE_ENUM, SHAPE_PLAIN, LIST(__VA_ARGS__) }
+#define HEX_ENUM(name, ...) { name, TYPE_ENUM, SHAPE_HEX, LIST(__VA_ARGS__) }
+#define FLAGS(name, ...) { name, TYPE_FLAGS, SHAPE_PLAIN, LIST(__VA_ARGS__) }
 
 /// A flag that includes another comes before it.
 const struct libc_enum libc_enums[] = {
@@ -49,6 +55,19 @@ const struct libc_enum libc_enums[] = {
 		IS(F_GETLK), IS(F_SETLK), IS(F_SETLKW), IS(F_SETOWN), IS(F_GETOWN),
 		IS(F_DUPFD_CLOEXEC), IS(F_SETPIPE_SZ), IS(F_GETPIPE_SZ), IS(F_ADD_SEALS),
 		IS(F_GET_SEALS)),
+	HEX_ENUM("request", IS(TCGETS), IS(TCSETS), IS(TCSETSW),
+		IS(TCSETSF), IS(TIOCGWINSZ), IS(TIOCSWINSZ), IS(TIOCGPGRP), IS(TIOCSPGRP),
+		IS(TIOCSCTTY), IS(TIOCNOTTY), IS(TIOCMGET), IS(TIOCMSET), IS(FIONREAD), IS(FIONBIO),
+		IS(FIOCLEX), IS(FIONCLEX), IS(SIOCGIFCONF), IS(SIOCGIFFLAGS), IS(SIOCSIFFLAGS),
+		IS(SIOCGIFADDR), IS(SIOCGIFHWADDR), IS(SIOCGIFINDEX), IS(SIOCGIFMTU),
+		IS(FBIOGET_VSCREENINFO), IS(FBIOGET_FSCREENINFO), IS(I2C_SLAVE), IS(I2C_FUNCS),
+		IS(I2C_RDWR), IS(I2C_SMBUS), IS(VIDIOC_QUERYCAP), IS(VIDIOC_ENUM_FMT),
+		IS(VIDIOC_G_FMT), IS(VIDIOC_S_FMT), IS(VIDIOC_TRY_FMT), IS(VIDIOC_REQBUFS),
+		IS(VIDIOC_QUERYBUF), IS(VIDIOC_QBUF), IS(VIDIOC_DQBUF), IS(VIDIOC_EXPBUF),
+		IS(VIDIOC_STREAMON), IS(VIDIOC_STREAMOFF), IS(VIDIOC_G_PARM), IS(VIDIOC_S_PARM),
+		IS(VIDIOC_G_CTRL), IS(VIDIOC_S_CTRL), IS(VIDIOC_QUERYCTRL), IS(VIDIOC_G_EXT_CTRLS),
+		IS(VIDIOC_S_EXT_CTRLS), IS(VIDIOC_ENUMINPUT), IS(VIDIOC_G_INPUT),
+		IS(VIDIOC_S_INPUT), IS(VIDIOC_ENUM_FRAMESIZES), IS(VIDIOC_ENUM_FRAMEINTERVALS)),
 	FLAGS("lock_flags", IS(LOCK_SH), IS(LOCK_EX), IS(LOCK_UN), IS(LOCK_NB)),
 	ENUM("buffering", IS(_IOFBF), IS(_IOLBF), IS(_IONBF)),
 	FLAGS("protection", IS(PROT_NONE), IS(PROT_READ), IS(PROT_WRITE), IS(PROT_EXEC)),
@@ -74,7 +93,8 @@ const struct libc_enum libc_enums[] = {
 	ENUM("resource", IS(RLIMIT_CPU), IS(RLIMIT_FSIZE), IS(RLIMIT_DATA), IS(RLIMIT_STACK),
 		IS(RLIMIT_CORE), IS(RLIMIT_RSS), IS(RLIMIT_NPROC), IS(RLIMIT_NOFILE),
 		IS(RLIMIT_MEMLOCK), IS(RLIMIT_AS)),
-	ENUM("setting", IS(_SC_ARG_MAX), IS(_SC_CLK_TCK), IS(_SC_OPEN_MAX), IS(_SC_PAGESIZE),
+	ENUM("setting", IS(_SC_ARG_MAX), IS(_SC_CHILD_MAX), IS(_SC_NGROUPS_MAX),
+		IS(_SC_CLK_TCK), IS(_SC_OPEN_MAX), IS(_SC_PAGESIZE),
 		IS(_SC_NPROCESSORS_CONF), IS(_SC_NPROCESSORS_ONLN), IS(_SC_PHYS_PAGES)),
 	ENUM("family", IS(AF_UNSPEC), IS(AF_UNIX), IS(AF_INET), IS(AF_INET6), IS(AF_NETLINK),
 		IS(AF_PACKET)),

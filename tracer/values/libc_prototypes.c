@@ -1,9 +1,11 @@
 /// Each type is one word:
 ///
 ///   int unsigned long size offset u16 i64 u64  Integers. `size` is size_t and `offset` is off_t.
+///   seconds                                    A time_t.
 ///   hex hex32 mode                             A word or 32 bits in hex; permissions in octal.
 ///   mode?                                      Shown only if the flags before it create a file.
 ///   char errno                                 An int that holds a character, or an error number.
+///   wide handler                               A wchar_t; a signal's handler.
 ///   float double longdouble div ldiv           As in C.
 ///   ptr                                        A pointer that is not read, such as an output.
 ///   str                                        Text that ends in NUL.
@@ -13,7 +15,7 @@
 ///
 /// Any other is a list in libc_constants.c. After a result, `!` says that errno explains a -1, or
 /// for a pointer a NULL; `!!` says that a pointer fails with -1. A name also stands for its
-/// variants with `64`, `_unlocked`, `__isoc99_` and `__isoc23_`.
+/// variants, such as `open64`, `fputs_unlocked`, `__isoc99_scanf` and `__stat64_time64`.
 #include "values/libc.h"
 
 const char *const libc_prototypes[] = {
@@ -49,6 +51,14 @@ const char *const libc_prototypes[] = {
 	"ptr memmem(ptr haystack, size haystack_size, bytes needle, size needle_size)",
 	"void bzero(ptr to, size size)",
 	"void explicit_bzero(ptr to, size size)",
+	"int malloc_trim(size pad)",
+	"int! mlockall(hex32 flags)",
+	"int! munlockall()",
+	"int! mincore(ptr address, size length, ptr out)",
+	"int! shmget(int key, size size, mode flags)",
+	"ptr!! shmat(int id, ptr address, hex32 flags)",
+	"int! shmdt(ptr address)",
+	"int! shmctl(int id, int command, ptr info)",
 
 	// Strings
 	"size strlen(str s)",
@@ -105,13 +115,36 @@ const char *const libc_prototypes[] = {
 	"long! mbrtowc(ptr out, bytes s, size size, ptr state)",
 	"long! mbstowcs(ptr to, str from, size count)",
 	"long! wcstombs(ptr to, ptr from, size size)",
-	"int wcwidth(int c)",
+	"int wcwidth(wide c)",
 	"int fnmatch(str pattern, str s, hex32 flags)",
 	"int regcomp(ptr regex, str pattern, regex_flags flags)",
 	"int regexec(ptr regex, str s, size count, ptr matches, hex32 flags)",
 	"void regfree(ptr regex)",
 	"int glob(str pattern, hex32 flags, ptr on_error, ptr out)",
 	"void globfree(ptr paths)",
+	"int wcswidth(ptr s, size count)",
+	"int wcscmp(ptr a, ptr b)",
+	"int wcsncmp(ptr a, ptr b, size count)",
+	"ptr wcscpy(ptr to, ptr from)",
+	"ptr wcsncpy(ptr to, ptr from, size count)",
+	"ptr wcschr(ptr s, wide c)",
+	"ptr wcsrchr(ptr s, wide c)",
+	"ptr wmemcpy(ptr to, ptr from, size count)",
+	"int wmemcmp(ptr a, ptr b, size count)",
+	"long! wcrtomb(ptr to, wide c, ptr state)",
+	"int mblen(bytes s, size size)",
+	"int mbsinit(ptr state)",
+	"wide btowc(char c)",
+	"wide towlower(wide c)",
+	"wide towupper(wide c)",
+	"int iswalnum(wide c)",
+	"int iswalpha(wide c)",
+	"int iswprint(wide c)",
+	"int iswspace(wide c)",
+	"ptr!! iconv_open(str to, str from)",
+	"long! iconv(ptr converter, ptr in, ptr in_left, ptr out, ptr out_left)",
+	"int! iconv_close(ptr converter)",
+	"errno __xpg_strerror_r(errno number, ptr buffer, size size)",
 
 	// Numbers, sorting and searching
 	"int atoi(str s)",
@@ -142,6 +175,8 @@ const char *const libc_prototypes[] = {
 	"void qsort(ptr items, size count, size size, ptr compare)",
 	"void qsort_r(ptr items, size count, size size, ptr compare, ptr context)",
 	"ptr bsearch(ptr key, ptr items, size count, size size, ptr compare)",
+	"unsigned arc4random()",
+	"int! getentropy(ptr buffer, size size)",
 
 	// Streams
 	"ptr! fopen(str path, str mode)",
@@ -183,6 +218,13 @@ const char *const libc_prototypes[] = {
 	"void funlockfile(ptr stream)",
 	"size __fpending(ptr stream)",
 	"void perror(str prefix)",
+	"int __freading(ptr stream)",
+	"int __fwriting(ptr stream)",
+	"void __fpurge(ptr stream)",
+	"int __fsetlocking(ptr stream, int type)",
+	"char __overflow(ptr stream, char c)",
+	"char __uflow(ptr stream)",
+	"long __getdelim(ptr line, ptr size, char delimiter, ptr stream)",
 
 	// Formats
 	"int printf(format format)",
@@ -206,6 +248,7 @@ const char *const libc_prototypes[] = {
 	"void warn(format format)",
 	"void warnx(format format)",
 	"void error(int status, errno code, format format)",
+	"void closelog()",
 
 	// What _FORTIFY_SOURCE calls instead
 	"int __printf_chk(int level, format format)",
@@ -230,6 +273,13 @@ const char *const libc_prototypes[] = {
 	"int! __open64_2(str path, open_flags flags)",
 	"int! __openat_2(dirfd dirfd, str path, open_flags flags)",
 	"void __longjmp_chk(ptr state, int value)",
+	"int __vasprintf_chk(ptr out, int flag, str format, ptr arguments)",
+	"int __vsprintf_chk(ptr buffer, int flag, long room, str format, ptr arguments)",
+	"str __stpcpy_chk(ptr to, str from, long room)",
+	"str __strncat_chk(ptr to, str from, size limit, long room)",
+	"void __explicit_bzero_chk(ptr to, size size, long room)",
+	"long __fdelt_chk(long fd)",
+	"size __fread_chk(ptr buffer, long room, size size, size count, ptr stream)",
 
 	// Descriptors
 	"int! open(str path, open_flags flags, mode? mode)",
@@ -250,7 +300,7 @@ const char *const libc_prototypes[] = {
 	"int! pipe(ptr fds)",
 	"int! pipe2(ptr fds, fd_flags flags)",
 	"int! fcntl(int fd, fcntl_command command, ...)",
-	"int! ioctl(int fd, hex32 request, ...)",
+	"int! ioctl(int fd, request request, ptr argument)",
 	"int! flock(int fd, lock_flags operation)",
 	"int! fsync(int fd)",
 	"int! fdatasync(int fd)",
@@ -274,6 +324,26 @@ const char *const libc_prototypes[] = {
 	"int! memfd_create(str name, hex32 flags)",
 	"int! shm_open(str name, open_flags flags, mode mode)",
 	"int! shm_unlink(str name)",
+	"int! close_range(unsigned first, unsigned last, hex32 flags)",
+	"int! fallocate(int fd, hex32 how, offset at, offset length)",
+	"errno posix_fallocate(int fd, offset at, offset length)",
+	"long! splice(int from, ptr from_offset, int to, ptr to_offset, size size, hex32 flags)",
+	"long! copy_file_range(int from, ptr from_at, int to, ptr to_at, size size, hex32 flags)",
+	"void sync()",
+	"int! syncfs(int fd)",
+	"int! signalfd(int fd, ptr set, fd_flags flags)",
+	"int! timerfd_settime(int fd, hex32 flags, ptr value, ptr old)",
+	"int! inotify_init()",
+	"int! inotify_rm_watch(int fd, int watch)",
+	"int getdtablesize()",
+	"str! ttyname(int fd)",
+	"int! tcgetpgrp(int fd)",
+	"int! tcsetpgrp(int fd, int group)",
+	"int! tcflush(int fd, int queue)",
+	"int! tcdrain(int fd)",
+	"void cfmakeraw(ptr settings)",
+	"int! cfsetispeed(ptr settings, mode speed)",
+	"int! cfsetospeed(ptr settings, mode speed)",
 
 	// Files and folders
 	"int! stat(str path, ptr status)",
@@ -319,8 +389,31 @@ const char *const libc_prototypes[] = {
 	"int! dirfd(ptr folder)",
 	"long! getxattr(str path, str name, ptr value, size size)",
 	"long! lgetxattr(str path, str name, ptr value, size size)",
+	"long! fgetxattr(int fd, str name, ptr value, size size)",
+	"int! setxattr(str path, str name, bytes value, size size, hex32 flags)",
+	"long! listxattr(str path, ptr list, size size)",
+	"long! llistxattr(str path, ptr list, size size)",
+	"int! fstatfs(int fd, ptr info)",
+	"int! fstatvfs(int fd, ptr info)",
+	"int! euidaccess(str path, access_mode mode)",
+	"int! fchmodat(dirfd dirfd, str path, mode mode, at_flags flags)",
+	"int! fchownat(dirfd dirfd, str path, int user, int group, at_flags flags)",
+	"int! lchown(str path, int user, int group)",
+	"int! futimens(int fd, ptr times)",
+	"int! utime(str path, ptr times)",
+	"int! utimes(str path, ptr times)",
+	"int! linkat(dirfd from_dirfd, str from, dirfd to_dirfd, str to, at_flags flags)",
+	"int! symlinkat(str target, dirfd dirfd, str path)",
+	"int! mknod(str path, mode mode, u64 device)",
+	"int! mkstemps(str pattern, int suffix_length)",
+	"int! mkostemp(str pattern, fd_flags flags)",
+	"void rewinddir(ptr folder)",
+	"int! scandir(str path, ptr out, ptr filter, ptr compare)",
+	"int! mount(str source, str target, str type, hex flags, ptr data)",
+	"int! umount2(str target, hex32 flags)",
 
 	// Processes
+	"int main(int argc, ptr argv)",
 	"int! fork()",
 	"int! vfork()",
 	"int! execve(str path, ptr arguments, ptr environment)",
@@ -374,6 +467,30 @@ const char *const libc_prototypes[] = {
 	"int! uname(ptr names)",
 	"int! gethostname(ptr buffer, size size)",
 	"ptr __errno_location()",
+	"void abort()",
+	"void __stack_chk_fail()",
+	"int! daemon(int keep_folder, int keep_streams)",
+	"int getpgrp()",
+	"int! getpgid(int pid)",
+	"int! getsid(int pid)",
+	"int! getgroups(int count, ptr groups)",
+	"int! setgroups(size count, ptr groups)",
+	"int! initgroups(str user, int group)",
+	"int! seteuid(int user)",
+	"int! setegid(int group)",
+	"errno getpwuid_r(int user, ptr entry, ptr buffer, size size, ptr out)",
+	"errno getpwnam_r(str name, ptr entry, ptr buffer, size size, ptr out)",
+	"int getpriority(int which, int who)",
+	"int! setpriority(int which, int who, int priority)",
+	"int! unshare(hex32 flags)",
+	"int! setns(int fd, hex32 type)",
+	"int! sysinfo(ptr out)",
+	"long times(ptr out)",
+	"int __sched_cpucount(size size, ptr set)",
+	"int __register_atfork(ptr prepare, ptr parent, ptr child, ptr module)",
+	"int! getcontext(ptr context)",
+	"int! swapcontext(ptr old, ptr context)",
+	"void makecontext(ptr context, ptr function, int count, ...)",
 
 	// The environment
 	"str getenv(str name)",
@@ -382,7 +499,7 @@ const char *const libc_prototypes[] = {
 	"int! unsetenv(str name)",
 	"int putenv(str assignment)",
 	"char getopt(int count, ptr arguments, str options)",
-	"int getopt_long(int count, ptr arguments, str options, ptr long_options, ptr index)",
+	"char getopt_long(int count, ptr arguments, str options, ptr long_options, ptr index)",
 	"str setlocale(locale_part category, str locale)",
 	"ptr localeconv()",
 	"str nl_langinfo(int item)",
@@ -396,9 +513,17 @@ const char *const libc_prototypes[] = {
 	"int dlclose(ptr library)",
 	"str dlerror()",
 	"int backtrace(ptr addresses, int count)",
+	"int dl_iterate_phdr(ptr callback, ptr data)",
+	"char getopt_long_only(int count, ptr arguments, str options, ptr long_options, ptr index)",
+	"str ngettext(str one, str many, size count)",
+	"str dcngettext(str domain, str one, str many, size count, locale_part part)",
+	"str bind_textdomain_codeset(str domain, str codeset)",
+	"ptr! newlocale(hex32 parts, str name, ptr base)",
+	"ptr uselocale(ptr locale)",
+	"void freelocale(ptr locale)",
 
 	// Signals
-	"ptr!! signal(signal signal, ptr handler)",
+	"handler!! signal(signal signal, handler handler)",
 	"int! sigaction(signal signal, ptr action, ptr old)",
 	"int! sigprocmask(mask_change how, ptr set, ptr old)",
 	"int! sigemptyset(ptr set)",
@@ -414,9 +539,13 @@ const char *const libc_prototypes[] = {
 	"int raise(signal signal)",
 	"int! pause()",
 	"unsigned alarm(unsigned seconds)",
+	"handler!! __sysv_signal(signal signal, handler handler)",
+	"int! sigpending(ptr set)",
+	"int __libc_current_sigrtmin()",
+	"int __libc_current_sigrtmax()",
 
 	// Time
-	"long time(ptr out)",
+	"seconds time(ptr out)",
 	"long clock()",
 	"int! clock_gettime(clock clock, ptr time)",
 	"int! clock_getres(clock clock, ptr resolution)",
@@ -430,11 +559,19 @@ const char *const libc_prototypes[] = {
 	"ptr gmtime_r(ptr time, ptr out)",
 	"ptr localtime(ptr time)",
 	"ptr localtime_r(ptr time, ptr out)",
-	"long mktime(ptr fields)",
+	"seconds mktime(ptr fields)",
 	"str ctime(ptr time)",
-	"double difftime(long end, long start)",
+	"double difftime(seconds end, seconds start)",
 	"size strftime(ptr buffer, size size, str format, ptr fields)",
 	"str strptime(str s, str format, ptr fields)",
+	"ptr __gmtime64_r(ptr time, ptr out)",
+	"ptr __localtime64_r(ptr time, ptr out)",
+	"str asctime(ptr fields)",
+	"void tzset()",
+	"int! clock_settime(clock clock, ptr time)",
+	"int! timer_create(clock clock, ptr event, ptr out)",
+	"int! timer_settime(ptr timer, hex32 flags, ptr value, ptr old)",
+	"int! timer_delete(ptr timer)",
 
 	// Sockets
 	"int! socket(family family, socket_type type, int protocol)",
@@ -466,6 +603,9 @@ const char *const libc_prototypes[] = {
 	"u16 ntohs(u16 n)",
 	"unsigned htonl(unsigned n)",
 	"unsigned ntohl(unsigned n)",
+	"int inet_aton(str text, ptr out)",
+	"str inet_ntoa(hex32 address)",
+	"unsigned if_nametoindex(str name)",
 
 	// Threads
 	"errno pthread_create(ptr thread, ptr attributes, ptr function, ptr argument)",
@@ -518,6 +658,11 @@ const char *const libc_prototypes[] = {
 	"int! sem_trywait(ptr semaphore)",
 	"int! sem_timedwait(ptr semaphore, ptr deadline)",
 	"int! sem_post(ptr semaphore)",
+	"errno pthread_condattr_init(ptr attributes)",
+	"errno pthread_condattr_setclock(ptr attributes, clock clock)",
+	"errno pthread_condattr_destroy(ptr attributes)",
+	"errno pthread_getaffinity_np(hex thread, size size, ptr set)",
+	"errno pthread_setaffinity_np(hex thread, size size, ptr set)",
 
 	// Mathematics
 	"double sin(double x)",
@@ -587,6 +732,10 @@ const char *const libc_prototypes[] = {
 	"longdouble powl(longdouble x, longdouble y)",
 
 	// The C++ runtime: operator new and operator delete, then exceptions and static objects
+	"ptr _Znwj(size size)",
+	"ptr _Znaj(size size)",
+	"void _ZdlPvj(ptr block, size size)",
+	"void _ZdaPvj(ptr block, size size)",
 	"ptr _Znwm(size size)",
 	"ptr _Znam(size size)",
 	"void _ZdlPv(ptr block)",

@@ -177,15 +177,28 @@ static struct planner planner_start(const struct signature *signature,
 		.options = options,
 		.signature = signature,
 		.header.word_size = signature->word_size,
-		.header.string_size = MIN(options->string_size, CAPTURED_MAX_SIZE),
+		.header.string_size = (uint16_t)MIN(options->string_size, CAPTURED_MAX_SIZE),
 		.pushed = pushed,
 	};
+}
+
+static bool is_plain(const struct planner *planner, size_t fixed_size)
+{
+	size_t filled = 1;
+	VEC_EACH(op, &planner->ops) {
+		if (op->code != CAPTURE_REGISTER || op->size > 8 || op->to != filled)
+			return false;
+		filled += op->size;
+	}
+	return filled == fixed_size;
 }
 
 static struct capture_plan *planner_finish(struct planner *planner, size_t fixed_size,
 					   size_t varying_size)
 {
 	struct capture_plan *plan = NULL;
+	planner->header.is_plain = is_plain(planner, fixed_size);
+	varying_size += planner->header.is_plain ? CAPTURE_PLAIN_SLACK : 0;
 	planner->header.op_count = (uint16_t)planner->ops.count;
 	planner->header.fixed_size = (uint16_t)fixed_size;
 	planner->header.max_size = (uint16_t)MIN(fixed_size + varying_size, CAPTURED_MAX_SIZE);

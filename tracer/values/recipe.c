@@ -169,11 +169,24 @@ static void note_types(struct value_rules *rules, const struct function_name *na
 	}
 }
 
-static struct signature *from_libc(const struct convention *convention, const char *name,
+/// Each name is musl's alone: one that it exports, and one that every static program links.
+static bool is_musl(struct image *image)
+{
+	return image && (image_lookup_export(image, "__freadahead") ||
+			 (image_is_static(image) && image_lookup(image, "__init_tp")));
+}
+
+static struct signature *from_libc(const struct convention *convention,
+				   const struct recipe_subject *subject,
 				   struct call_placement *placement)
 {
-	struct prototype prototype = { .signature =
-					       name ? libc_signature(name, convention) : NULL };
+	const char *name = subject->name.symbol;
+	if (!name)
+		return NULL;
+	struct prototype prototype = {
+		.signature = libc_signature(name, convention,
+					    convention->word_size < 8 && is_musl(subject->image))
+	};
 	if (prototype.signature)
 		convention->place(&prototype, placement);
 	return prototype.signature;
@@ -202,12 +215,13 @@ static struct signature *own_types(const struct convention *convention,
 	struct signature *signature = NULL;
 	if (subject->is_library_call ? !file || is_libc_file(file->path)
 				     : is_global && is_libc_file(file->path))
-		signature = from_libc(convention, subject->name.symbol, placement);
+		signature = from_libc(convention, subject, placement);
 	if (!signature)
 		signature = from_dwarf(convention, subject, placement);
+	bool is_main = subject->name.shown && !strcmp(subject->name.shown, "main");
 	if (!signature &&
-	    (subject->is_library_call || (is_global && image_is_static(subject->image))))
-		signature = from_libc(convention, subject->name.symbol, placement);
+	    (subject->is_library_call || is_main || (is_global && image_is_static(subject->image))))
+		signature = from_libc(convention, subject, placement);
 	return signature;
 }
 
@@ -277,7 +291,7 @@ struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject
 	}
 	if (!result.wants_own_types) {
 		signature->has_result = result.count;
-		signature->failure = FAILURE_NONE;
+		signature->failure = FAILS_SILENTLY;
 	}
 	if (result.count) {
 		signature->result = listed_value(signature, &result.items[0]);
