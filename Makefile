@@ -29,9 +29,9 @@ PKG_CONFIG ?= pkg-config
 ifndef OBJCOPY
 OBJCOPY := $(shell $(CC) -print-prog-name=objcopy)
 endif
-# The name of the back end for the compiler's target.
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-MACHINE := $(patsubst i%86,i386,$(patsubst arm%,arm,$(MACHINE)))
+# The name of the back end for a triplet.
+machine_of = $(patsubst i%86,i386,$(patsubst arm%,arm,$(firstword $(subst -, ,$(1)))))
+MACHINE := $(call machine_of,$(shell $(CC) -dumpmachine))
 
 IS_STATIC := $(filter-out 0,$(STATIC))
 

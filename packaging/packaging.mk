@@ -1,6 +1,7 @@
 # `make install`, `make uninstall` and `make deb`. DESTDIR stages an installation.
 
-PREFIX ?= /usr/local
+prefix ?= /usr/local
+PREFIX ?= $(prefix)
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
@@ -9,8 +10,9 @@ BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions
 ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
 FISH_COMPLETION_DIR ?= $(DATADIR)/fish/vendor_completions.d
 
-# The program writes its commands' pages, so a cross build names one that runs here.
-MAN_WRITER ?= $(BUILD)/ptr-trace
+# The program writes its commands' pages. A cross build leaves them out, unless MAN_WRITER names a
+# ptr-trace that runs here.
+MAN_WRITER ?= $(if $(filter $(MACHINE),$(call machine_of,$(MAKE_HOST))),$(BUILD)/ptr-trace)
 
 RELEASE_DATE := $(shell sed -n 's/.*RELEASE_DATE "\(.*\)"/\1/p' tracer/cli/version.h)
 COMMAND_PAGES := $(shell sed -n 's/^\.BR ptr\\-trace\\-\([a-z]*\) (1)$$/ptr-trace-\1.1/p' \
@@ -18,7 +20,8 @@ COMMAND_PAGES := $(shell sed -n 's/^\.BR ptr\\-trace\\-\([a-z]*\) (1)$$/ptr-trac
 MANUAL := $(wildcard README.md LICENSE docs/*.md docs/*/*.md docs/*/*.png)
 
 .PHONY: man install install-program uninstall deb
-man: $(COMMAND_PAGES:%=$(BUILD)/man/%)
+WRITTEN_PAGES := $(if $(MAN_WRITER),$(COMMAND_PAGES:%=$(BUILD)/man/%))
+man: $(WRITTEN_PAGES)
 
 $(BUILD)/man/ptr-trace-%.1: $(MAN_WRITER)
 	@mkdir -p $(@D)
@@ -28,7 +31,8 @@ install-program: all
 	install -D -m 755 $(BUILD)/ptr-trace '$(DESTDIR)$(BINDIR)/ptr-trace'
 
 install: install-program man
-	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' $(COMMAND_PAGES:%=$(BUILD)/man/%)
+	install -d '$(DESTDIR)$(MANDIR)/man1'
+	$(if $(WRITTEN_PAGES),install -m 644 -t '$(DESTDIR)$(MANDIR)/man1' $(WRITTEN_PAGES))
 	sed 's|@VERSION@|$(VERSION)|; s|@DATE@|$(RELEASE_DATE)|; s|@DOCDIR@|$(DOCDIR)|' \
 		packaging/ptr-trace.1.in | install -m 644 /dev/stdin '$(DESTDIR)$(MANDIR)/man1/ptr-trace.1'
 	install -D -m 644 packaging/completions/ptr-trace.bash '$(DESTDIR)$(BASH_COMPLETION_DIR)/ptr-trace'

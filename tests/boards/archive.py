@@ -72,3 +72,13 @@ def unpack(package, folder, *tar_options):
     with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", package], stdout=subprocess.PIPE) as deb:
         subprocess.run(["tar", "-x", "--keep-directory-symlink", "--no-same-owner", "-C", folder,
                         *tar_options], stdin=deb.stdout, check=True)
+
+
+def unpack_source(lists, package, folder):
+    """Puts the upstream source of a Debian 12 package in a new folder. Returns its tarball."""
+    folder.mkdir()
+    archive = Archive(lists, "amd64", "bookworm", "deb-src")
+    archive.run("apt-get", "source", "--download-only", "--tar-only", package, cwd=folder)
+    tarball, = (path for path in folder.glob("*.orig.tar.*") if path.suffix != ".asc")
+    output_of("tar", "-xf", tarball, "--strip-components=1", "--no-same-owner", cwd=folder)
+    return tarball

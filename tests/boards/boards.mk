@@ -2,10 +2,15 @@
 # BOARDS picks some boards, TESTS picks some tests, and QUICK=1 runs those of quick.txt.
 
 BOARDS ?= arm64 armhf riscv64 i386
+QUICK_OPTION := $(if $(QUICK),--quick)
 
-.PHONY: test-boards $(BOARDS:%=test-%)
+.PHONY: test-boards $(BOARDS:%=test-%) test-musl test-recipes
 test-boards: $(BOARDS:%=test-%)
 
-$(BOARDS:%=test-%): test-%:
+# The host's own ptr-trace reads what a board has recorded.
+$(sort $(BOARDS:%=test-%) test-musl): test-%: all
 	@$(MAKE) --no-print-directory CROSS=$* BUILD=$(BUILD)/$* all
-	@BUILD=$(BUILD)/$* tests/boards/board $(if $(QUICK),--quick) $* test $(TESTS)
+	@HOST_BUILD=$(BUILD) BUILD=$(BUILD)/$* tests/boards/board $(QUICK_OPTION) $* test $(TESTS)
+
+test-recipes:
+	@tests/boards/recipes $(QUICK_OPTION)

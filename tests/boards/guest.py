@@ -1,8 +1,10 @@
 """A board's kernel, its first files, and the programs that the tests need beside them."""
 
+import contextlib
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from . import sysroot
@@ -17,24 +19,37 @@ RELAYED = [HOST_TRACER, "gcc", "g++", "clang", "clang++", "musl-gcc", *sysroot.B
 USERS = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
 
 
-def fetch_kernel(board):
+@contextlib.contextmanager
+def kernel_package(board, modules):
     archive = Archive(board.folder / "apt", board.name, board.suite)
     dependencies = archive.run("apt-cache", "depends", board.kernel)
     image = re.search(r"Depends: (linux-image\S+)", dependencies)
-    unpacked, kept = board.folder / "kernel-package", board.folder / "kernel"
-    for folder in unpacked, kept:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-    for package in archive.fetch(without_dependencies=[image[1]]):
-        unpack(package, unpacked, "--wildcards", "./boot", "*/kernel/fs/*", "*/kernel/net/9p/*",
-               "*/kernel/drivers/virtio/*")
-    shutil.copy(next(unpacked.glob("boot/vmlinu*")), kept / "image")
-    (kept / "modules").mkdir()
-    for order, name in enumerate(MODULES):
+    with tempfile.TemporaryDirectory(dir=board.folder) as folder:
+        for package in archive.fetch(without_dependencies=[image[1]]):
+            unpack(package, folder, "--wildcards", "./boot", *modules)
+        yield Path(folder)
+
+
+def copy_modules(unpacked, names, folder):
+    """Their new names sort in the order of `names`."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for order, name in enumerate(names):
         for module in unpacked.rglob(f"{name}.ko*"):
-            subprocess.run(["xz", "-dcf", module], check=True,
-                           stdout=open(kept / "modules" / f"{order}-{name}.ko", "wb"))
-    shutil.rmtree(unpacked)
+            with open(folder / f"{order:02}-{name}.ko", "wb") as copy:
+                subprocess.run(["xz", "-dcf", module], check=True, stdout=copy)
+
+
+def fetch_modules(board, names, folder):
+    with kernel_package(board, [f"*/{name}.ko*" for name in names]) as unpacked:
+        copy_modules(unpacked, names, folder)
+
+
+def fetch_kernel(board):
+    places = "*/kernel/fs/*", "*/kernel/net/9p/*", "*/kernel/drivers/virtio/*"
+    with kernel_package(board, places) as unpacked:
+        copy_modules(unpacked, MODULES, board.folder / "kernel" / "modules")
+        shutil.copy(next(unpacked.glob("boot/vmlinu*")), board.folder / "kernel" / "image")
 
 
 def pack_first_files(board):

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from .archive import Archive, make_once, output_of
+from .archive import make_once, output_of, unpack_source
 from .sysroot import pkg_config_script, write_scripts
 from .table import CACHE
 
@@ -65,11 +65,7 @@ def write_tools():
 def build(package, recipe):
     work = FOLDER / "work"
     shutil.rmtree(work, ignore_errors=True)
-    work.mkdir()
-    archive = Archive(FOLDER / "apt", "amd64", "bookworm", "deb-src")
-    archive.run("apt-get", "source", "--download-only", "--tar-only", package, cwd=work)
-    tarball, = (path for path in work.glob("*.orig.tar.*") if path.suffix != ".asc")
-    output_of("tar", "-xf", tarball, "--strip-components=1", "--no-same-owner", cwd=work)
+    unpack_source(FOLDER / "apt", package, work)
     settings = {"PATH": os.environ["PATH"], "P": PREFIX, "CC": TOOLS / "gcc", "CFLAGS": "-O1",
                 "MAKEFLAGS": f"-j{os.cpu_count()}"}
     done = subprocess.run(["sh", "-ec", recipe], cwd=work, env=settings, text=True,
