@@ -25,12 +25,15 @@ lint-warnings:
 lint-tidy: $(TIDY_STAMPS)
 
 TIDY_FLAGS = -std=gnu11 -Itests/e2e/programs $(ALL_CPPFLAGS)
+# How far the analyser follows each function's paths. Its own 225000 takes about nine times as long.
+TIDY_NODES ?= 10000
 
 $(BUILD)/tidy/%.ok: % .clang-tidy tests/e2e/.clang-tidy
 	@mkdir -p $(@D)
 	@echo "TIDY $<"
 	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_FLAGS)
+	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_FLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 	@touch $@
 
 -include $(TIDY_STAMPS:.ok=.d)
