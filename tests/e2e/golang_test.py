@@ -3,13 +3,20 @@
 import random
 
 from harness import cycles
+from harness.calls import commented_calls, expect_calls, replayed_calls
+from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_tree, expect_untouched
-from harness.golang import BusyGoServer, build_go
+from harness.golang import BusyGoServer
 from harness.marks import each
-from harness.process import Process
+from harness.paths import PROGRAMS
+from harness.process import Process, output_of
 from harness.tree import outline
 
 OWN = "-P '^main[.][a-z]+$' -U main.together"
+
+
+def build_go(source, flags=""):
+    return build(source, f"go build {flags}")
 
 
 def outlines(tree):
@@ -18,7 +25,7 @@ def outlines(tree):
 
 @each("", "-ldflags=-s", "-buildmode=pie", "-gcflags=-N")
 def test_stacks_that_grow_keep_their_frames(tracer, flag):
-    tree = tracer.trace(OWN, build_go("goroutines.go", *flag.split()), "grow")
+    tree = tracer.trace(OWN, build_go("goroutines.go", flag), "grow")
     dive = "main.deepen { " * 201 + "main.leaf" + " }" * 201
     expect_equal(outlines(tree), [dive] * 3 + ["main.main"])
 
@@ -55,15 +62,27 @@ def test_runtime_is_left_out_unless_named(tracer):
                   {"runtime.GC": 3, "main.deepen": 603})
 
 
-def test_values_follow_the_register_convention(tracer):
-    tracer.compare("-a -P main.describe", build_go("goroutines.go"), "values")
-    expect_equal(tracer.view("replay -f none --no-event", status=0).out.strip(),
-                 'main.describe("seven", 7, 2.5) = ("seven!", 9);')
+@each("", "-gcflags=-N")
+def test_values_follow_the_register_convention(tracer, flag):
+    program = build_go("values/values.go", flag)
+    wanted = commented_calls(PROGRAMS / "values" / "values.go")
+    # Older releases leave a parameter with no name out of DWARF.
+    if "~p0" not in output_of("readelf", "--debug-dump=info", "--dwarf-depth=3", program):
+        wanted[-2:] = ["main.t_unnamed(3, ...) = 3;", "main.t_inlined(5, 3, ...) = (2, true);"]
+    tracer.compare("-a -P '[.]t_'", program)
+    expect_calls(replayed_calls(tracer), wanted)
+
+
+def test_listed_values_of_a_stripped_program(tracer):
+    tracer.compare("-P main.t_scalars -P main.t_generic -A main.t_scalars@arg1/i8,arg2/u16,fparg2 "
+                   "-R main.t_scalars@retval", build_go("values/values.go", "-ldflags=-s"))
+    expect_calls(replayed_calls(tracer),
+                 ["main.t_scalars(-3, 65535, 1e+100) = -6;", "main.t_generic();"])
 
 
 @each("", "-ldflags=-s")
 def test_attach_finds_the_frames_of_waiting_goroutines(tracer, flag):
-    target = Process(build_go("goroutines.go", *flag.split()), "wait")
+    target = Process(build_go("goroutines.go", flag), "wait")
     expect_equal(target.ask("a"), "1")
     session = tracer.attach(target.pid, OWN)
     expect_equal([target.ask("ab"), target.ask("abc")], ["0", "1"])

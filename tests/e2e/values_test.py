@@ -11,7 +11,7 @@ from generators.prototypes import Program
 from harness.calls import commented_calls, expect_calls, replayed_calls
 from harness.compiler import build
 from harness.expect import expect_message, expect_refusal
-from harness.marks import each, once
+from harness.marks import each, on, once
 from harness.paths import MACHINE, PROGRAMS
 from harness.process import output_of
 
@@ -104,6 +104,15 @@ def test_functions_changed_by_clang_show_what_is_left(tracer):
     expect_calls(traced_calls(tracer, f"-a {OWN}", build(SOURCES / "clones.c", "clang -O3 -g")),
                  ["t_constant(?, 3, 1) = 101;", "t_constant(?, 3, 2) = 104;",
                   "t_unused(?, 5, ?) = 6;", "t_loaded(?, 6);"])
+
+
+@on("x86_64")
+@each(("-O2", "9, 2"), ("-O0", "?, ?"))
+def test_another_convention_is_read_from_the_locations(tracer, case):
+    level, arguments = case
+    program = build_text("__attribute__((ms_abi, noipa)) int t_f(int a, int b) { return a - b; }\n"
+                         "int main(void) { return t_f(9, 2) != 7; }", f"gcc -g {level}")
+    expect_calls(traced_calls(tracer, f"-a {OWN}", program), [f"t_f({arguments}) = 7;"])
 
 
 def test_transparent_union_is_its_pointer(tracer):

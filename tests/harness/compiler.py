@@ -12,7 +12,8 @@ from .paths import BUILD, PROGRAMS
 
 CACHE = BUILD / "test-programs"
 # The variable GO names another toolchain.
-GO_SETTINGS = {"GOCACHE": str(BUILD / "go-cache"), "GOTOOLCHAIN": "local"}
+GO_SETTINGS = {"GOCACHE": str(BUILD / "go-cache"), "GOPATH": str(BUILD / "go-path"),
+               "GOTOOLCHAIN": "local", "GOFLAGS": "-buildvcs=false", "CGO_ENABLED": "0"}
 
 
 def assembly_of(source):

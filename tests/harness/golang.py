@@ -1,33 +1,19 @@
-"""Go programs, and a Go server under load."""
+"""A Go server under load."""
 
 import contextlib
 import http.client
-import os
-import shutil
-import subprocess
 import threading
 
+from .compiler import build
 from .expect import expect_equal
-from .paths import BUILD, PROGRAMS
 from .process import PATIENCE, Process
-
-
-def build_go(source, *flags):
-    """Puts the program in the current folder. The variable GO names another toolchain."""
-    name = source.removesuffix(".go")
-    environment = {**os.environ, "GOCACHE": str(BUILD / "go-cache"), "GOFLAGS": "-buildvcs=false",
-                   "GOTOOLCHAIN": "local", "GOPATH": str(BUILD / "go-path"), "CGO_ENABLED": "0"}
-    go = shutil.which(os.environ.get("GO", "go"))
-    subprocess.run([go, "build", *flags, "-o", name, PROGRAMS / source], check=True,
-                   env=environment)
-    return f"./{name}"
 
 
 class BusyGoServer(Process):
     """programs/web.go, with clients that keep asking, and check each answer, until it ends."""
 
     def __init__(self, clients=2):
-        super().__init__(build_go("web.go"))
+        super().__init__(build("web.go", "go build"))
         self.port = int(self.read_line())
         self._faults = []
         for _ in range(clients):

@@ -58,11 +58,6 @@ func survive() {
 func quit() { runtime.Goexit() }
 
 //go:noinline
-func describe(name string, count int, share float64) (string, int) {
-	return name + "!", count + int(share)
-}
-
-//go:noinline
 func serve(requests chan int, replies chan int) {
 	for n := range requests {
 		replies <- leaf(n)
@@ -95,8 +90,6 @@ func main() {
 		survive()
 		survive()
 		together(1, quit)
-	case "values":
-		fmt.Println(describe("seven", 7, 2.5))
 	case "wait":
 		requests, replies := make(chan int), make(chan int)
 		go serve(requests, replies)

@@ -77,8 +77,6 @@ func main() {
 	t_structs(point{1, 2}, record{"n", 0.5, [1]uint8{9}})
 	// | main.t_stack(1, {2, 3}, "a", "b", "c", "d", 4) = (5, {1, 2, 3});
 	t_stack(1, [2]int16{2, 3}, "a", "b", "c", "d", 4)
-	// | main.t_unnamed(1, "s", 3, {}) = 3;
-	t_unnamed(1, "s", 3, struct{}{})
 	// | main.t_pointers(&main.table+8, NULL, ADDRESS, 1000) = &main.table+8;
 	t_pointers(&table[1], nil, make(chan int), time.Microsecond)
 	// | main.point.t_method({x=1, y=2}, 10) = 11;
@@ -87,6 +85,8 @@ func main() {
 	t_generic("g", 2)
 	// | main.(*box).t_put(&main.texts, "p");
 	texts.t_put("p")
+	// | main.t_unnamed(1, "s", 3, {}) = 3;
+	t_unnamed(1, "s", 3, struct{}{})
 	sink, _ = t_inlined(sink, 0, 1)
 	// | main.t_inlined(5, 0, 3) = (2, true);
 	outOfLine(5, 0, 3)
