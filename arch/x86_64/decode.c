@@ -11,10 +11,20 @@
 
 enum { VEX3 = 0xc4, VEX2 = 0xc5, EVEX = 0x62, XOP = 0x8f, MAP_0F38 = 0x38, MAP_0F3A = 0x3a };
 
+enum { ANSWER_BITS = 14 };
+
+/// What capstone has said of the instructions that start with some bytes.
+struct answer {
+	uint64_t start; ///< Those bytes, below their count.
+	uint16_t id;
+	uint8_t length;
+};
+
 struct decoder {
 	csh handle;
 	cs_insn *insn;
 	bool legacy;
+	struct answer answers[1 << ANSWER_BITS];
 };
 
 /// Where the parts of an instruction lie.
@@ -301,6 +311,28 @@ static void find_legacy_operand(struct insn *insn)
 		insn->target = (uint32_t)operand.displacement;
 }
 
+/// capstone is slow, and what follows the SIB byte changes neither the kind nor the length. So its
+/// answers are kept. The length is 0 if it knows no such instruction.
+static struct answer identify(struct decoder *decoder, const uint8_t *padded, struct shape shape)
+{
+	size_t count = shape.opcode_at + 1, left = INSN_MAX_SIZE;
+	if (shape.operand_at)
+		count += 1 + (padded[count] < 0xc0 && (padded[count] & 7) == X86_SP);
+	struct answer answer = { .start = (uint64_t)count << 56 };
+	memcpy(&answer.start, padded, MIN(count, 7));
+	struct answer *kept = &decoder->answers[answer.start * UINT64_C(0x9e3779b97f4a7c15) >>
+						(64 - ANSWER_BITS)];
+	if (kept->start == answer.start && count <= 7)
+		return *kept;
+	uint64_t address = 0;
+	if (cs_disasm_iter(decoder->handle, &padded, &left, &address, decoder->insn)) {
+		answer.id = (uint16_t)decoder->insn->id;
+		answer.length = (uint8_t)decoder->insn->size;
+		*kept = answer;
+	}
+	return answer;
+}
+
 bool x86_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
 		struct insn *out)
 {
@@ -310,11 +342,11 @@ bool x86_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint
 	struct shape shape = find_shape(padded, decoder->legacy);
 
 	unsigned id = X86_INS_INVALID;
-	size_t length = regular_size(padded, shape), left = size;
-	uint64_t at = address;
-	if (!length && cs_disasm_iter(decoder->handle, &bytes, &left, &at, decoder->insn)) {
-		id = decoder->insn->id;
-		length = decoder->insn->size;
+	size_t length = regular_size(padded, shape);
+	if (!length) {
+		struct answer answer = identify(decoder, padded, shape);
+		id = answer.id;
+		length = answer.length;
 	}
 	// capstone 4 takes a stray prefix, and UD0 and UD1 without their operands, as instructions.
 	size_t least = shape.operand_at ? shape.operand_at + operand_size(padded + shape.operand_at)

@@ -128,6 +128,7 @@ static void record_hit(struct thread *thread, struct site *site)
 bool hit_pass_site(struct thread *thread, struct site *site)
 {
 	struct probes *probes = &thread->space->probes;
+	probes->alone = thread->space->threads.count == 1;
 	if (site->unprepared)
 		prepare(thread, site);
 	if (site->roles)

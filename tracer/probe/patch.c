@@ -233,6 +233,10 @@ static bool overwrite(struct probes *probes, const struct patch *patch)
 	else if (patch->hop)
 		arch->fast->write_short_jump(jump, patch->start, patch->hop, false);
 	fill_with_traps(trap, bytes, patch->size);
+	if (probes->alone) {
+		memcpy(bytes, jump, size);
+		return probes_write(probes, patch->start, bytes, patch->replaced);
+	}
 	if (size)
 		memcpy(bytes + first, jump + first, size - first);
 	return write_trapped(probes, patch) &&

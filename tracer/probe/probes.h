@@ -118,6 +118,7 @@ struct probes {
 	struct memory memory;
 	struct remote remote;
 	struct journal_view journal;
+	bool alone;	///< No thread can run while the one in use is stopped.
 	bool fast;	///< Sites become jumps.
 	uint64_t clock; ///< As in struct helper_block. With one, every stub needs helper_record().
 	uint64_t directory; ///< Where the helper looks threads up, or 0 if a register tells it.
@@ -160,6 +161,7 @@ bool probes_fork(struct probes *probes, const struct probes *parent, struct memo
 static inline void probes_use_thread(struct probes *probes, struct tracee *tracee)
 {
 	probes->remote.tracee = tracee;
+	probes->alone = false;
 	if (tracee)
 		probes->memory.tid = tracee->tid;
 }
