@@ -90,6 +90,10 @@ func main() {
 		survive()
 		survive()
 		together(1, quit)
+		// The goroutine is still on its way out when it reports that it is done.
+		for runtime.NumGoroutine() > 1 {
+			runtime.Gosched()
+		}
 	case "wait":
 		requests, replies := make(chan int), make(chan int)
 		go serve(requests, replies)
