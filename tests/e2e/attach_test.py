@@ -3,12 +3,14 @@
 import os
 import random
 import signal
+import time
 from pathlib import Path
 
 from harness import cycles, procfs
 from harness.compiler import build
-from harness.expect import expect_counts, expect_equal, expect_part, expect_tree, expect_untouched
-from harness.marks import each, on, once
+from harness.expect import (expect_counts, expect_equal, expect_message, expect_part, expect_tree,
+                            expect_untouched)
+from harness.marks import each, needs_root, on, once
 from harness.process import Process, wait_until
 from harness.targets import Server, collatz_steps, start_responder
 from harness.tree import Tree
@@ -216,6 +218,35 @@ def test_parent_of_a_vfork_is_waited_for(tracer):
     expect_equal((target.ask(), target.read_line(), session.wait()), ("child", "parent", 0))
     expect_untouched(target.pid)
     expect_counts(tracer.replay(), {"answer": 1})
+
+
+def start_slow_birth():
+    target = Process(build("slow_birth.c", "gcc -O1 -pthread"))
+    expect_equal(target.read_line(), "held")
+    return target
+
+
+@needs_root
+def test_birth_that_began_before_the_attach_is_waited_for(tracer):
+    """The child is not born traced, so it would die at its first probe."""
+    target = start_slow_birth()
+    session = tracer.start_attach(target.pid)
+    wait_until(lambda: procfs.tracers(target.pid), "it is seized")
+    time.sleep(0.3)  # Any other thread that has not stopped is given up on by now.
+    target.tell()
+    session.wait_for_probes()
+    expect_equal([target.ask(), target.ask(), session.wait()], ["child", "parent", 0])
+
+
+@needs_root
+def test_birth_that_does_not_end_is_a_refusal(tracer):
+    target = start_slow_birth()
+    session = tracer.start_attach(target.pid)
+    wait_until(lambda: "waiting for thread" in session.err, "it gives up")
+    target.tell()
+    expect_equal(session.wait(), 125)
+    expect_message(session, "cannot attach", "try again")
+    expect_equal([target.ask(), target.ask()], ["child", "parent"])
 
 
 def stop(target):

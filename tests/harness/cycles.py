@@ -58,4 +58,6 @@ def run_cycle(tracer, target, ending, random):
     with target.checked():
         expect_untouched(target.pid)
     expect_equal(target.err, "")
+    if ending in (kill_while_tracing, kill_while_detaching):
+        tracer.view("info", status=0)
     session.close()

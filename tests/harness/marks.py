@@ -27,7 +27,7 @@ def on(*machines):
 
 
 def needs_root(function):
-    """For a test that takes two users. Anyone else sees it counted as skipped."""
+    """For a test that takes two users, or a privilege. Anyone else sees it counted as skipped."""
     function.needs_root = True
     return function
 

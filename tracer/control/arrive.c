@@ -176,6 +176,37 @@ static struct error *check_program(struct session *session)
 	return NULL;
 }
 
+/// A thread that may be making a child, or 0. One that began before it was seized makes a child
+/// that is not traced, which would die at its first probe unless a later look finds it.
+static int unfinished_parent(const struct space *space)
+{
+	VEC_EACH(thread, &space->threads) {
+		if (!task_of(*thread)->parked && family_may_be_growing(task_of(*thread)))
+			return (*thread)->tracee.tid;
+	}
+	return 0;
+}
+
+/// Handles stops until the arriving space, if there is one, is ready for another look.
+static struct error *wait_for_threads(struct session *session)
+{
+	const uint64_t birth_patience = 3 * NS_PER_S;
+	for (;;) {
+		if (!session_dispatch(session))
+			usleep(20);
+		const struct space *space = arriving_space(session);
+		if (space && !space_has_settled(space))
+			continue;
+		int parent = space ? unfinished_parent(space) : 0;
+		if (!parent)
+			return NULL;
+		if (space->deadline && now_ns() > space->deadline + birth_patience)
+			return error_new(
+				"cannot attach to %d: its thread %d has not stopped, and may be starting another; try again",
+				session->root, parent);
+	}
+}
+
 struct error *session_attach(struct session *session)
 {
 	TRY(check_program(session));
@@ -201,10 +232,7 @@ struct error *session_attach(struct session *session)
 			break;
 		if (space && !space->deadline)
 			space->deadline = now_ns() + STOP_PATIENCE;
-		do {
-			if (!session_dispatch(session))
-				usleep(20);
-		} while ((space = arriving_space(session)) && !space_has_settled(space));
+		TRY(wait_for_threads(session));
 	}
 	session->root_started = true;
 	return NULL;

@@ -20,6 +20,37 @@ static uint64_t apparent_flags(const struct tracee *parent, int child)
 	return vforks ? CLONE_VM | CLONE_VFORK : 0;
 }
 
+static uint64_t flags_of(const struct probes *probes, const struct syscall *call)
+{
+	switch (probes->arch->syscall_name(call->number)) {
+	case SYSCALL_VFORK:
+		return CLONE_VM | CLONE_VFORK;
+	case SYSCALL_CLONE:
+		return call->arguments[0];
+	case SYSCALL_CLONE3:
+		return memory_read_word(&probes->memory, call->arguments[0], 8);
+	default:
+		return 0;
+	}
+}
+
+static bool is_clone(enum syscall_name name)
+{
+	return name == SYSCALL_FORK || name == SYSCALL_VFORK || name == SYSCALL_CLONE ||
+	       name == SYSCALL_CLONE3;
+}
+
+bool family_may_be_growing(const struct task *task)
+{
+	const struct probes *probes = &task->thread.space->probes;
+	struct syscall call;
+	if (!procfs_call(task->thread.tracee.tid, &call))
+		return true;
+	// The parent of a vfork sleeps once its child is there to be found.
+	return is_clone(probes->arch->syscall_name(call.number)) &&
+	       !(flags_of(probes, &call) & CLONE_VFORK);
+}
+
 static uint64_t clone_flags(const struct task *parent, int child)
 {
 	const struct tracee *tracee = &parent->thread.tracee;
@@ -27,16 +58,7 @@ static uint64_t clone_flags(const struct task *parent, int child)
 	// The first argument's register may already hold a result, or -ENOSYS in its place.
 	if (tracee->arch->restarts_early && !procfs_first_argument(tracee->tid, &call.arguments[0]))
 		return apparent_flags(tracee, child);
-	switch (tracee->arch->syscall_name(call.number)) {
-	case SYSCALL_VFORK:
-		return CLONE_VM | CLONE_VFORK;
-	case SYSCALL_CLONE:
-		return call.arguments[0];
-	case SYSCALL_CLONE3:
-		return memory_read_word(&parent->thread.space->probes.memory, call.arguments[0], 8);
-	default:
-		return 0;
-	}
+	return flags_of(&parent->thread.space->probes, &call);
 }
 
 /// Gets the stop that a new child starts in. False if it has died.
@@ -141,9 +163,7 @@ void family_parent_dying(struct session *session, struct task *parent)
 	if (!parent->thread.space || !tracee_load_regs(tracee))
 		return;
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
-	enum syscall_name name = tracee->arch->syscall_name(call.number);
-	bool cloned = name == SYSCALL_FORK || name == SYSCALL_VFORK || name == SYSCALL_CLONE ||
-		      name == SYSCALL_CLONE3;
+	bool cloned = is_clone(tracee->arch->syscall_name(call.number));
 	struct thread_status status;
 	if (cloned && call.result > 0 && call.result != parent->last_child &&
 	    !(clone_flags(parent, (int)call.result) & CLONE_THREAD) &&

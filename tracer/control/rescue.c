@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define PATIENCE (500 * NS_PER_MS)
+/// For a thread that only waits for a processor, and may be about to report a trap.
+#define RUNNABLE_PATIENCE (10 * NS_PER_S)
 
 struct rescue {
 	struct journal *journal;
@@ -17,7 +19,7 @@ struct rescue {
 	bool seize;
 	struct journal_process *process;
 	struct memory memory;
-	size_t running, stopped;
+	size_t running, runnable;
 	bool actions_due;
 	bool replaced; ///< The process has run exec, so it has no probes.
 };
@@ -62,9 +64,10 @@ static void halt_thread(void *context, int tid)
 	if (kind == STOP_EXIT || (resting && tracee_has_queued_fault(tid))) {
 		tracee_resume(&tracee, RESUME_RUN, 0);
 		rescue->running++;
-	} else if (kind != STOP_GONE) {
-		rescue->stopped++;
-	} else if (procfs_status(tid, &status) && status.state != 'Z' && status.state != 'X') {
+		rescue->runnable++;
+	} else if (kind == STOP_GONE && procfs_status(tid, &status) && status.state != 'Z' &&
+		   status.state != 'X') {
+		rescue->runnable += status.state == 'R';
 		if (rescue->seize)
 			tracee_seize(tid, false);
 		tracee_interrupt(tid);
@@ -338,9 +341,11 @@ struct rescue_outcome rescue_all(struct journal *journal, bool seize)
 {
 	struct rescue rescue = { .journal = journal, .arch = arch_host(), .seize = seize };
 	// A second quiet pass catches the threads that were started during the first.
-	uint64_t deadline = now_ns() + PATIENCE;
-	for (int quiet_passes = 0; quiet_passes < 2 && now_ns() < deadline;) {
-		rescue.running = 0;
+	uint64_t start = now_ns();
+	for (int quiet_passes = 0;
+	     quiet_passes < 2 &&
+	     now_ns() < start + (rescue.runnable ? RUNNABLE_PATIENCE : PATIENCE);) {
+		rescue.running = rescue.runnable = 0;
 		reap();
 		each_thread(&rescue, halt_thread);
 		quiet_passes = rescue.running ? 0 : quiet_passes + 1;
@@ -353,7 +358,7 @@ struct rescue_outcome rescue_all(struct journal *journal, bool seize)
 	each_thread(&rescue, release_thread);
 
 	// The parent of a vfork stops only once its child has gone on.
-	deadline = now_ns() + PATIENCE;
+	uint64_t deadline = now_ns() + PATIENCE;
 	for (rescue.seize = false; rescue.running && now_ns() < deadline; usleep(10000))
 		each_thread(&rescue, release_thread);
 	return outcome;

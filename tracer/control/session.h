@@ -118,6 +118,9 @@ void task_at_rest(struct session *session, struct task *task);
 void family_cloned(struct session *session, struct task *parent, int tid);
 void family_executed(struct session *session, int tid);
 
+/// Whether a task that has yet to stop could be half-way through making a thread or a process.
+bool family_may_be_growing(const struct task *task);
+
 /// Takes in a child whose parent was killed before it could report it.
 void family_parent_dying(struct session *session, struct task *parent);
 

@@ -243,13 +243,22 @@ const struct arch *procfs_arch(int tid, const char **obstacle)
 	return NULL;
 }
 
+bool procfs_call(int tid, struct syscall *out)
+{
+	char text[256], *rest;
+	read_entry(tid, "syscall", text, sizeof(text));
+	long number = strtol(text, &rest, 10);
+	*out = (struct syscall){ .number = rest == text ? -1 : number,
+				 .arguments = { strtoull(rest, NULL, 16) } };
+	return !strstr(text, "running");
+}
+
 bool procfs_first_argument(int tid, uint64_t *out)
 {
-	char text[256];
-	read_entry(tid, "syscall", text, sizeof(text));
-	const char *space = strchr(text, ' ');
-	*out = space ? strtoull(space, NULL, 16) : 0;
-	return space && *text != '-';
+	struct syscall call;
+	bool found = procfs_call(tid, &call) && call.number >= 0;
+	*out = call.arguments[0];
+	return found;
 }
 
 /// The fields of `stat`, as proc(5) numbers them.
