@@ -1,6 +1,7 @@
 /// Asks of an ELF file everything that the tracer does, apart from what libdw reads.
 #include "fuzz.h"
 #include "symbols/image.h"
+#include "values/usdt.h"
 
 #include <string.h>
 
@@ -28,6 +29,18 @@ static void read_imports(struct image *image)
 	image_plt_ranges(image, &count);
 }
 
+static void read_probes(struct image *image)
+{
+	size_t count;
+	const struct usdt_probe *probes = image_usdt_probes(image, &count);
+	const struct convention *convention = convention_for(image_header(image)->machine, false);
+	for (size_t i = 0; i < count && convention; i++) {
+		SCOPED(signature) struct signature *signature = signature_new(8);
+		usdt_describe(convention, image, &probes[i], signature,
+			      &(struct call_placement){ 0 });
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	SCOPED(fd) int fd = file_holding(data, size);
@@ -37,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	read_functions(image);
 	read_imports(image);
+	read_probes(image);
 	image_lookup(image, "main");
 	image_unwind_table(image, &(struct unwind_table){ 0 });
 	return 0;

@@ -1,7 +1,10 @@
-/// Reads one text as each kind of option value, and as a pattern.
+/// Reads one text as each kind of option value, as a pattern, and as a Go name.
 #include "cli/option_values.h"
 #include "fuzz.h"
 #include "output/line.h"
+#include "symbols/demangle.h"
+#include "trace/trigger.h"
+#include "values/spec.h"
 
 #include <ctype.h>
 
@@ -19,6 +22,27 @@ static void read_values(const char *text)
 	if (accepted(parse_choice("-f", text, line_field_names, &choice)))
 		assert(line_field_names[choice]);
 	accepted(parse_fields("-f", text, line_field_names, &fields));
+	accepted(parse_size("--last", text, &number));
+	accepted(parse_percentage("--max-overhead", text, &(double){ 0 }));
+	int signal;
+	if (accepted(parse_signal("--signal", text, &signal)))
+		assert(signal >= 1 && signal <= 64);
+}
+
+static void read_trigger(const char *text)
+{
+	struct trigger trigger;
+	if (accepted(trigger_parse("-T", text, 0, &trigger)))
+		free(trigger.pattern);
+}
+
+static void read_specification(const char *text, const struct spec_target *target)
+{
+	for (int is_result = 0; is_result < 2; is_result++) {
+		struct value_spec spec = { 0 };
+		accepted(value_spec_parse(text, is_result, target, &spec));
+		value_spec_deinit(&spec);
+	}
 }
 
 static void match(const char *text, enum match_style style)
@@ -60,6 +84,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	SCOPED(heap) char *text = text_copy_n((const char *)data, size);
 	read_values(text);
+	read_trigger(text);
+	read_specification(text, &(struct spec_target){ &x86_64_convention, DIALECT_C, 0 });
+	read_specification(text, &(struct spec_target){ &arm_convention, DIALECT_C, 0 });
+	read_specification(text, &(struct spec_target){ &aarch64_convention, DIALECT_GO, 19 });
+	// The other languages' names go to libiberty.
+	if (*text != '_')
+		free(demangle(text, DEMANGLE_SIMPLE));
 	if (is_cheap_regex(text))
 		match(text, MATCH_REGEX);
 	match(text, MATCH_GLOB);

@@ -78,7 +78,7 @@ static void set_up(void)
 				     &(struct writer_options){ 0 }, &engine.writer)) &&
 		!memory_open(&memory, getpid());
 	assert(ready);
-	space = space_new(&engine, memory);
+	space = space_new(&engine, arch_host(), memory);
 	space->probes.fast = true;
 	space->known = (uintptr_t)mmap(NULL, DESCRIPTORS_START + DESCRIPTORS_SIZE, PROT_READ,
 				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,7 +1,9 @@
-/// Reads a trace file, and walks and prints it.
+/// Reads a trace file or an Android method trace, and walks, prints and exports it.
 #include "fuzz.h"
+#include "output/dump/dump.h"
 #include "output/info.h"
 #include "output/replay.h"
+#include "trace/dmtrace.h"
 
 #include <fcntl.h>
 
@@ -59,17 +61,39 @@ static void print(struct reader *reader)
 	info_print(reader, &sink);
 }
 
+static void export(struct reader *reader, const struct dump_format *format)
+{
+	const struct walk_options all = { 0 };
+	SCOPED(walker) struct walker *walker = NULL;
+	if (!accepted(walker_new(reader, &all, format->walk_mode, &walker)))
+		return;
+
+	SCOPED(fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	SCOPED(sink) struct sink sink = { .fd = nowhere };
+	accepted(format->run(&(struct dump_job){ .reader = reader,
+						 .walk = &all,
+						 .walker = walker,
+						 .options.sample_time = 1000,
+						 .sink = &sink }));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	SCOPED(heap) uint8_t *bytes = mem_copy(data, size);
 	reseal(bytes, size);
 
 	SCOPED(fd) int fd = file_holding(bytes, size);
+	SCOPED(fd) int imported = dmtrace_is_one(fd) ? file_holding(bytes, 0) : -1;
+	if (imported >= 0 &&
+	    !accepted(dmtrace_import(fd, "input", imported, &(struct warner){ 0 })))
+		return 0;
 	SCOPED(reader) struct reader *reader = NULL;
-	if (!accepted(reader_open(fd, "input", &(struct reader_options){ 0 }, &reader)))
+	if (!accepted(reader_open(imported < 0 ? fd : imported, "input",
+				  &(struct reader_options){ 0 }, &reader)))
 		return 0;
 	check_balance(reader, &(struct walk_options){ 0 });
 	check_balance(reader, &(struct walk_options){ .filter.depth = 3, .min_duration = 500 });
 	print(reader);
+	export(reader, &dump_formats[size % DUMP_FORMAT_COUNT]);
 	return 0;
 }
