@@ -1,9 +1,10 @@
-"""--limit-calls and --max-overhead."""
+"""Probes that are taken out: by --limit-calls, by --max-overhead, and while they are hidden."""
 
 from harness import procfs
 from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_message, expect_untouched
 from harness.process import Process, wait_until
+from harness.tree import outline
 
 
 def muted(tracer):
@@ -65,6 +66,18 @@ def test_bare_attach_has_a_budget_and_says_so(tracer):
     session.detach()
     expect_message(session, "20%", "--max-overhead")
     assert "hot" in muted(tracer)
+
+
+def test_hidden_probes_are_lifted_until_they_could_show(tracer):
+    target = start_busy()
+    session = tracer.attach(target.pid, "--no-libcall -F cold")
+    for _ in range(3):
+        wait_until(lambda: is_restored(target, tracer, "hot"), "the hot probes are gone")
+        expect_equal(target.ask(), "busy")
+    session.detach()
+    expect_untouched(target.pid)
+    expect_equal([outline(call.children) for call in tracer.replay().find("cold")],
+                 ["dispatch { hot }"] * 3)
 
 
 def test_attach_with_a_filter_has_no_budget(tracer):

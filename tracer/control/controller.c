@@ -157,7 +157,7 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 	read_requests(controller);
 	check_signal_request(controller, now);
 	waits_end(session, now);
-	muting_chores(&session->engine);
+	engine_chores(&session->engine);
 	controller->saw_waits = kernel_catch_up(&session->engine);
 	if (now >= controller->next_flush) {
 		engine_flush(&session->engine);

@@ -4,6 +4,7 @@
 #include "engine/fast.h"
 #include "engine/goroutines.h"
 #include "engine/known.h"
+#include "engine/lifting.h"
 #include "probe/modules.h"
 
 /// A thread can be held up between reading the clock and publishing its record.
@@ -21,6 +22,12 @@ void engine_flush(struct engine *engine)
 	fast_drain_all(engine);
 	engine->floor = time;
 	writer_sync(engine->writer, time);
+}
+
+void engine_chores(struct engine *engine)
+{
+	muting_chores(engine);
+	lifting_chores(engine);
 }
 
 void engine_warn_unmatched(struct engine *engine)

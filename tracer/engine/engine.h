@@ -96,6 +96,14 @@ struct hit {
 	struct values captured;
 };
 
+/// How far the lifting of a lone thread's patches has come.
+struct lifting {
+	uint32_t head;	 ///< Of its ring, at the last look.
+	uint64_t ran;	 ///< Its time on a processor when it went quiet or was last sampled, or 0.
+	bool active;	 ///< Its ring looks full.
+	uint8_t samples; ///< Events still to stop at.
+};
+
 struct thread {
 	struct tracee tracee;
 	struct space *space;
@@ -126,6 +134,7 @@ struct thread {
 	uint32_t head_at_retirement;
 	bool draining;
 	bool shown; ///< A call of its has been shown since it was last drained.
+	struct lifting lifting;
 	size_t hidden_depth;
 	uint64_t hidden_records; ///< In a row, at that depth.
 };
@@ -135,6 +144,9 @@ void engine_init(struct engine *engine, struct engine_options options);
 
 /// Writes out every event up to about now.
 void engine_flush(struct engine *engine);
+
+/// Call every few milliseconds.
+void engine_chores(struct engine *engine);
 
 /// Warns of each pattern that has matched nothing.
 void engine_warn_unmatched(struct engine *engine);

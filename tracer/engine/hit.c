@@ -3,6 +3,7 @@
 #include "engine/capturing.h"
 #include "engine/evacuate.h"
 #include "engine/known.h"
+#include "engine/lifting.h"
 #include "engine/quiet.h"
 #include "engine/thread.h"
 #include "engine/trap.h"
@@ -73,29 +74,6 @@ static void prepare(struct thread *thread, struct site *site)
 		patch_refresh(probes, patch);
 }
 
-/// Whether no thread could show, or be changed by, anything that the site reports.
-static bool is_idle(const struct space *space, const struct site *site)
-{
-	unsigned liftable = ROLES_CALL;
-	if (!inventory_awaits_unnamed(space->probes.inventory))
-		liftable |= ROLE_INDIRECT | ROLE_CALLBACK;
-	bool marked = ((site->roles & ROLE_ENTRY) && site->function->callee.marks) ||
-		      (site->import && site->import->callee.marks);
-	return !(site->roles & ~liftable) && !(marked ? space->alert_threads : space->open_threads);
-}
-
-/// Takes out a breakpoint that costs stops and shows nothing.
-static void economise(struct space *space, struct site *site, bool returned)
-{
-	// A search for frames is costly on a deep stack, so it is made less and less often.
-	site->misses = returned ? 0 : (uint8_t)(site->misses + 1);
-	bool due = site->misses > 1 && !(site->misses & (site->misses - 1));
-	if ((site->roles & ROLE_RETURN) && due && !space_awaits(space, site->address))
-		site->roles &= ~ROLE_RETURN;
-	if (site->roles && !space->open_threads && is_idle(space, site))
-		site_lift(&space->probes, site);
-}
-
 static void record_hit(struct thread *thread, struct site *site)
 {
 	struct space *space = thread->space;
@@ -118,11 +96,9 @@ static void record_hit(struct thread *thread, struct site *site)
 	bool ends = site->roles & ROLE_TASK_END;
 	thread_depart(caller, site, site->roles, sp, return_address, watch_return);
 	muting_note_hit(thread, site, returned);
-	if (space->probes.fast)
-		return;
-	if (!ends)
+	if (!space->probes.fast && !ends)
 		thread_update_interest(caller);
-	economise(space, site, returned);
+	lifting_note_hit(thread, site, returned);
 }
 
 bool hit_pass_site(struct thread *thread, struct site *site)
@@ -134,7 +110,8 @@ bool hit_pass_site(struct thread *thread, struct site *site)
 	if (site->roles)
 		planner_promote(probes, site);
 	// A call is not shown unless its function can stay probed.
-	bool wanted = thread->open || !is_idle(thread->space, site) || (site->roles & ROLE_RETURN);
+	bool wanted = thread->open || !lifting_is_idle(thread->space, site) ||
+		      (site->roles & ROLE_RETURN);
 	if (site->roles && (probes->fast || wanted))
 		site_make_passable(probes, site);
 	if (site->roles && !(site->conditional && trap_is_skipped(thread, site)))

@@ -261,7 +261,8 @@ static struct busiest end_period(struct engine *engine, uint64_t now)
 		VEC_EACH(slot, &(*space)->threads) {
 			struct thread *thread = *slot;
 			struct thread_load *load = &thread->load;
-			uint64_t delayed = load->hits ? procfs_run_delay(thread->tracee.tid) : 0;
+			uint64_t delayed =
+				load->hits ? procfs_times(thread->tracee.tid).delayed : 0;
 			if (load->hits > most) {
 				most = load->hits;
 				busiest.stopped =
@@ -298,6 +299,12 @@ static void judge(struct engine *engine, uint64_t now)
 		}
 	}
 
+	// So small a cost is judged over a longer time, of which the machine's hiccups are less.
+	if (bill.cost < muting->max_overhead * MUTING_INTERVAL && period < 10 * MUTING_INTERVAL) {
+		VEC_FREE(&bill.candidates);
+		return;
+	}
+
 	// The program gets on only in the time that is left to it, and would have made these calls
 	// in that time. Aiming at half the budget leaves room for what the estimates miss.
 	struct busiest busiest = end_period(engine, now);
@@ -320,6 +327,9 @@ void muting_chores(struct engine *engine)
 	}
 	if (!muting->judged_at)
 		end_period(engine, now);
-	else if (muting->max_overhead > 0 && now - muting->judged_at >= MUTING_INTERVAL)
-		judge(engine, now);
+	if (muting->max_overhead <= 0 ||
+	    now - MAX(muting->judged_at, muting->billed_at) < MUTING_INTERVAL)
+		return;
+	muting->billed_at = now;
+	judge(engine, now);
 }

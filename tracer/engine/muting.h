@@ -14,7 +14,7 @@ struct muting {
 	uint64_t limit_calls; ///< 0 for no limit.
 	double max_overhead;  ///< A share of the target's time, or 0 for no limit.
 	VEC(struct function *) muted;
-	uint64_t judged_at, stops_then, stopped_then;
+	uint64_t billed_at, judged_at, stops_then, stopped_then;
 };
 
 /// What a thread has done since the cost was last judged.

@@ -2,6 +2,7 @@
 
 #include "engine/fast.h"
 #include "engine/goroutines.h"
+#include "engine/lifting.h"
 #include "engine/quiet.h"
 #include "probe/explore.h"
 #include "probe/modules.h"
@@ -123,6 +124,8 @@ void threads_switch_tracing(struct engine *engine, bool on)
 			switch_tracing(*thread, on);
 		MAP_EACH(slot, &(*space)->go.running)
 			switch_tracing(map_slot_pointer(slot), on);
+		if (on && (*space)->phase != SPACE_RESTORED)
+			sites_restore_lifted(&(*space)->probes);
 	}
 	quiet_end_all(engine);
 }
@@ -211,6 +214,7 @@ void thread_resuming(struct thread *thread)
 	thread->stopped_at = thread->now.time;
 	thread->clock_at_resume = space->probes.journal.clock;
 	quiet_update(thread);
+	lifting_note_resuming(thread);
 	kernel_resuming(thread);
 	muting_note_resuming(thread);
 	probes_use_thread(&space->probes, NULL);

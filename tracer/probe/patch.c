@@ -342,16 +342,33 @@ static bool branches_into_patch(const struct probes *probes, const struct patch 
 	return false;
 }
 
-void patch_refresh(struct probes *probes, struct patch *patch)
+static bool serves_others(const struct probes *probes, const struct patch *patch)
 {
-	recopy(probes, patch);
-	refresh_branches_into(probes, patch);
-	bool needed =
-		has_roles(probes, patch) || patch->hosts || branches_into_patch(probes, patch);
+	return patch->hosts || branches_into_patch(probes, patch);
+}
+
+bool patch_lift(struct probes *probes, struct patch *patch)
+{
+	if (patch->dormant || serves_others(probes, patch))
+		return false;
+	patch->dormant = uncover(probes, patch);
+	return patch->dormant;
+}
+
+void patch_restore(struct probes *probes, struct patch *patch)
+{
+	bool needed = has_roles(probes, patch) || serves_others(probes, patch);
 	if (needed && patch->dormant)
 		patch->dormant = !overwrite(probes, patch);
 	else if (!needed && !patch->dormant)
 		patch->dormant = uncover(probes, patch);
+}
+
+void patch_refresh(struct probes *probes, struct patch *patch)
+{
+	recopy(probes, patch);
+	refresh_branches_into(probes, patch);
+	patch_restore(probes, patch);
 }
 
 void patches_forget(struct probes *probes, struct range range)

@@ -37,6 +37,13 @@ bool patch_install(struct probes *probes, const struct run *run, uint64_t hop);
 /// While no site in it has a role, the program's own bytes run.
 void patch_refresh(struct probes *probes, struct patch *patch);
 
+/// Lets the program's own bytes run until patch_restore(). False if they do already, or if another
+/// patch relies on this one.
+bool patch_lift(struct probes *probes, struct patch *patch);
+
+/// Puts the jump in if the patch is of use, and takes it out if not.
+void patch_restore(struct probes *probes, struct patch *patch);
+
 void patches_forget(struct probes *probes, struct range range);
 
 /// The tag with which `site`'s stub makes a record of `kind`.

@@ -104,7 +104,7 @@ struct patch {
 	/// How much is overwritten. What an IT guards stays, for a thread that is in its block.
 	uint8_t replaced;
 	bool hosts;   ///< Another patch's hop lies in it.
-	bool dormant; ///< No site in it has a role, so the program's bytes are back.
+	bool dormant; ///< It has no role to play, so the program's bytes are back.
 	uint8_t offsets[PATCH_MAX_INSNS];
 	uint16_t before[PATCH_MAX_INSNS], after[PATCH_MAX_INSNS]; ///< Each probe, in the copy.
 };

@@ -141,7 +141,8 @@ void sites_arm_new(struct probes *probes, const uint32_t *ids, size_t count)
 
 void site_lift(struct probes *probes, struct site *site)
 {
-	if (!site->armed)
+	struct patch *patch = patch_covering(probes, site->address);
+	if (patch ? !patch_lift(probes, patch) : !site->armed)
 		return;
 	site_disarm(probes, site);
 	VEC_PUSH(&probes->lifted, site->id);
@@ -149,6 +150,11 @@ void site_lift(struct probes *probes, struct site *site)
 
 void sites_restore_lifted(struct probes *probes)
 {
+	VEC_EACH(id, &probes->lifted) {
+		struct patch *patch = patch_covering(probes, site_by_id(probes, *id)->address);
+		if (patch)
+			patch_restore(probes, patch);
+	}
 	sites_arm_new(probes, probes->lifted.items, probes->lifted.count);
 	probes->lifted.count = 0;
 }

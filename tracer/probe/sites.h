@@ -28,7 +28,7 @@ void sites_arm_new(struct probes *probes, const uint32_t *ids, size_t count);
 /// Takes a breakpoint out until site_add_roles() is called for it again.
 void site_disarm(struct probes *probes, struct site *site);
 
-/// Takes a breakpoint out until sites_restore_lifted().
+/// Takes a breakpoint or a patch out until sites_restore_lifted().
 void site_lift(struct probes *probes, struct site *site);
 void sites_restore_lifted(struct probes *probes);
 

@@ -187,12 +187,13 @@ static bool shares_namespace(int tid, const char *entry)
 	return theirs >= 0 && !fstat(theirs, &a) && !stat(ours, &b) && a.st_ino == b.st_ino;
 }
 
-uint64_t procfs_run_delay(int tid)
+struct thread_times procfs_times(int tid)
 {
 	char text[80];
 	read_entry(tid, "schedstat", text, sizeof(text));
-	const char *second = strchr(text, ' ');
-	return second ? strtoull(second, NULL, 10) : 0;
+	char *rest;
+	uint64_t ran = strtoull(text, &rest, 10);
+	return (struct thread_times){ ran, strtoull(rest, NULL, 10) };
 }
 
 bool procfs_shares_our_mounts(int tid)

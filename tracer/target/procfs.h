@@ -52,8 +52,12 @@ bool procfs_first_argument(int tid, uint64_t *out);
 /// The soft limit on the stack of the first thread.
 uint64_t procfs_stack_limit(int pid);
 
-/// How long the thread has waited for a processor in its life, or 0 if the kernel does not count.
-uint64_t procfs_run_delay(int tid);
+/// How long a thread has had a processor, and waited for one. Both 0 if the kernel does not count.
+struct thread_times {
+	uint64_t ran, delayed;
+};
+
+struct thread_times procfs_times(int tid);
 
 bool procfs_shares_our_mounts(int tid);
 bool procfs_shares_our_clock(int tid);

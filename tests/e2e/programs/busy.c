@@ -11,17 +11,18 @@ OPAQUE void hot(void)
 	total++;
 }
 
-OPAQUE void cold(void)
-{
-	if (!next_line())
-		exit(0);
-	SAY("%s\n", total ? "busy" : "idle");
-}
-
 OPAQUE void dispatch(void (*function)(void))
 {
 	function();
 	total += 2;
+}
+
+OPAQUE void cold(void)
+{
+	if (!next_line())
+		exit(0);
+	dispatch(hot);
+	SAY("%s\n", total ? "busy" : "idle");
 }
 
 int main(void)
