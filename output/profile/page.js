@@ -11,7 +11,7 @@
   }
 
   function duration(ns) {
-    const units = [[3600e9, "h"], [60e9, "m"], [1e9, "s"], [1e6, "ms"], [1e3, "us"]];
+    const units = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "us"]];
     const [size, unit] = units.find(([least]) => ns >= least) || units[units.length - 1];
     return `${(Math.floor(ns / (size / 1000)) / 1000).toFixed(3)} ${unit}`;
   }
@@ -187,6 +187,12 @@
   function drawFigures() {
     const figures = [["Time in all threads", duration(data.total)], ["Calls", count(sum(data.threads, (thread) => thread[4]))],
       ["Functions", count(methods.length - 1)], ["Threads", count(data.threads.length)]];
+    const waited = sum(data.threads, (thread) => thread[5]);
+    if (waited) figures.splice(1, 0, ["On a CPU", duration(Math.max(data.total - waited, 0))]);
+    if (waited > data.total / 2) {
+      document.getElementById("figures").after(element("p", {},
+        "Most of this time is waiting. Make the page with ", element("code", {}, "--on-cpu"), " to see only the work."));
+    }
     if (data.lost) figures.push(["Lost events", count(data.lost)]);
     document.getElementById("figures").append(...figures.map(([title, value]) => (
       element("div", {}, element("dt", {}, title), element("dd", {}, value)))));
@@ -296,6 +302,7 @@
       for (let time = Math.ceil(this.from / step) * step; time < this.to; time += step) {
         const x = (time - this.from) * scale;
         context.fillRect(x, 4, 1, 16);
+        if (x > this.axis.clientWidth - 70) continue;
         context.fillText(origin && time > origin ? `+${duration(time - origin)}` : duration(time), x + 4, 14);
       }
     }

@@ -192,6 +192,16 @@ static void fold_below(struct tui *tui, uint32_t top, bool folded, bool all)
 	pane_show(pane, top);
 }
 
+/// Leaves room below the cursor, where the way goes on.
+static void go_to_longest_child(struct tui *tui, uint32_t node)
+{
+	struct pane *pane = tui->pane;
+	size_t lowest = screen_pane_height(tui->screen) * 2 / 3;
+	unfold(tui, node);
+	pane_show(pane, pane_longest_child(pane, node));
+	pane->top = MAX(pane->top, pane->cursor - MIN(pane->cursor, lowest));
+}
+
 static void switch_to(struct tui *tui, enum pane_kind kind)
 {
 	if (tui->pane->kind != kind)
@@ -361,8 +371,7 @@ static void take_key(struct tui *tui, int key)
 		fold_below(tui, node, key == 'c' || key == 'C', key == 'C' || key == 'E');
 		break;
 	case 'l':
-		unfold(tui, node);
-		pane_show(tui->pane, pane_longest_child(tui->pane, node));
+		go_to_longest_child(tui, node);
 		break;
 	case 's':
 		if ((order = content_sort(&tui->content, tui->pane)))

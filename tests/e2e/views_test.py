@@ -114,6 +114,17 @@ def test_events_show_inside_the_calls_that_had_them(tracer):
 
 
 @once
+def test_on_cpu_leaves_waits_out_of_every_duration(tracer):
+    store(EVENTFUL)
+    expect_equal({row["function"]: row["total_ns"] for row in rows(tracer, "--on-cpu --tid 5")},
+                 {"main": 3000, "sys_read": 2000, "usdt:done": 0, "f": 0, "main.(*T).run": 9000})
+    expect_equal(show(tracer, "dump --flame-graph --on-cpu -t 3us -r ~50us"), "main 3000\n")
+    expect_refusal(tracer.view("report --on-cpu --raw-time"), 2, "--raw-time")
+    store(SAMPLE)
+    expect_message(tracer.view("report --on-cpu", status=0), "no scheduler events")
+
+
+@once
 def test_replay_parts_threads_and_the_ends_of_a_call(tracer):
     store("#1 a{ +1 #2/1 b:1 +1 #1 }")
     expect_equal(show(tracer, "replay -f none --task-newline"), "a();\n\nb();\n")

@@ -17,6 +17,7 @@ enum {
 	KEY_TRACE,
 	KEY_RAW_TIME,
 	KEY_TID,
+	KEY_ON_CPU,
 	KEY_DEMANGLE,
 	KEY_WITH_SYMS,
 	KEY_COLOR,
@@ -186,6 +187,10 @@ static struct error *take_range(struct invocation *invocation, void *target, int
 	struct walk_options *options = target;
 	if (key == KEY_TID)
 		return add_tids(invocation, options, value);
+	if (key == KEY_ON_CPU) {
+		options->on_cpu = options->no_sched = true;
+		return NULL;
+	}
 	return parse_time_range("-r", value, &options->from, &options->to);
 }
 
@@ -193,6 +198,7 @@ static const struct argp_option range_options[] = {
 	{ "tid", KEY_TID, "TID[,TID...]", 0, "Only these threads", 0 },
 	{ "time-range", 'r', "FROM~TO", 0,
 	  "Only this time: since the start, as in 10ms~12ms, or timestamps", 0 },
+	{ "on-cpu", KEY_ON_CPU, NULL, 0, "Leave waits out of all durations", 0 },
 	{ 0 },
 };
 
@@ -362,6 +368,10 @@ bool parse_view_command(struct invocation *invocation, const struct syntax *synt
 {
 	if (!parse_command(invocation, syntax, status))
 		return false;
-	*status = message_fail(check_patterns(&view->walk), STATUS_USAGE);
+	struct error *error =
+		view->walk.on_cpu && view->walk.raw_time
+			? error_new("--on-cpu and --raw-time ask for different clocks")
+			: check_patterns(&view->walk);
+	*status = message_fail(error, STATUS_USAGE);
 	return *status == STATUS_OK;
 }

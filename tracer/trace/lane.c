@@ -6,7 +6,7 @@ bool lane_can_seek(const struct lane_rules *rules)
 {
 	// A chunk carries the stack, but neither its arguments nor the calls that have returned.
 	return filter_follows_stack(&rules->filter) && !rules->filter.has_conditions &&
-	       !(rules->filter.actions & ACTION_FINISH);
+	       !(rules->filter.actions & ACTION_FINISH) && !rules->options->on_cpu;
 }
 
 void lane_init(struct lane *lane, struct lane_rules *rules, struct reader *reader,
@@ -226,10 +226,26 @@ static void apply_triggers(struct lane *lane, struct trace_event event, struct v
 	apply_gate(lane, &event, values, terms);
 }
 
+static void count_waits_as_stops(struct lane *lane, struct event_queue *queue, size_t first)
+{
+	for (size_t i = first; i < queue->events.count; i++) {
+		struct trace_event *event = &queue->events.items[i];
+		uint64_t clock = moment_clock(event->moment, false);
+		lane->waited += lane->is_waiting ? clock - lane->last_clock : 0;
+		lane->last_clock = clock;
+		event->moment.stopped += lane->waited;
+		if (event->kind != EVENT_NOTE)
+			lane->is_waiting = event->kind == EVENT_ENTER &&
+					   lane->rules->functions.items[event->number].is_wait;
+	}
+}
+
 /// Takes what was decoded into `queue`, from `first` on, through the later stages.
 static void sift(struct lane *lane, struct event_queue *queue, size_t first)
 {
 	struct lane_rules *rules = lane->rules;
+	if (rules->options->on_cpu)
+		count_waits_as_stops(lane, queue, first);
 	if (rules->filtering && !rules->elaborate)
 		apply_filter(lane, queue, first);
 	if (queue == &lane->ready) {
@@ -250,7 +266,8 @@ static void sift(struct lane *lane, struct event_queue *queue, size_t first)
 	// The filter may hide all that follows, which is no reason to read it.
 	if (!lane->finished && lane->decoder.now.time > lane->to &&
 	    gate_oldest(&lane->gate) > lane->to)
-		leave_range(lane, lane->decoder.now);
+		leave_range(lane, (struct moment){ lane->decoder.now.time,
+						   lane->decoder.now.stopped + lane->waited });
 }
 
 static struct event_queue *decoding_queue(struct lane *lane)

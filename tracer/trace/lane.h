@@ -61,6 +61,10 @@ struct lane {
 	size_t range_depth;
 	struct moment previous;
 	uint64_t stopped; ///< At the last event that the filter has seen.
+
+	// For --on-cpu:
+	bool is_waiting;
+	uint64_t last_clock, waited;
 };
 
 /// Whether a lane can start at any chunk that carries its stack.

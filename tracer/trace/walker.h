@@ -20,6 +20,7 @@ struct walk_options {
 	uint64_t min_duration;
 	struct time_bound from, to; ///< Frames that cross an end are cut there.
 	bool no_libcall, no_event, no_sched, raw_time;
+	bool on_cpu; ///< Waits count as time stopped. It needs `no_sched`, and no `raw_time`.
 };
 
 enum walk_mode {
