@@ -1,4 +1,4 @@
-# The sample programs, built with no flag that a tracer might want.
+# The sample programs, built with no flag for tracing. -g gives `ptr-trace -a` their types.
 
 SAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard samples/*.c))
 
@@ -7,7 +7,7 @@ samples: $(SAMPLES)
 
 $(SAMPLES): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -pthread $(WARNINGS) $< -o $@
+	$(CC) -std=gnu11 -g -pthread $(WARNINGS) $< -o $@
 
 demo: all samples
 	$(BUILD)/ptr-trace $(BUILD)/samples/calc '2*(3+4)'

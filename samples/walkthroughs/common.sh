@@ -27,12 +27,3 @@ expect() {
 		grep -qE -- "$pattern" shown || fail "no line above matches '$pattern'"
 	done
 }
-
-# Fails unless the last output shows a wait. A system that forbids perf events records none.
-expect_waits() {
-	if ptr-trace info | grep -q '^# scheduler events *: not'; then
-		echo "(This system gives no scheduler events, so waits are not checked.)"
-	else
-		expect 'linux:schedule'
-	fi
-}
