@@ -7,6 +7,7 @@
 
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))

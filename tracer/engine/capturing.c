@@ -207,12 +207,10 @@ static struct values capture_now(struct thread *thread, const struct capture_pla
 	return (struct values){ bytes, capture_run(plan, &source, bytes) };
 }
 
-static struct values find_captured(const struct thread *thread, const struct capture_plan *plan)
+static inline struct values find_captured(const struct space *space, uint32_t id,
+					  struct values rest, const struct capture_plan *plan)
 {
-	const struct space *space = thread->space;
-	uint32_t id = thread->event.site->id;
 	size_t count = id < space->site_plans.count ? space->site_plans.items[id].count : 0;
-	struct values rest = thread->event.captured;
 	for (size_t i = 0; i < count && rest.size >= sizeof(uint16_t); i++) {
 		uint16_t size;
 		memcpy(&size, rest.bytes, sizeof(size));
@@ -226,13 +224,18 @@ static struct values find_captured(const struct thread *thread, const struct cap
 	return (struct values){ 0 };
 }
 
-static struct values capture(struct thread *thread, const struct recording *recording,
-			     enum value_side side, const struct capture_plan *plan)
+ALWAYS_INLINE struct values capture(struct thread *thread, struct hit hit,
+				    const struct function *function, enum value_side side)
 {
+	const struct recording *recording = function->recording;
+	const struct capture_plan *plan = side == VALUES_RESULT
+						  ? recording->exit
+						  : entry_plan(thread->space, function, hit.site);
 	if (!plan)
 		return (struct values){ 0 };
 	struct values values =
-		thread->event.is_live ? capture_now(thread, plan) : find_captured(thread, plan);
+		hit.is_live ? capture_now(thread, plan)
+			    : find_captured(thread->space, hit.site->id, hit.captured, plan);
 	struct space *space = thread->space;
 	const struct signature *signature = recording->signature;
 	int pid = thread->tracee.pid;
@@ -245,11 +248,18 @@ static struct values capture(struct thread *thread, const struct recording *reco
 
 struct values capturing_arguments(struct thread *thread, const struct function *function)
 {
-	return capture(thread, function->recording, VALUES_ARGUMENTS,
-		       entry_plan(thread->space, function, thread->event.site));
+	return capture(thread, thread->event, function, VALUES_ARGUMENTS);
 }
 
 struct values capturing_result(struct thread *thread, const struct function *function)
 {
-	return capture(thread, function->recording, VALUES_RESULT, function->recording->exit);
+	return capture(thread, thread->event, function, VALUES_RESULT);
+}
+
+struct values capturing_recorded(struct thread *thread, const struct site *site,
+				 const struct function *function, bool is_result,
+				 struct values captured)
+{
+	return capture(thread, (struct hit){ .site = site, .captured = captured }, function,
+		       is_result ? VALUES_RESULT : VALUES_ARGUMENTS);
 }

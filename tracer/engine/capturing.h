@@ -27,3 +27,8 @@ bool capturing_needs_own_returns(const struct space *space, const struct site *s
 /// For the event in hand, and a function that has a recording. Valid until the next call.
 struct values capturing_arguments(struct thread *thread, const struct function *function);
 struct values capturing_result(struct thread *thread, const struct function *function);
+
+/// The same for a record from the ring, which need not be the event in hand.
+struct values capturing_recorded(struct thread *thread, const struct site *site,
+				 const struct function *function, bool is_result,
+				 struct values captured);

@@ -2,6 +2,7 @@
 #include "engine/fast.h"
 #include "engine/goroutines.h"
 #include "engine/quiet.h"
+#include "engine/sprint.h"
 #include "engine/thread.h"
 #include "probe/explore.h"
 #include "probe/sites.h"
@@ -38,33 +39,6 @@ static void apply(struct thread *carrier, struct site *site, const struct record
 	thread_depart(thread, site, roles, record->sp, record->return_address,
 		      record->unwatched ? judge_unwatched : judge_watched);
 	muting_note_hit(carrier, site, returned);
-}
-
-/// Takes the common records, a shown call straight from the top frame and its return, with no
-/// callback. False leaves the record to apply().
-static inline bool apply_quickly(struct thread *thread, const struct site *site,
-				 const struct record *record)
-{
-	if (site->roles == ROLE_RETURN) {
-		const struct callee *callee =
-			matcher_try_return(&thread->matcher, site->address, record->sp);
-		if (!callee)
-			return false;
-		thread->event = (struct hit){ .site = site, .captured = record->captured };
-		thread_write_return(thread, function_of(callee));
-		return true;
-	}
-	const struct function *function = site->roles == ROLE_ENTRY	     ? site->function
-					  : site->roles == ROLE_LIBRARY_JUMP ? site->import
-									     : NULL;
-	if (!function || !record->is_entry || record->unwatched || site->unprepared ||
-	    !matcher_try_enter(&thread->matcher, &function->callee,
-			       record->sp + thread->tracee.arch->call_push, record->return_address))
-		return false;
-	thread->event = (struct hit){ .site = site, .captured = record->captured };
-	thread->shown = true;
-	thread_write_call(thread, function);
-	return true;
 }
 
 /// The clock, as it stood after the heads of the rings were read.
@@ -133,15 +107,20 @@ static uint64_t drain_one(struct thread *thread, uint64_t until)
 	bool quick = thread->out && !thread->retries.count &&
 		     !muting_is_on(&thread->space->engine->muting);
 	struct record record;
-	uint64_t count = 0, time = 0;
+	uint64_t count = 0, released = 0, time = 0;
 	do {
 		uint64_t wait = kernel_record_waits(thread, time), limit = MIN(wait, until);
-		while (take(thread, &reading, limit, &record, &time)) {
-			struct site *site = site_by_id(probes, record.site);
-			if (UNLIKELY(!quick || !apply_quickly(thread, site, &record)))
-				apply(thread, site, &record);
-			if (++count % RECORDS_PER_RELEASE == 0)
+		for (;; count++) {
+			if (quick)
+				count += sprint_through_ring(thread, &reading.clock,
+							     MIN(limit, reading.time));
+			if (count - released >= RECORDS_PER_RELEASE) {
 				ring_release(&thread->ring);
+				released = count;
+			}
+			if (!take(thread, &reading, limit, &record, &time))
+				break;
+			apply(thread, site_by_id(probes, record.site), &record);
 		}
 	} while (time && time <= until);
 	return count;

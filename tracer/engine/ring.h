@@ -49,15 +49,25 @@ void ring_release(struct ring *ring);
 /// Makes the thread stop at its next record, until ring_release().
 void ring_feign_full(struct ring *ring);
 
-/// False when nothing is left.
-static inline bool ring_next(struct ring *ring, struct record *out)
+static inline const uint8_t *ring_bytes_at(const struct ring *ring, uint32_t position)
 {
-	if (ring->tail == ring->head)
-		return false;
-	const uint8_t *bytes = ring->shared + RING_DATA + (ring->tail & (ring->size - 1));
+	return ring->shared + RING_DATA + (position & (ring->size - 1));
+}
+
+/// That of the next record, of which there must be one.
+static inline unsigned ring_next_kind(const struct ring *ring)
+{
+	return *ring_bytes_at(ring, ring->tail) % (1 << RECORD_KIND_BITS);
+}
+
+/// Reads the next record, which is of this kind. Returns its size, or 0 if it is damaged.
+ALWAYS_INLINE uint32_t ring_peek(const struct ring *ring, unsigned kind, struct record *out)
+{
+	const uint8_t *bytes = ring_bytes_at(ring, ring->tail);
 	uint64_t words[3];
-	memcpy(words, bytes, sizeof(words));
-	unsigned kind = words[0] % (1 << RECORD_KIND_BITS);
+	memcpy(&words[0], bytes, 8);
+	memcpy(&words[1], bytes + 8, 8);
+	memcpy(&words[2], bytes + 16, 8);
 	uint32_t size = 8 + 8 * kind, least = 16;
 	*out = (struct record){
 		.site = (uint32_t)(words[0] % (1 << RECORD_TAG_BITS)) >> RECORD_KIND_BITS,
@@ -74,12 +84,19 @@ static inline bool ring_next(struct ring *ring, struct record *out)
 		out->captured = (struct values){ bytes + least, size - least };
 	}
 	out->unwatched = out->is_entry && words[2] >> RECORD_UNWATCHED_BIT;
-	if (UNLIKELY(size < least || size > RECORD_MAX_SIZE || size > ring->head - ring->tail)) {
+	return UNLIKELY(size < least || size > RECORD_MAX_SIZE || size > ring->head - ring->tail)
+		       ? 0
+		       : size;
+}
+
+/// False when nothing is left.
+static inline bool ring_next(struct ring *ring, struct record *out)
+{
+	uint32_t size = ring->tail == ring->head ? 0 : ring_peek(ring, ring_next_kind(ring), out);
+	if (!size)
 		ring_discard(ring);
-		return false;
-	}
 	ring->tail += size;
-	return true;
+	return size;
 }
 
 /// The whole count: the one nearest to `now` that has the record's low bits.

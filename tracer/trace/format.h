@@ -60,15 +60,6 @@ enum record_type {
 
 enum { FUNCTION_IS_NAMED = 1, FUNCTION_IS_LIBRARY_CALL = 2 };
 
-/// An event's code. 0 is a plain return, and OP_CALL + N a plain call of function N.
-enum {
-	OP_KIND_MASK = 3, ///< enum event_kind
-	OP_HOW_SHIFT = 2,
-	OP_HOW_MASK = 3,
-	OP_HAS_STOP = 16,
-	OP_HAS_VALUES = 32,
-};
-
 /// The numbers at the start of an events chunk.
 struct events_header {
 	uint64_t sequence; ///< How many events of this thread came before.

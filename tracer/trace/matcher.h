@@ -112,42 +112,78 @@ struct entry {
 /// The thread is at a function's first instruction.
 void matcher_enter(struct matcher *matcher, const struct entry *entry);
 
-/// matcher_enter() for the common case, with no callback: a shown call, with the usual terms,
-/// straight from the top frame. If this returns true, the caller writes the entry. If not, nothing
-/// has changed.
-static inline bool matcher_try_enter(struct matcher *matcher, const struct callee *callee,
-				     uint64_t sp, uint64_t return_address)
+/// The matcher over a stretch of common events, as a value that can stay in registers. It makes no
+/// callbacks, so its user writes the events. Nothing else may use the matcher meanwhile.
+struct matcher_stretch {
+	struct frame *top, *first;
+	struct filter_state state;
+	bool has_one_stack; ///< No run is suspended.
+};
+
+static inline bool matcher_can_stretch(const struct matcher *matcher, size_t most_calls)
 {
-	size_t count = matcher->frames.count;
-	struct filter_state state = matcher->state;
-	if (UNLIKELY(!count || count == matcher->frames.capacity || count == TRACE_MAX_DEPTH))
+	return matcher->frames.count && matcher->frames.count + most_calls <= TRACE_MAX_DEPTH &&
+	       !matcher->signalled && !matcher->state.timing;
+}
+
+static inline struct matcher_stretch matcher_stretch_begin(struct matcher *matcher,
+							   size_t most_calls)
+{
+	VEC_RESERVE(&matcher->frames, matcher->frames.count + most_calls);
+	return (struct matcher_stretch){ &VEC_LAST(&matcher->frames), matcher->frames.items,
+					 matcher->state, !matcher->suspended->count };
+}
+
+static inline void matcher_stretch_end(struct matcher *matcher,
+				       const struct matcher_stretch *stretch)
+{
+	matcher->frames.count = (size_t)(stretch->top - stretch->first) + 1;
+	matcher->state = stretch->state;
+}
+
+/// matcher_enter() for a shown call with the usual terms, whose return has a probe, straight from
+/// the top frame or as its tail call. For any other, returns false and changes nothing.
+ALWAYS_INLINE bool matcher_stretch_enter(struct matcher_stretch *stretch,
+					 const struct callee *callee, uint64_t sp,
+					 uint64_t return_address)
+{
+	struct frame *top = stretch->top;
+	struct filter_state state = stretch->state;
+	if (UNLIKELY(top->sp - sp - 1 >= MATCHER_NEAR) &&
+	    (top->sp != sp || top->return_address != return_address || top->callee == callee))
 		return false;
-	struct frame *top = &matcher->frames.items[count - 1];
-	if (UNLIKELY(top->sp - sp - 1 >= MATCHER_NEAR || !state.levels ||
-		     (callee->marks | state.timing | state.off | matcher->signalled)))
+	if (UNLIKELY(!state.levels || (callee->marks | state.timing | state.off)))
 		return false;
-	top[1] = (struct frame){ sp,	   return_address, callee, state,
-				 top->run, RETURN_PROBED,  true,   false };
-	matcher->frames.count = count + 1;
-	matcher->state.levels = state.levels - 1;
+	*++stretch->top = (struct frame){ sp,	    return_address, callee, state,
+					  top->run, RETURN_PROBED,  true,   false };
+	stretch->state.levels--;
 	return true;
 }
 
-/// matcher_return() for the common case, with no callback: the top frame is shown, and returns
-/// alone. The caller writes the return of the callee that this gives. With NULL, nothing has
-/// changed.
-static inline const struct callee *matcher_try_return(struct matcher *matcher, uint64_t address,
-						      uint64_t sp)
+/// Whether matcher_stretch_return() will do for a thread at this return site.
+ALWAYS_INLINE bool matcher_stretch_awaits(const struct matcher_stretch *stretch, uint64_t address,
+					  uint64_t sp)
 {
-	size_t count = matcher->frames.count;
-	if (UNLIKELY(count < 2))
-		return NULL;
-	const struct frame *top = &matcher->frames.items[count - 1];
-	if (UNLIKELY(top->sp != sp || top->return_address != address || !top->shown ||
-		     top[-1].sp == sp))
-		return NULL;
-	matcher->frames.count = count - 1;
-	filter_leave(&matcher->state, top->outer);
+	const struct frame *top = stretch->top;
+	return top->sp == sp && top->return_address == address && top->shown &&
+	       top != stretch->first && (top[-1].sp != sp || top[-1].return_address == address);
+}
+
+/// Whether matcher_return() would find nothing to do, as after a branch to a return site.
+ALWAYS_INLINE bool matcher_stretch_ignores(const struct matcher_stretch *stretch, uint64_t sp)
+{
+	return stretch->top->sp - sp - 1 < MATCHER_NEAR && !stretch->top->run &&
+	       stretch->has_one_stack;
+}
+
+/// Closes the top frame, and returns its callee. If it was a tail call, sets `*again`: the same
+/// return must then be given once more, here or to matcher_return().
+ALWAYS_INLINE const struct callee *matcher_stretch_return(struct matcher_stretch *stretch,
+							  bool *again)
+{
+	const struct frame *top = stretch->top--;
+	filter_leave(&stretch->state, top->outer);
+	*again = top[-1].sp == top->sp;
 	return top->callee;
 }
 

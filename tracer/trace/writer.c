@@ -1,3 +1,5 @@
+#define ZSTD_STATIC_LINKING_ONLY // For the name of one parameter. No such function is called.
+
 #include "base/encode.h"
 #include "trace/writer_private.h"
 
@@ -142,12 +144,28 @@ static void writer_free(struct writer *writer)
 	buffer_deinit(&writer->record);
 	buffer_deinit(&writer->records);
 	buffer_deinit(&writer->index);
+	event_queue_deinit(&writer->opened);
 	event_queue_deinit(&writer->released);
 	VEC_FREE(&writer->threads);
 	error_free(writer->failure);
 	free(writer);
 }
 DEFINE_SCOPED(writer, writer_free)
+
+/// Leaves little but Huffman coding, which on times takes half as long for a twentieth more bytes.
+static void tune_for_noise(ZSTD_CCtx *packer)
+{
+	enum { HUFFMAN_ALWAYS = 1, MATCH_SEARCH_STEP = 4096 };
+	ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(packer, ZSTD_c_minMatch,
+			       ZSTD_cParam_getBounds(ZSTD_c_minMatch).upperBound);
+	ZSTD_CCtx_setParameter(packer, ZSTD_c_hashLog,
+			       ZSTD_cParam_getBounds(ZSTD_c_hashLog).lowerBound);
+	// A step turns Huffman coding off, unless this experimental parameter is there to force it.
+	if (!ZSTD_isError(
+		    ZSTD_CCtx_setParameter(packer, ZSTD_c_literalCompressionMode, HUFFMAN_ALWAYS)))
+		ZSTD_CCtx_setParameter(packer, ZSTD_c_targetLength, MATCH_SEARCH_STEP);
+}
 
 struct error *writer_open(int fd, const struct writer_options *options, struct writer **out)
 {
@@ -160,11 +178,7 @@ struct error *writer_open(int fd, const struct writer_options *options, struct w
 	if (!writer->packer || !writer->time_packer)
 		return error_os(ENOMEM, "cannot start zstd");
 	ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(writer->time_packer, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(writer->time_packer, ZSTD_c_minMatch,
-			       ZSTD_cParam_getBounds(ZSTD_c_minMatch).upperBound);
-	ZSTD_CCtx_setParameter(writer->time_packer, ZSTD_c_hashLog,
-			       ZSTD_cParam_getBounds(ZSTD_c_hashLog).lowerBound);
+	tune_for_noise(writer->time_packer);
 
 	uint8_t header[TRACE_HEADER_SIZE];
 	format_put_file_header(header, TRACE_VERSION);

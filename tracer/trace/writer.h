@@ -106,32 +106,36 @@ void writer_enter_slowly(struct writer_thread *thread, uint32_t function, enum o
 void writer_leave_slowly(struct writer_thread *thread, enum closing closing, struct moment moment,
 			 const struct values *values);
 
-/// The hot path. `values` may be NULL.
+/// For a caller that takes whole runs itself, through a copy that it stores back before any other
+/// use of the thread.
+static inline struct writer_run *writer_run_of(struct writer_thread *thread)
+{
+	return (struct writer_run *)(void *)thread;
+}
+
+/// `values` may be NULL.
 static inline void writer_enter(struct writer_thread *thread, uint32_t function,
 				enum opening opening, struct moment moment,
 				const struct values *values)
 {
-	struct writer_run *run = (struct writer_run *)(void *)thread;
-	if (UNLIKELY(opening != OPEN_CALL || !writer_run_takes(run, moment, values))) {
+	struct writer_run *run = writer_run_of(thread);
+	struct values given = values ? *values : (struct values){ 0 };
+	if (LIKELY(opening == OPEN_CALL && writer_run_takes(run, moment, given.size)))
+		writer_run_enter(run, function, moment.time, given);
+	else
 		writer_enter_slowly(thread, function, opening, moment, values);
-		return;
-	}
-	*run->top++ =
-		(struct writer_frame){ { moment.time, run->now.stopped }, function, OPEN_CALL };
-	writer_run_add(run, (uint64_t)OP_CALL + function, moment.time);
 }
 
 static inline void writer_leave(struct writer_thread *thread, enum closing closing,
 				struct moment moment, const struct values *values)
 {
-	struct writer_run *run = (struct writer_run *)(void *)thread;
-	if (UNLIKELY(closing != CLOSE_RETURN || !writer_run_takes(run, moment, values) ||
-		     run->top == run->floor)) {
+	struct writer_run *run = writer_run_of(thread);
+	struct values given = values ? *values : (struct values){ 0 };
+	if (LIKELY(closing == CLOSE_RETURN && writer_run_takes(run, moment, given.size) &&
+		   writer_run_can_leave(run)))
+		writer_run_leave(run, moment.time, given);
+	else
 		writer_leave_slowly(thread, closing, moment, values);
-		return;
-	}
-	run->top--;
-	writer_run_add(run, 0, moment.time);
 }
 
 /// Opens the frame of an event, which does not count as a call. writer_leave() closes it.

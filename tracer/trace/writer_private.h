@@ -27,7 +27,8 @@ struct writer {
 
 	uint32_t module_count, function_count;
 	VEC(struct writer_thread *) threads; ///< Those that have not ended.
-	struct event_queue released;	     ///< Scratch space for what passes a thread's gate.
+	struct event_queue opened;   ///< Scratch space for the frames that a run has opened.
+	struct event_queue released; ///< Scratch space for what passes a thread's gate.
 
 	uint64_t newest;      ///< The time of the latest event in the file.
 	uint64_t promised;    ///< The time of the last sync chunk.

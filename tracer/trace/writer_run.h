@@ -1,17 +1,30 @@
-/// The writer's hot path, for trace/writer.h alone. A run is a stretch of one thread's plain calls
-/// and returns, for which room has been made and nothing else needs checking.
+/// The writer's hot path. A run is a stretch of one thread's calls and returns with no stop among
+/// them, for which room has been made and nothing else needs checking.
 #pragma once
 
 #include "base/encode.h"
-#include "trace/event.h"
+#include "trace/queue.h"
 
-/// In a trace, a plain return is 0, and a plain call is this plus the function's id.
-#define OP_CALL 64
+#include <string.h>
+
+/// An event's code in a trace. 0 is a plain return, and OP_CALL + N a plain call of function N.
+enum {
+	OP_KIND_MASK = 3, ///< enum event_kind
+	OP_HOW_SHIFT = 2,
+	OP_HOW_MASK = 3,
+	OP_HAS_STOP = 16,
+	OP_HAS_VALUES = 32,
+	OP_CALL = 64,
+};
+
+/// How many events may be encoded between two checks of the buffers and limits.
+#define LONGEST_RUN 1024
 
 struct writer_frame {
 	struct moment moment;
 	uint32_t function;
-	uint32_t opening;
+	uint32_t opening : 2;
+	uint32_t extras_left : 30; ///< If it was opened in a run with values, the room before them.
 };
 
 /// The start of a struct writer_thread.
@@ -20,25 +33,59 @@ struct writer_run {
 	struct moment now; ///< Of the last event given, made consistent.
 	uint64_t given_stopped;
 	uint64_t deadline;
-	uint8_t *ops, *times;
+	uint8_t *ops, *times, *extras, *extras_end;
 	struct writer_frame *top;   ///< Where the next frame goes.
 	struct writer_frame *floor; ///< The frames below this cannot be closed in the run.
 };
 
-static inline bool writer_run_takes(const struct writer_run *run, struct moment moment,
-				    const struct values *values)
+static inline bool writer_run_has_room(const struct writer_run *run, size_t values_size)
 {
-	return run->left && moment.stopped == run->given_stopped && moment.time >= run->now.time &&
-	       moment.time <= run->deadline && !(values && values->size);
+	return !values_size ||
+	       values_size + ULEB_MAX_SIZE <= (size_t)(run->extras_end - run->extras);
 }
 
-static inline void writer_run_add(struct writer_run *run, uint64_t op, uint64_t time)
+static inline bool writer_run_takes(const struct writer_run *run, struct moment moment,
+				    size_t values_size)
 {
-	// Bytes may alias anything, so all loads come before their stores.
+	return run->left && moment.stopped == run->given_stopped && moment.time >= run->now.time &&
+	       moment.time <= run->deadline && writer_run_has_room(run, values_size);
+}
+
+static inline bool writer_run_can_leave(const struct writer_run *run)
+{
+	return run->top != run->floor;
+}
+
+ALWAYS_INLINE void writer_run_add(struct writer_run *run, uint64_t op, uint64_t time,
+				  struct values values)
+{
+	// Bytes may alias anything, so loads come before their stores.
 	uint8_t *ops = run->ops, *times = run->times;
 	uint64_t elapsed = time - run->now.time;
 	run->now.time = time;
 	run->left--;
 	run->ops = encode_small_uleb(ops, op);
 	run->times = encode_small_uleb(times, elapsed);
+	if (values.size)
+		run->extras = mempcpy(encode_small_uleb(run->extras, values.size), values.bytes,
+				      values.size);
+}
+
+ALWAYS_INLINE void writer_run_enter(struct writer_run *run, uint32_t function, uint64_t time,
+				    struct values values)
+{
+	*run->top++ = (struct writer_frame){ { time, run->now.stopped },
+					     function,
+					     OPEN_CALL,
+					     values.size ? (uint32_t)(run->extras_end - run->extras)
+							 : 0 };
+	if (values.size)
+		*run->ops++ = EVENT_ENTER | OP_HAS_VALUES;
+	writer_run_add(run, (uint64_t)function + (values.size ? 0 : OP_CALL), time, values);
+}
+
+ALWAYS_INLINE void writer_run_leave(struct writer_run *run, uint64_t time, struct values values)
+{
+	run->top--;
+	writer_run_add(run, values.size ? EVENT_LEAVE | OP_HAS_VALUES : 0, time, values);
 }

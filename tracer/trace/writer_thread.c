@@ -12,8 +12,8 @@
 /// Under --last, the share of its size that all threads together may hold back, in events.
 #define LAST_BYTES_PER_HELD_EVENT 32
 
-/// How many plain events may be encoded between two checks of the buffers and limits.
-#define LONGEST_RUN 1024
+/// The room that a run has for the values of each event, on average, once a thread has had any.
+#define EXTRAS_PER_EVENT 32
 
 /// A stack this shallow is cheap enough to repeat in every chunk.
 #define SHALLOW_STACK 64
@@ -22,6 +22,7 @@ struct writer_thread {
 	struct writer_run run;
 	uint32_t run_length; ///< As granted, or 0.
 	uint32_t streak;     ///< Its events so far, up to LONGEST_RUN.
+	bool has_values;
 	VEC(struct writer_frame) stack;
 	struct buffer blocks[BLOCK_COUNT];
 	struct events_header header;
@@ -195,7 +196,7 @@ static void encode_event(struct writer_thread *thread, const struct trace_event 
 	if (event->kind == EVENT_ENTER) {
 		VEC_PUSH(&thread->stack,
 			 (struct writer_frame){ event->moment, (uint32_t)event->number,
-						event->how });
+						event->how & 3, 0 });
 		thread->header.calls += event->how == OPEN_CALL && !event->uncounted;
 	} else if (event->kind == EVENT_LEAVE) {
 		thread->stack.count--;
@@ -236,6 +237,9 @@ static void begin_run(struct writer_thread *thread)
 	run->deadline = thread->writer->finish_time;
 	run->ops = buffer_reserve(&thread->blocks[BLOCK_OPS], length * ULEB_MAX_SIZE);
 	run->times = buffer_reserve(&thread->blocks[BLOCK_TIMES], length * ULEB_MAX_SIZE);
+	size_t room = 1 + (thread->has_values ? length * EXTRAS_PER_EVENT : 0);
+	run->extras = buffer_reserve(&thread->blocks[BLOCK_EXTRAS], room);
+	run->extras_end = run->extras + room;
 	if (min_duration) {
 		VEC_RESERVE(&thread->brief, length);
 		run->top = run->floor = thread->brief.items;
@@ -245,6 +249,32 @@ static void begin_run(struct writer_thread *thread)
 		run->top = thread->stack.items + thread->stack.count;
 		run->floor = thread->stack.items + finish_watch_depth(&thread->watch);
 	}
+}
+
+static struct values arguments_in_run(const struct writer_run *run,
+				      const struct writer_frame *frame)
+{
+	struct cursor in = cursor_over(run->extras_end - frame->extras_left, frame->extras_left);
+	size_t size = frame->extras_left ? (size_t)cursor_uleb(&in) : 0;
+	return (struct values){ in.at, size };
+}
+
+/// Hands the frames that a run under -t has left open to the gate. None of them is due yet, but
+/// older ones may be, and encoding those would overwrite the run's values. So they are copied
+/// first.
+static void hold_open_frames(struct writer_thread *thread)
+{
+	const struct writer_run *run = &thread->run;
+	struct event_queue *open = &thread->writer->opened;
+	for (const struct writer_frame *frame = run->floor; frame < run->top; frame++)
+		event_queue_push(open,
+				 (struct trace_event){ .moment = frame->moment,
+						       .number = frame->function,
+						       .kind = EVENT_ENTER },
+				 arguments_in_run(run, frame));
+	VEC_EACH(entry, &open->events)
+		pass_gate(thread, entry, event_queue_values(open, entry), NULL);
+	event_queue_truncate(open, 0);
 }
 
 /// Brings the thread's other fields up to date with its run. Must come before any use of them.
@@ -257,12 +287,7 @@ static void end_run(struct writer_thread *thread)
 		return;
 	thread->streak = MIN(thread->streak + count, LONGEST_RUN);
 	if (thread->gate.min_duration) {
-		for (const struct writer_frame *frame = run->floor; frame < run->top; frame++) {
-			struct trace_event entry = { .moment = frame->moment,
-						     .number = frame->function,
-						     .kind = EVENT_ENTER };
-			pass_gate(thread, &entry, (struct values){ 0 }, NULL);
-		}
+		hold_open_frames(thread);
 		return;
 	}
 	size_t depth = (size_t)(run->top - thread->stack.items);
@@ -271,6 +296,8 @@ static void end_run(struct writer_thread *thread)
 	thread->stack.count = depth;
 	thread->blocks[BLOCK_OPS].size = (size_t)(run->ops - thread->blocks[BLOCK_OPS].bytes);
 	thread->blocks[BLOCK_TIMES].size = (size_t)(run->times - thread->blocks[BLOCK_TIMES].bytes);
+	thread->blocks[BLOCK_EXTRAS].size =
+		(size_t)(run->extras - thread->blocks[BLOCK_EXTRAS].bytes);
 	thread->encoded = run->now;
 }
 
@@ -373,7 +400,8 @@ static void add(struct writer_thread *thread, struct trace_event event, struct m
 	advance(&thread->run, moment);
 	put(thread, event, values ? *values : (struct values){ 0 }, terms);
 	thread->streak += thread->streak < LONGEST_RUN;
-	if (!terms && !(values && values->size))
+	thread->has_values |= values && values->size;
+	if (!terms)
 		begin_run(thread);
 }
 
