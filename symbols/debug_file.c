@@ -4,8 +4,8 @@
 #include "symbols/with_syms.h"
 
 #include <elfutils/libdwelf.h>
-#include <lzma.h>
 #include <string.h>
+#include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -56,7 +56,7 @@ static bool matches_debuglink(const struct image *image, const struct elf_file *
 	// Build ids spare reading the whole file, and survive its compression.
 	if (image->header.build_id[0] && file->build_id[0])
 		return !strcmp(image->header.build_id, file->build_id);
-	return lzma_crc32(file->bytes, file->size, 0) == crc;
+	return crc32_z(0, file->bytes, file->size) == crc;
 }
 
 static struct elf_file *find_by_debuglink(const struct image *image)

@@ -5,6 +5,9 @@
 /// Few enough to stay in the first-level cache until the view has seen them.
 #define EVENTS_PER_READ 256
 
+/// Numbers below this take two bytes at most.
+#define SHORT_LIMIT (UINT64_C(1) << 14)
+
 /// Times are kept far from wrapping, so that views can add them up without checks.
 #define LATEST_TIME (UINT64_C(1) << 63)
 
@@ -161,26 +164,123 @@ static void open_chunk(struct decoder *decoder, const struct chunk *chunk, struc
 	decoder->left = header.count;
 }
 
-/// Decodes the rest of an event that is no plain call or return, adding its stop to `*event`.
+/// Adds the event's stop to its moment, and its values to `out`.
 static bool take_extras(struct decoder *decoder, uint64_t op, struct trace_event *event,
 			struct event_queue *out)
 {
 	const uint8_t **at = &decoder->at[BLOCK_EXTRAS], *end = block_end(decoder, BLOCK_EXTRAS);
-	if (op & OP_HAS_STOP) {
-		uint64_t stop = take_uleb(at);
-		if (stop >= LATEST_TIME)
-			return false;
-		event->moment.time += stop;
-		event->moment.stopped += stop;
-	}
+	uint64_t stop = op & OP_HAS_STOP ? take_uleb(at) : 0;
 	uint64_t size = op & OP_HAS_VALUES ? take_uleb(at) : 0;
-	if (*at > end || size > (size_t)(end - *at) || size > TRACE_MAX_VALUES)
+	if (stop >= LATEST_TIME || *at > end || size > (size_t)(end - *at) ||
+	    size > TRACE_MAX_VALUES)
 		return false;
+	event->moment.time += stop;
+	event->moment.stopped += stop;
 	event->values_size = (uint32_t)size;
 	buffer_append(&out->values, *at, size);
 	*at += size;
-	return event->kind <= EVENT_NOTE &&
-	       (event->kind != EVENT_ENTER || event->how <= OPEN_RESUMED);
+	return event->moment.time < LATEST_TIME;
+}
+
+/// Decodes one event of any kind, for which there is room. False if it is malformed.
+static bool decode_any(struct decoder *decoder, struct event_queue *out)
+{
+	const uint8_t **ops = &decoder->at[BLOCK_OPS], **times = &decoder->at[BLOCK_TIMES];
+	if (*ops >= block_end(decoder, BLOCK_OPS) || *times >= block_end(decoder, BLOCK_TIMES))
+		return false;
+	uint64_t op = take_uleb(ops), elapsed = take_uleb(times);
+	struct trace_event *event = &out->events.items[out->events.count];
+	*event = (struct trace_event){ .moment = { decoder->now.time + elapsed,
+						   decoder->now.stopped },
+				       .number = op - OP_CALL,
+				       .values_at = (uint32_t)out->values.size,
+				       .kind = EVENT_ENTER };
+	if ((elapsed | event->moment.time) >= LATEST_TIME)
+		return false;
+	if (op < OP_CALL) {
+		event->kind = op & OP_KIND_MASK;
+		event->how = op >> OP_HOW_SHIFT & OP_HOW_MASK;
+		event->number = event->kind == EVENT_LEAVE ? 0 : take_uleb(ops);
+		if (event->kind > EVENT_NOTE || !take_extras(decoder, op, event, out))
+			return false;
+	}
+	if (event->kind == EVENT_ENTER) {
+		if (decoder->stack.count == TRACE_MAX_DEPTH || event->how > OPEN_RESUMED)
+			return false;
+		event->number =
+			event->number < decoder->reader->functions.count ? event->number : 0;
+		decoder->stack.items[decoder->stack.count++] =
+			(struct decoder_frame){ event->moment, (uint32_t)event->number,
+						event->how };
+	} else if (event->kind == EVENT_LEAVE) {
+		if (!decoder->stack.count)
+			return false;
+		decoder->stack.count--;
+	}
+	decoder->now = event->moment;
+	out->events.count++;
+	return true;
+}
+
+/// A number of one byte or two, with no branch between them. A longer one comes out as at least
+/// SHORT_LIMIT.
+static inline uint32_t peek_short_uleb(const uint8_t *at, unsigned *size)
+{
+	uint32_t is_long = at[0] >> 7;
+	*size = 1 + is_long;
+	return (at[0] & 0x7fu) | ((uint32_t)at[1] << 7 & -is_long);
+}
+
+/// Decodes up to `most` plain calls and returns with short numbers, and stops at any other event.
+static size_t decode_plain(struct decoder *decoder, size_t most, struct event_queue *out)
+{
+	const uint8_t *ops = decoder->at[BLOCK_OPS], *times = decoder->at[BLOCK_TIMES];
+	// With these checked beforehand, no block, stack or clock can overflow in the loop.
+	ptrdiff_t bytes =
+		MIN(block_end(decoder, BLOCK_OPS) - ops, block_end(decoder, BLOCK_TIMES) - times);
+	if (bytes <= 0 || decoder->now.time >= LATEST_TIME - EVENTS_PER_READ * SHORT_LIMIT)
+		return 0;
+	most = MIN(MIN(most, (size_t)bytes / 2), TRACE_MAX_DEPTH - decoder->stack.count);
+
+	// Locals, so that stores through `event` do not make the compiler reload them.
+	struct trace_event *first = out->events.items + out->events.count, *event = first;
+	struct decoder_frame *bottom = decoder->stack.items, *top = bottom + decoder->stack.count;
+	uint32_t known = (uint32_t)MIN(decoder->reader->functions.count, SHORT_LIMIT - OP_CALL);
+	uint32_t values_at = (uint32_t)out->values.size;
+	struct moment now = decoder->now;
+	for (unsigned op_size, time_size; event < first + most; event++) {
+		// Most times take one byte, and a branch lets the next load start at once.
+		uint32_t elapsed = *times;
+		time_size = 1;
+		if (UNLIKELY(elapsed >= 0x80) &&
+		    (elapsed = peek_short_uleb(times, &time_size)) >= SHORT_LIMIT)
+			break;
+		struct moment next = { now.time + elapsed, now.stopped };
+		if (!*ops) {
+			if (UNLIKELY(top == bottom))
+				break;
+			*event = (struct trace_event){ next, .values_at = values_at,
+						       .kind = EVENT_LEAVE };
+			top--;
+			ops++;
+		} else {
+			uint32_t function = peek_short_uleb(ops, &op_size) - OP_CALL;
+			if (UNLIKELY(function >= known))
+				break;
+			*event = (struct trace_event){ next, function, values_at,
+						       .kind = EVENT_ENTER };
+			*top++ = (struct decoder_frame){ next, function, OPEN_CALL };
+			ops += op_size;
+		}
+		times += time_size;
+		now = next;
+	}
+	decoder->at[BLOCK_OPS] = ops;
+	decoder->at[BLOCK_TIMES] = times;
+	decoder->stack.count = (size_t)(top - bottom);
+	decoder->now = now;
+	out->events.count += (size_t)(event - first);
+	return (size_t)(event - first);
 }
 
 static void decode_events(struct decoder *decoder, struct event_queue *out)
@@ -188,58 +288,15 @@ static void decode_events(struct decoder *decoder, struct event_queue *out)
 	size_t wanted = (size_t)MIN(decoder->left, EVENTS_PER_READ), done = 0;
 	VEC_RESERVE(&out->events, out->events.count + wanted);
 	VEC_RESERVE(&decoder->stack, decoder->stack.count + wanted);
-
-	// Locals, so that stores through `event` do not make the compiler reload them.
-	struct trace_event *event = out->events.items + out->events.count;
-	const uint8_t *ops = decoder->at[BLOCK_OPS], *ops_end = block_end(decoder, BLOCK_OPS);
-	const uint8_t *times = decoder->at[BLOCK_TIMES],
-		      *times_end = block_end(decoder, BLOCK_TIMES);
-	struct decoder_frame *stack = decoder->stack.items;
-	size_t depth = decoder->stack.count, function_count = decoder->reader->functions.count;
-	uint32_t values_at = (uint32_t)out->values.size;
-	uint64_t time = decoder->now.time, stopped = decoder->now.stopped;
-
-	for (; done < wanted && ops < ops_end && times < times_end; done++, event++) {
-		uint64_t op = take_uleb(&ops), elapsed = take_uleb(&times);
-		uint64_t next_time = time + elapsed, next_stopped = stopped, number = op - OP_CALL;
-		uint8_t kind = op ? EVENT_ENTER : EVENT_LEAVE, how = 0;
-		if (UNLIKELY((elapsed | next_time) >= LATEST_TIME))
+	for (; done < wanted; done++) {
+		uint8_t op = decoder->at[BLOCK_OPS] < block_end(decoder, BLOCK_OPS)
+				     ? *decoder->at[BLOCK_OPS]
+				     : 0;
+		if (!op || op >= OP_CALL)
+			done += decode_plain(decoder, wanted - done, out);
+		if (done == wanted || !decode_any(decoder, out))
 			break;
-		*event = (struct trace_event){
-			{ next_time, stopped }, 0, values_at, 0, kind, 0, false, 0
-		};
-		if (UNLIKELY(op - 1 < OP_CALL - 1)) {
-			event->kind = kind = op & OP_KIND_MASK;
-			event->how = how = op >> OP_HOW_SHIFT & OP_HOW_MASK;
-			event->number = number = kind == EVENT_LEAVE ? 0 : take_uleb(&ops);
-			if (!take_extras(decoder, op, event, out) ||
-			    event->moment.time >= LATEST_TIME)
-				break;
-			next_time = event->moment.time;
-			next_stopped = event->moment.stopped;
-			values_at += event->values_size;
-		}
-		if (kind == EVENT_ENTER) {
-			if (UNLIKELY(depth == TRACE_MAX_DEPTH))
-				break;
-			event->number = number = number < function_count ? number : 0;
-			stack[depth++] = (struct decoder_frame){ { next_time, next_stopped },
-								 (uint32_t)number,
-								 how };
-		} else if (kind == EVENT_LEAVE) {
-			if (UNLIKELY(!depth))
-				break;
-			depth--;
-		}
-		time = next_time;
-		stopped = next_stopped;
 	}
-
-	out->events.count += done;
-	decoder->at[BLOCK_OPS] = ops;
-	decoder->at[BLOCK_TIMES] = times;
-	decoder->stack.count = depth;
-	decoder->now = (struct moment){ time, stopped };
 	decoder->sequence += done;
 	decoder->left -= done;
 	if (done < wanted)

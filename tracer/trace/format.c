@@ -2,8 +2,8 @@
 
 #include "base/encode.h"
 
-#include <lzma.h>
 #include <string.h>
+#include <zlib.h>
 
 #define PAYLOAD_CHECKSUM_AT 32
 #define HEADER_CHECKSUM_AT 36
@@ -13,7 +13,7 @@
 
 uint32_t format_checksum(const void *bytes, size_t size)
 {
-	return lzma_crc32(bytes, size, 0);
+	return (uint32_t)crc32_z(0, bytes, size);
 }
 
 static uint32_t u32_at(const uint8_t *bytes)
