@@ -32,6 +32,7 @@ struct supply {
 	uint8_t general_used, vector_used;
 	uint16_t singles_used; ///< On ARM, a bit for each half of a vector register.
 	uint32_t stack_used;
+	bool is_lost; ///< What follows cannot be placed, though this value could.
 };
 
 /// Drops a piece that lies beyond what is captured, or that there is no room for.

@@ -1,5 +1,5 @@
 /// The System V x86-64 calling convention: section 3.2.3 of the psABI, "Parameter Passing".
-#include "arch/convention.h"
+#include "arch/placing.h"
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, XMM0 = 17, ST0 = 33 };
 enum { EIGHTBYTE = 8, MAX_IN_REGISTERS = 16, X87_SIZE = 10, MAX_VISITS = 4096 };
@@ -103,51 +103,24 @@ static struct classes classify(const struct signature *signature, uint32_t index
 	return classes;
 }
 
-/// The registers and stack that are handed out, in order, to arguments or to a result.
-struct supply {
-	const uint8_t *general;
-	uint8_t general_count, vector_count;
-	uint8_t general_used, vector_used;
-	uint32_t stack_used;
-	bool is_lost; ///< Something was passed in a way that is not known.
-};
-
-static void add_piece(struct placement *placement, struct piece piece)
-{
-	placement->pieces[placement->count++] = piece;
-}
-
-static void take_stack(struct supply *supply, uint32_t offset, uint32_t size, uint32_t alignment,
-		       struct placement *out)
-{
-	uint64_t start = align_up(supply->stack_used, MAX(alignment, EIGHTBYTE));
-	add_piece(out, piece_of(PIECE_STACK, offset, size, start));
-	supply->stack_used = (uint32_t)(start + align_up(size, EIGHTBYTE));
-}
-
 /// Gives a part of at most one register the next one of its class, or else a stack slot.
 static void take_slot(struct supply *supply, enum class class, uint32_t offset, uint32_t size,
 		      struct placement *out)
 {
-	struct piece piece = piece_of(PIECE_REGISTER, offset, size, 0);
-	if (class == INTEGER && supply->general_used < supply->general_count) {
-		piece.where = supply->general[supply->general_used++];
-		add_piece(out, piece);
-	} else if (class == SSE && supply->vector_used < supply->vector_count) {
-		piece.where = XMM0 + supply->vector_used++;
-		add_piece(out, piece);
-	} else {
-		take_stack(supply, offset, size, EIGHTBYTE, out);
-	}
+	if (class == INTEGER && supply_general_left(supply))
+		supply_take_general(supply, offset, size, out);
+	else if (class == SSE && supply_vectors_left(supply))
+		supply_take_vector(supply, offset, size, out);
+	else
+		supply_take_stack(supply, offset, size, EIGHTBYTE, out);
 }
 
 static bool fits_registers(const struct supply *supply, const struct classes *classes)
 {
-	int general = (classes->of[0] == INTEGER) + (classes->of[1] == INTEGER);
-	int vector = (classes->of[0] == SSE) + (classes->of[1] == SSE);
+	unsigned general = (classes->of[0] == INTEGER) + (classes->of[1] == INTEGER);
+	unsigned vector = (classes->of[0] == SSE) + (classes->of[1] == SSE);
 	return classes->of[0] != MEMORY && classes->of[0] != X87 &&
-	       supply->general_used + general <= supply->general_count &&
-	       supply->vector_used + vector <= supply->vector_count;
+	       general <= supply_general_left(supply) && vector <= supply_vectors_left(supply);
 }
 
 static void take_registers(struct supply *supply, const struct classes *classes, uint32_t size,
@@ -162,12 +135,6 @@ static void take_registers(struct supply *supply, const struct classes *classes,
 		if (class != NO_CLASS)
 			take_slot(supply, class, offset, MIN(size - offset, EIGHTBYTE), out);
 	}
-}
-
-static void take_pointer(struct supply *supply, struct placement *out)
-{
-	out->is_indirect = true;
-	take_slot(supply, INTEGER, 0, EIGHTBYTE, out);
 }
 
 /// The one or two scalars that rustc passes a small type as, in order of their offsets.
@@ -254,7 +221,7 @@ static bool place_argument(const struct prototype *prototype, size_t position,
 	bool is_rust = prototype->dialect == DIALECT_RUST;
 	if (type->by_reference || prototype->references >> position & 1 ||
 	    (is_rust && is_large_for_rust(type))) {
-		take_pointer(supply, out);
+		supply_take_pointer(supply, out);
 		return true;
 	}
 	if (is_rust)
@@ -268,10 +235,13 @@ static bool place_argument(const struct prototype *prototype, size_t position,
 	} else if (prototype->dialect == DIALECT_OLD_LLVM && type_is_integer(type) &&
 		   type->size > EIGHTBYTE) {
 		// Its front end then counts a register as free that its back end has used.
-		supply->is_lost = supply->general_used < supply->general_count;
+		supply->is_lost = supply_general_left(supply);
 		take_registers(supply, &classes, type->size, out);
 	} else {
-		take_stack(supply, 0, type->size, type->alignment, out);
+		// An aggregate may ask for more alignment than any scalar.
+		supply->stack_used =
+			(uint32_t)align_up(supply->stack_used, MAX(type->alignment, 1));
+		supply_take_stack(supply, 0, type->size, EIGHTBYTE, out);
 	}
 	return true;
 }
@@ -279,29 +249,33 @@ static bool place_argument(const struct prototype *prototype, size_t position,
 static void place_x87_result(uint32_t count, struct placement *out)
 {
 	for (uint32_t i = 0; i < count; i++)
-		add_piece(out, piece_of(PIECE_REGISTER, 16 * i, X87_SIZE, ST0 + i));
+		placement_add(out, piece_of(PIECE_REGISTER, 16 * i, X87_SIZE, ST0 + i));
 }
 
 /// Takes the hidden pointer from `arguments`, if there is one.
 static bool place_result(const struct prototype *prototype, struct supply *arguments,
 			 struct placement *out)
 {
-	static const uint8_t result_registers[] = { RAX, RDX };
-	struct supply supply = { result_registers, .general_count = 2, .vector_count = 2 };
+	static const struct convention results = { .word_size = EIGHTBYTE,
+						   .general_arguments = { RAX, RDX },
+						   .general_argument_count = 2,
+						   .first_vector = XMM0,
+						   .vector_argument_count = 2 };
+	struct supply supply = { .convention = &results };
 	const struct signature *signature = prototype->signature;
 	const struct type *type = signature_type(signature, signature->result.type);
 	bool is_rust = prototype->dialect == DIALECT_RUST;
 	struct classes classes = classify(signature, signature->result.type);
 
 	if (prototype->result_is_reference) {
-		take_pointer(&supply, out);
+		supply_take_pointer(&supply, out);
 	} else if (type->kind == TYPE_COMPLEX &&
 		   signature_type(signature, type->element)->kind == TYPE_X87) {
 		place_x87_result(2, out);
 	} else if (type->by_reference ||
 		   (is_rust ? is_large_for_rust(type) : classes.of[0] == MEMORY)) {
 		arguments->general_used++;
-		take_pointer(&supply, out); // The callee gives the address back.
+		supply_take_pointer(&supply, out); // The callee gives the address back.
 	} else if (is_rust) {
 		// Two words have a hidden pointer unless they are a pair, which an enum may be.
 		bool is_placed = place_rust(signature, signature->result.type, &supply, out);
@@ -321,10 +295,7 @@ static bool place_result(const struct prototype *prototype, struct supply *argum
 static void place(const struct prototype *prototype, struct call_placement *out)
 {
 	const struct signature *signature = prototype->signature;
-	const struct convention *self = &x86_64_convention;
-	struct supply supply = { self->general_arguments,
-				 .general_count = self->general_argument_count,
-				 .vector_count = self->vector_argument_count };
+	struct supply supply = { .convention = &x86_64_convention };
 	*out = (struct call_placement){ 0 };
 	if (signature->has_result)
 		out->result.is_known = place_result(prototype, &supply, &out->result);
