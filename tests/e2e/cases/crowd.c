@@ -40,9 +40,12 @@ int main(void)
 {
 	static pthread_t threads[THREADS];
 
+	// Stacks of the usual size would not fit in 32 bits.
+	pthread_attr_t small;
+	CHECK(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, 256 * 1024));
 	pthread_barrier_init(&together, NULL, THREADS);
 	for (int i = 0; i < THREADS; i++)
-		CHECK(!pthread_create(&threads[i], NULL, worker, NULL));
+		CHECK(!pthread_create(&threads[i], &small, worker, NULL));
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 	SAY("%ld\n", total);

@@ -12,6 +12,13 @@ extern char load_after_call[], own_trap[];
 int loads_first(int *), loads_after_call(int *);
 void is_illegal(void), traps(void);
 
+/// Where a function's instructions start, whichever set they are in.
+#define START(function) ((void *)((unsigned long)(function) & ~1UL))
+
+#ifndef SKIPPED_SIZE
+#define SKIPPED_SIZE 4
+#endif
+
 static int *page;
 static void *volatile seen_pc, *volatile seen_address;
 
@@ -24,7 +31,7 @@ OPAQUE void on_signal(int number, siginfo_t *info, void *context)
 	if (number == SIGSEGV)
 		mprotect(page, 1, PROT_READ);
 	else
-		registers->PC += 4;
+		registers->PC += SKIPPED_SIZE;
 }
 
 INLINE void expect_fault(int (*load)(int *), void *pc)
@@ -41,10 +48,10 @@ int main(void)
 	CHECK(!sigaction(SIGSEGV, &action, NULL) && !sigaction(SIGILL, &action, NULL) &&
 	      !sigaction(SIGTRAP, &action, NULL));
 	for (int i = 0; i < 20; i++) {
-		expect_fault(loads_first, loads_first);
+		expect_fault(loads_first, START(loads_first));
 		expect_fault(loads_after_call, load_after_call);
 		is_illegal();
-		CHECK(seen_pc == is_illegal && seen_address == is_illegal);
+		CHECK(seen_pc == START(is_illegal) && seen_address == START(is_illegal));
 		traps();
 		CHECK(seen_pc == own_trap);
 	}

@@ -1,0 +1,15 @@
+// A fault in a moved instruction is reported at the original address, and the handler may retry
+// or skip it without the call being counted twice.
+//
+// compile: gcc -O1 -mthumb
+// compile: gcc -O1 -marm
+//
+// record: -F main --no-libcall
+// count: loads_first=20 loads_after_call=20 is_illegal=20 traps=20 on_signal=80
+// part: loads_first { on_signal } loads_after_call { helper on_signal }
+// part: is_illegal { on_signal } traps { on_signal }
+#define PC arm_pc
+#ifdef __thumb__
+#define SKIPPED_SIZE 2
+#endif
+#include "moved_faults.h"
