@@ -93,7 +93,7 @@ struct text_view {
 	/// The pointer stored at `address`, or 0.
 	uint64_t (*pointer)(void *context, uint64_t address);
 	void *context;
-	uint64_t got; ///< DT_PLTGOT, or 0.
+	uint64_t got; ///< DT_PLTGOT unless got_base() says otherwise, or 0.
 };
 
 /// One thing that an instruction does to general registers, which go by DWARF number.
@@ -309,6 +309,9 @@ struct arch {
 	/// past its end. Unlike switch_target()'s guesses, these are followed.
 	uint64_t (*sure_switch_target)(const struct text_view *text, const struct insn *user,
 				       size_t index);
+	/// What position-independent code takes for the GOT's address, as the PLT's first stub
+	/// shows.
+	uint64_t (*got_base)(const struct text_view *text, uint64_t plt);
 	/// The GOT slot that an indirect call or jump with no pc-relative operand goes through, as
 	/// the instructions before it show, or 0.
 	uint64_t (*branch_slot)(const struct text_view *text, const struct insn *insn);

@@ -180,6 +180,7 @@ const struct arch arch_i386 = {
 	.is_setjmp = i386_is_setjmp,
 	.find_sigaction = i386_find_sigaction,
 	.switch_target = i386_switch_target,
+	.got_base = i386_got_base,
 	.branch_slot = i386_branch_slot,
 	.is_glue = i386_is_glue,
 

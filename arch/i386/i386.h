@@ -31,6 +31,7 @@ size_t i386_effects(const struct text_view *text, const struct insn *insn,
 
 // idioms.c
 uint64_t i386_plt_slot(const struct text_view *text, uint64_t address);
+uint64_t i386_got_base(const struct text_view *text, uint64_t plt);
 uint64_t i386_branch_slot(const struct text_view *text, const struct insn *insn);
 uint64_t i386_find_main(const struct text_view *text, uint64_t entry);
 bool i386_is_setjmp(const struct text_view *text, uint64_t address);

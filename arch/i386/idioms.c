@@ -33,6 +33,17 @@ uint64_t i386_plt_slot(const struct text_view *text, uint64_t address)
 					: 0;
 }
 
+uint64_t i386_got_base(const struct text_view *text, uint64_t plt)
+{
+	// mold counts from the start of .got. Its first stub pushes ecx, and points that at the
+	// second word of .got.plt.
+	struct insn insn;
+	if (!decode_first(text, plt, &insn) || insn.size != 1 ||
+	    !decode(text, insn_end(&insn), &insn) || insn.bytes[0] != X86_LEA)
+		return text->got;
+	return (uint32_t)(text->got + 4 - (uint64_t)x86_operand(&insn).displacement);
+}
+
 uint64_t i386_branch_slot(const struct text_view *text, const struct insn *insn)
 {
 	// Any register may hold the GOT's address, below which these slots lie. Nothing else is

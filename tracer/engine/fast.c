@@ -69,7 +69,17 @@ static const char *map_memory(struct space *space)
 void fast_setup(struct space *space)
 {
 	const struct tracee *tracee = space->probes.remote.tracee;
-	const char *obstacle = space->engine->options.fast ? map_memory(space) : NULL;
+	if (!space->engine->options.fast)
+		return;
+	// Where jumps are short, the room beside the libraries must stay free for them.
+	struct probes *probes = &space->probes;
+	uint64_t reach = probes->arch->reach;
+	uint64_t spacer = reach < INT32_MAX / 2
+				  ? probes_map(probes, 0, align_up(2 * reach, 1 << 20), PROT_NONE)
+				  : 0;
+	const char *obstacle = map_memory(space);
+	if (spacer)
+		probes_unmap(probes, spacer);
 	if (obstacle && !tracee->overtaken)
 		warner_say(&space->engine->inventory.warner,
 			   "process %d is traced with breakpoints instead of --fast: %s",

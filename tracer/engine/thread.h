@@ -82,7 +82,8 @@ static inline bool thread_arrive(struct thread *thread, const struct site *site,
 	// Go's landing is a function, which the frame that has recovered calls.
 	if (site->roles & ROLE_LANDING)
 		matcher_land(&thread->matcher,
-			     sp + (thread->goroutine ? thread->tracee.arch->call_push : 0));
+			     sp + (thread->goroutine ? thread->tracee.arch->call_push
+						     : site->arguments_left));
 	return false;
 }
 

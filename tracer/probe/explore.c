@@ -1,5 +1,6 @@
 #include "probe/explore.h"
 
+#include "arch/emulation.h"
 #include "probe/body.h"
 #include "probe/go.h"
 #include "probe/modules.h"
@@ -209,11 +210,32 @@ static bool add_probe(struct probes *probes, uint64_t address, enum role role)
 	return site_make_passable(probes, site);
 }
 
+/// How far the straight code at `address` raises the stack pointer.
+static uint8_t arguments_left_at(const struct unit *unit, uint64_t address)
+{
+	enum { MOST_INSNS = 8 };
+	const struct arch *arch = unit->arch;
+	struct emulation state = { .arch = arch, .text = &unit->text };
+	emulation_set(&state, arch->sp_number, EMULATION_STACK);
+	struct insn insn;
+	for (int i = 0;
+	     i < MOST_INSNS && unit_decode(unit, address, &insn) && insn.kind == INSN_PLAIN; i++) {
+		emulation_step(&state, &insn);
+		uint64_t raised = emulation_value(&state, arch->sp_number) - EMULATION_STACK;
+		if (raised)
+			return raised <= arch->callee_pops ? (uint8_t)raised : 0;
+		address = insn_end(&insn);
+	}
+	return 0;
+}
+
 void explore_landing(struct probes *probes, uint64_t address)
 {
 	const struct module *module = probes_module_at(probes, address);
-	if (module && unit_has_code_at(module->unit, address - module->bias))
-		add_probe(probes, address, ROLE_LANDING);
+	if (module && unit_has_code_at(module->unit, address - module->bias) &&
+	    add_probe(probes, address, ROLE_LANDING) && !probes->arch->register_arguments)
+		site_at(probes, address)->arguments_left =
+			arguments_left_at(module->unit, address - module->bias);
 }
 
 static void arm_exits(struct probes *probes, const struct module *module, uint64_t start, int depth)

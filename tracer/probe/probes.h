@@ -46,8 +46,10 @@ struct site {
 	uint8_t size;			///< Of its instruction, once that has been moved.
 	uint8_t argument;		///< For ROLE_CALLBACK and ROLE_UNWINDER.
 	uint8_t call_size, return_kind; ///< For ROLE_LIBRARY_CALL.
-	uint8_t misses;			///< Hits in a row that closed no frame.
-	bool on_goroutine;		///< A register holds one whenever it is hit.
+	uint8_t arguments_left; ///< For ROLE_LANDING: the bytes that setjmp's caller has yet to
+				///< pop.
+	uint8_t misses;		///< Hits in a row that closed no frame.
+	bool on_goroutine;	///< A register holds one whenever it is hit.
 	bool armed;
 	bool declined;	 ///< It cannot have a probe.
 	bool unprepared; ///< It has gained a role that needs a stop before its next event.

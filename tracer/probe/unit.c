@@ -218,6 +218,8 @@ void unit_load_imports(struct unit *unit)
 					    .never_returns = imports[i].never_returns });
 	}
 	const struct range *ranges = image_plt_ranges(unit->image, &count);
+	if (count && unit->arch->got_base)
+		unit->text.got = unit->arch->got_base(&unit->text, ranges[0].start);
 	for (size_t i = 0; i < count; i++)
 		find_stubs(unit, ranges[i]);
 }

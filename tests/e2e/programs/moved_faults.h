@@ -1,4 +1,4 @@
-/// The body of faults.c, for processors whose traps leave the pc on themselves.
+/// The body of faults.c. The handler skips the instruction at the pc, unless it can be retried.
 #pragma once
 
 #include <signal.h>
@@ -9,7 +9,13 @@
 
 extern char load_after_call[], own_trap[];
 
-int loads_first(int *), loads_after_call(int *);
+#ifndef IN_REGISTER
+#define IN_REGISTER
+#endif
+
+typedef IN_REGISTER int loader(int *);
+
+loader loads_first, loads_after_call;
 void is_illegal(void), traps(void);
 
 /// Where a function's instructions start, whichever set they are in.
@@ -34,7 +40,7 @@ OPAQUE void on_signal(int number, siginfo_t *info, void *context)
 		registers->PC += SKIPPED_SIZE;
 }
 
-INLINE void expect_fault(int (*load)(int *), void *pc)
+INLINE void expect_fault(loader *load, void *pc)
 {
 	mprotect(page, 1, PROT_NONE);
 	CHECK(load(page) == 42 && seen_pc == pc && seen_address == page);

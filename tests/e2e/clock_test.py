@@ -1,0 +1,46 @@
+"""The clock of --fast, with a cycle counter that the kernel trusts and without one."""
+
+import re
+
+from harness import cases
+from harness.compiler import build
+from harness.marks import each, only
+from harness.paths import CASES
+
+UNITS = {"us": 10**3, "ms": 10**6, "s": 10**9}
+
+
+def distrust_the_counter(tracer):
+    script = 'mount -t tmpfs none /sys/devices/system/clocksource && exec "$@"'
+    tracer.command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh",
+                      *tracer.command]
+
+
+@only("fast")
+@each("counter", "fall-back")
+def test_duration_lies_within_the_programs_own_bounds(tracer, clock):
+    if clock == "fall-back":
+        distrust_the_counter(tracer)
+    traced = tracer.record("-P nap", build("stopwatch.c"), status=0)
+    assert "breakpoints" not in traced.err
+    inside, outside = map(int, traced.out.split())
+    text = tracer.view("replay --no-event", status=0).out
+    number, unit = re.findall(r"([\d.]+) +(\w+) .* nap\(\);", text)[-1]
+    assert inside * 0.999 <= float(number) * UNITS[unit] <= outside * 1.001
+
+
+@only("fast")
+def test_signals_find_a_thread_that_is_asking_for_the_time(tracer):
+    distrust_the_counter(tracer)
+    source = CASES / "queued_signals.c"
+    commands, checks = cases.parse(source)
+    checks[0].run(tracer, source, commands[0])
+
+
+@only("fast")
+def test_fall_back_is_refused_in_another_time_namespace(tracer):
+    distrust_the_counter(tracer)
+    traced = tracer.record("-P nap", "unshare", "--time", "--monotonic=1000", "--fork",
+                           build("stopwatch.c"), status=0)
+    assert "instead of --fast: it has its own time namespace" in traced.err
+    assert tracer.replay().counts()["nap"] == 2
