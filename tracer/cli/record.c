@@ -60,7 +60,8 @@ static void print_summary(const struct record_options *options, const struct tra
 		buffer_printf(&line, "; %" PRIu64 " muted (`info` on a recording lists them)",
 			      summary->functions_muted);
 	if (totals->lost)
-		buffer_printf(&line, "; %" PRIu64 " events lost", totals->lost);
+		buffer_printf(&line, "; %" PRIu64 " event%s lost", totals->lost,
+			      totals->lost == 1 ? "" : "s");
 	message_say("%s", buffer_text(&line));
 }
 
