@@ -25,8 +25,10 @@
 #define SHORTEST_NAP (50 * NS_PER_US)
 /// How far apart the front and the program may get a signal that was sent to both.
 #define SIGNAL_SKEW (200 * NS_PER_MS)
-/// With less than this in the rings, reading them again at once would only fight the writers.
-#define WORTHWHILE_BYTES 16384
+#define LONGEST_NAP (STREAM_FLUSH_INTERVAL / 4)
+/// Naps are timed to let the fullest ring fill this far. Looking sooner would fight its writer for
+/// cache lines, and each wake-up takes a processor from the target.
+#define WORTHWHILE_FILL 0.125
 
 struct controller {
 	struct session session;
@@ -193,17 +195,18 @@ static void take_turn(struct controller *controller)
 {
 	struct session *session = &controller->session;
 	bool stopped = session_dispatch(session);
-	uint64_t drained = session->config->fast ? fast_drain_all(&session->engine) : 0;
-	if (drained || stopped)
-		controller->nap = SHORTEST_NAP;
-	if (drained >= WORTHWHILE_BYTES || !session->tasks.count ||
+	double fill = session->config->fast ? fast_drain_all(&session->engine) : 0;
+	double nap = stopped ? 0
+			     : (double)controller->nap * WORTHWHILE_FILL /
+				       MAX(fill, WORTHWHILE_FILL / 2);
+	controller->nap = MIN(MAX((uint64_t)nap, SHORTEST_NAP), LONGEST_NAP);
+	if (fill >= WORTHWHILE_FILL || !session->tasks.count ||
 	    (stopped && (!controller->spins || spin_for_stop(controller))))
 		return;
 	// A stop wakes us, and so does a full ring, so a nap only delays what is in the rings.
 	bool polling = session->config->fast || session->leaving_spaces;
 	uint64_t longest = controller->saw_waits ? CHORE_INTERVAL : STREAM_FLUSH_INTERVAL / 2;
 	sleep_for(controller, polling ? MIN(controller->nap, longest) : longest);
-	controller->nap = MIN(2 * controller->nap, STREAM_FLUSH_INTERVAL / 4);
 }
 
 static void run_loop(struct controller *controller)

@@ -79,11 +79,12 @@ static inline bool take(struct thread *thread, const struct reading *reading, ui
 	return true;
 }
 
-static uint64_t begin(struct thread *thread)
+/// Returns the share of the ring that is unread.
+static double begin(struct thread *thread)
 {
 	thread->draining = true;
 	thread_advance(thread, 0);
-	return thread->ring.shared ? ring_begin(&thread->ring) : 0;
+	return thread->ring.shared ? (double)ring_begin(&thread->ring) / thread->ring.size : 0;
 }
 
 static void end(struct thread *thread, uint64_t records)
@@ -133,17 +134,17 @@ struct source {
 };
 
 /// A goroutine's records may lie in several rings, so these are taken in the order of time.
-static uint64_t drain_merged(struct space *space, uint64_t until)
+static double drain_merged(struct space *space, uint64_t until)
 {
 	// What came before a record of this age was published before any head is read below.
 	until = MIN(until, read_clock(space->engine).time);
 	VEC(struct source) sources = { 0 };
-	uint64_t unread = 0;
+	double fullest = 0;
 	VEC_EACH(thread, &space->threads) {
-		uint64_t bytes = begin(*thread);
-		if (bytes)
+		double fill = begin(*thread);
+		if (fill > 0)
 			VEC_PUSH(&sources, (struct source){ .thread = *thread });
-		unread += bytes;
+		fullest = MAX(fullest, fill);
 	}
 	const struct reading reading = read_clock(space->engine);
 	while (sources.count) {
@@ -167,34 +168,38 @@ static uint64_t drain_merged(struct space *space, uint64_t until)
 	VEC_EACH(thread, &space->threads)
 		end(*thread, 0);
 	VEC_FREE(&sources);
-	return unread;
+	return fullest;
 }
 
-uint64_t fast_drain_until(struct thread *thread, uint64_t until)
+double fast_drain_until(struct thread *thread, uint64_t until)
 {
 	if (!thread->block || thread->draining)
 		return 0;
 	if (goroutines_run_in(thread->space))
 		return drain_merged(thread->space, until);
-	uint64_t unread = begin(thread);
-	end(thread, unread ? drain_one(thread, until) : 0);
-	return unread;
+	double fill = begin(thread);
+	end(thread, fill > 0 ? drain_one(thread, until) : 0);
+	return fill;
 }
 
-uint64_t fast_drain_space(struct space *space)
+double fast_drain_space(struct space *space)
 {
 	if (space->rings && goroutines_run_in(space))
 		return drain_merged(space, UINT64_MAX);
-	uint64_t bytes = 0;
-	VEC_EACH(thread, &space->threads)
-		bytes += fast_drain(*thread);
-	return bytes;
+	double fullest = 0;
+	VEC_EACH(thread, &space->threads) {
+		double fill = fast_drain(*thread);
+		fullest = MAX(fullest, fill);
+	}
+	return fullest;
 }
 
-uint64_t fast_drain_all(struct engine *engine)
+double fast_drain_all(struct engine *engine)
 {
-	uint64_t bytes = 0;
-	VEC_EACH(space, &engine->spaces)
-		bytes += fast_drain_space(*space);
-	return bytes;
+	double fullest = 0;
+	VEC_EACH(space, &engine->spaces) {
+		double fill = fast_drain_space(*space);
+		fullest = MAX(fullest, fill);
+	}
+	return fullest;
 }

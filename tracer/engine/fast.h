@@ -25,10 +25,11 @@ bool fast_adopt_thread(struct thread *thread);
 void fast_repair_thread(struct thread *thread);
 void fast_release_thread(struct thread *thread);
 
-/// Records the events in the thread's ring, or those up to `time`. Returns their size in bytes.
-uint64_t fast_drain_until(struct thread *thread, uint64_t time);
+/// Records the events in the thread's ring, or those up to `time`. These return the share of
+/// the fullest ring that was in use.
+double fast_drain_until(struct thread *thread, uint64_t time);
 
-static inline uint64_t fast_drain(struct thread *thread)
+static inline double fast_drain(struct thread *thread)
 {
 	return thread->block ? fast_drain_until(thread, UINT64_MAX) : 0;
 }
@@ -39,5 +40,5 @@ static inline bool fast_is_in_helper(const struct thread *thread)
 	return thread->tracee.arch->sp(&thread->tracee.regs) - thread->block <= BLOCK_SIZE;
 }
 
-uint64_t fast_drain_space(struct space *space);
-uint64_t fast_drain_all(struct engine *engine);
+double fast_drain_space(struct space *space);
+double fast_drain_all(struct engine *engine);

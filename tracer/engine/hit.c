@@ -64,6 +64,8 @@ static void prepare(struct thread *thread, struct site *site)
 	explore_prepare(probes, site);
 	if (site->roles & ROLE_ENTRY)
 		thread_introduce(thread, site->function);
+	if (site->roles & ROLE_ENTRY)
+		muting_note_first_call(thread, site->function);
 	if (site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP | ROLE_EVENT))
 		thread_introduce(thread, site->import);
 	site->on_goroutine |= (site->roles & ROLE_ENTRY) && site->function->is_go;

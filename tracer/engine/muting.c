@@ -3,6 +3,8 @@
 #include "engine/fast.h"
 #include "engine/known.h"
 #include "engine/thread.h"
+#include "engine/trap.h"
+#include "probe/explore.h"
 #include "probe/patch.h"
 #include "probe/sites.h"
 #include "target/procfs.h"
@@ -12,8 +14,8 @@
 
 enum {
 	/// What the target loses to one event, with the share of a processor that draining takes.
-	RECORD_COST = 30,
-	RECORD_WITH_VALUES_COST = 90,
+	RECORD_COST = 25,
+	RECORD_WITH_VALUES_COST = 80,
 	/// The clock sees only a part of a stop: not the switches, nor the caches that they empty.
 	LEAST_STOP_COST = 30 * NS_PER_US,
 	MOST_STOP_COST = 100 * NS_PER_US,
@@ -44,6 +46,15 @@ static void mute(struct engine *engine, struct function *function, const char *w
 	char *fact = text_format("%s in %s, after %" PRIu64 " calls (%s)", name,
 				 function->unit->name, function->heat.calls, why);
 	writer_fact(engine->writer, "muted", fact);
+}
+
+void muting_note_first_call(const struct thread *thread, struct function *function)
+{
+	struct insn call;
+	function->heat.dispatched =
+		thread->space->engine->muting.max_overhead > 0 &&
+		explore_call_before(&thread->space->probes, trap_return_address(thread), &call) &&
+		call.kind == INSN_CALL_INDIRECT && !call.pc_relative;
 }
 
 void muting_note_opening(struct thread *thread, struct function *function, enum opening opening)
@@ -203,15 +214,22 @@ static int compare_cost(const void *a, const void *b)
 	return order ? order : COMPARE(y->cost, x->cost);
 }
 
-static int compare_duration(const void *a, const void *b)
+/// Which function a pointer led to cannot be told from its caller.
+static bool is_dispatched(const struct candidate *candidate)
+{
+	return candidate->function && candidate->function->heat.dispatched;
+}
+
+static int compare_worth(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
 	int order = COMPARE(steers_filter(x), steers_filter(y));
+	order = order ? order : COMPARE(is_dispatched(x), is_dispatched(y));
 	return order ? order : COMPARE(x->duration, y->duration);
 }
 
-/// Sorts the hottest first. Of those that are about as hot as the last that must go, the shortest
-/// come first, since they say the least.
+/// Sorts the hottest first. Of those that are about as hot as the last that must go, those that
+/// say the least come first.
 static void rank(struct bill *bill, double excess)
 {
 	struct candidate *all = bill->candidates.items;
@@ -225,7 +243,7 @@ static void rank(struct bill *bill, double excess)
 	while (end < count && 2 * all[end].cost > all[last].cost)
 		end++;
 	if (end > first)
-		qsort(all + first, end - first, sizeof(*all), compare_duration);
+		qsort(all + first, end - first, sizeof(*all), compare_worth);
 }
 
 static void shed(struct engine *engine, struct bill *bill, double excess)

@@ -32,6 +32,9 @@ static inline bool muting_is_on(const struct muting *muting)
 /// functions, and under --fast the probe of a return site that is of no more use.
 void muting_note_hit(struct thread *thread, struct site *site, bool returned);
 
+/// The thread is stopped at the entry of `function`.
+void muting_note_first_call(const struct thread *thread, struct function *function);
+
 /// A call of `function` has been shown to start, or to end.
 void muting_note_opening(struct thread *thread, struct function *function, enum opening opening);
 void muting_note_closing(const struct thread *thread, struct function *function);

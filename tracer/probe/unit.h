@@ -29,6 +29,7 @@ struct heat {
 	uint64_t calls;
 	uint64_t time; ///< The sum of their durations, while none is open.
 	uint32_t open;
+	bool dispatched; ///< Its first call was through a pointer.
 };
 
 struct function {
