@@ -1,4 +1,4 @@
-# `make` builds build/ptr-trace. README.md lists the other targets.
+# `make` builds build/ptr-trace. docs/testing.md and docs/boards.md list the other targets.
 
 VERSION := 0.1.0
 

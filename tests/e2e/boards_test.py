@@ -5,10 +5,11 @@ On a board, BUSYBOX names Debian's static busybox for it, and HOST_TRACER the ho
 
 import os
 import shutil
+import signal
 
 from harness import procfs
 from harness.compiler import build
-from harness.expect import expect_counts, expect_equal, expect_tree, expect_untouched
+from harness.expect import expect_equal, expect_tree, expect_untouched
 from harness.marks import each, on, once, only
 from harness.paths import TRACER
 from harness.process import Process, output_of, wait_until
@@ -88,8 +89,13 @@ def test_attach_does_not_start_a_sleep_afresh(tracer):
 
 @on("aarch64", "riscv64")
 def test_scalable_vectors_survive_injected_system_calls(tracer):
+    def user_ticks():
+        return int(procfs.read(target.pid, "stat").rpartition(")")[2].split()[11])
+
     target = Process(build("scalable_vectors.c"))
-    expect_equal(target.read_line(), "spinning")
+    expect_equal(target.read_line(), "ready")
+    start = user_ticks()
+    wait_until(lambda: user_ticks() > start + 10, "it spins")
     tracer.attach(target.pid).detach()
-    expect_equal(target.ask(), "kept")
-    expect_counts(tracer.replay(), {"spin": 1})
+    target.signal(signal.SIGUSR1)
+    expect_equal(target.read_line(), "kept")

@@ -282,7 +282,10 @@ bool arena_map_shadow(struct probes *probes, struct module *module)
 		probes_unmap(probes, module->code.start + (uint64_t)module->shadow_distance);
 		module->shadow_distance = 0;
 	}
-	if (!module->shadow_distance && probes->remote.tracee && !probes->remote.tracee->overtaken)
+	// A library that is not traced has few probes, and on riscv64 libc never has room.
+	bool matters = module->unit->traced || !probes->arch->jumps_anywhere;
+	if (matters && !module->shadow_distance && probes->remote.tracee &&
+	    !probes->remote.tracee->overtaken)
 		warner_say(&probes->inventory->warner,
 			   "process %d: cannot map memory for jumps, so %s keeps its breakpoints",
 			   probes->remote.tracee->pid, module->unit->name);
