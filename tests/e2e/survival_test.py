@@ -75,7 +75,7 @@ def test_front_is_killed_at_any_moment(tracer, kind):
     target = cycles.start_target(kind)
     chance = random.Random(kind)
     for ending in cycles.KILLS * 4:
-        cycles.run_cycle(tracer, target, ending, chance)
+        cycles.run_cycle(tracer, target, ending, chance, chance.choice(cycles.OPTIONS))
 
 
 @each(signal.SIGSEGV, signal.SIGABRT)
