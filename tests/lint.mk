@@ -28,10 +28,16 @@ TIDY_FLAGS = -std=gnu11 -Itests/e2e/programs $(ALL_CPPFLAGS)
 # How far the analyser follows each function's paths. Its own 225000 takes about nine times as long.
 TIDY_NODES ?= 10000
 
+# A case in an architecture's folder is read with that architecture's headers.
+$(BUILD)/tidy/tests/e2e/cases/aarch64/%: TIDY_FLAGS += --target=aarch64-linux-gnu
+$(BUILD)/tidy/tests/e2e/cases/arm/%: TIDY_FLAGS += --target=arm-linux-gnueabihf
+$(BUILD)/tidy/tests/e2e/cases/i386/%: TIDY_FLAGS += --target=i686-linux-gnu
+$(BUILD)/tidy/tests/e2e/cases/riscv64/%: TIDY_FLAGS += --target=riscv64-linux-gnu
+
 $(BUILD)/tidy/%.ok: % .clang-tidy tests/e2e/.clang-tidy
 	@mkdir -p $(@D)
 	@echo "TIDY $<"
-	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_FLAGS) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 	@touch $@
