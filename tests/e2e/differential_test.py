@@ -41,6 +41,6 @@ def test_filters_agree_at_record_and_replay_time(tracer, seed):
     executable = build_generated(program)
     assert tracer.trace("", executable).find("main")
     os.rename(TRACE, "whole")
-    for options in [program.filters() for _ in range(3)]:
+    for options in program.filters(), program.filters(), program.triggers(), program.triggers():
         expect_equal(thread_outlines(tracer.trace(options, executable)),
                      thread_outlines(tracer.replay(f"-d whole {options}")))

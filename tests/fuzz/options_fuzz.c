@@ -1,4 +1,5 @@
 /// Reads one text as each kind of option value, as a pattern, and as a Go name.
+#include "cli/option_file.h"
 #include "cli/option_values.h"
 #include "fuzz.h"
 #include "output/line.h"
@@ -34,6 +35,15 @@ static void read_trigger(const char *text)
 	struct trigger trigger;
 	if (accepted(trigger_parse("-T", text, 0, &trigger)))
 		free(trigger.pattern);
+}
+
+static void read_words(const char *text)
+{
+	word_list words = { 0 };
+	accepted(words_split("options", text, &words));
+	VEC_EACH(word, &words)
+		free(*word);
+	VEC_FREE(&words);
 }
 
 static void read_specification(const char *text, const struct spec_target *target)
@@ -85,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(heap) char *text = text_copy_n((const char *)data, size);
 	read_values(text);
 	read_trigger(text);
+	read_words(text);
 	read_specification(text, &(struct spec_target){ &x86_64_convention, DIALECT_C, 0 });
 	read_specification(text, &(struct spec_target){ &arm_convention, DIALECT_C, 0 });
 	read_specification(text, &(struct spec_target){ &aarch64_convention, DIALECT_GO, 19 });

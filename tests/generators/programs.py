@@ -81,6 +81,15 @@ class Program:
             options.append(f"-D {self.random.randint(1, 6)}")
         return " ".join(options)
 
+    def triggers(self):
+        """Some of the other filters, with or without those."""
+        forms = ["-C {}", "-H {}", "-T {}@depth=0", "-T {}@depth=2", "-T {}@time=1h",
+                 "-t 1h -T {}@trace", "-T {}@trace_off -T {}@trace_on",
+                 "--trace=off -T {}@trace_on -T {}@trace_off"]
+        options = [form.format(*self.random.sample(NAMES, 2))
+                   for form in self.random.sample(forms, self.random.randint(1, 2))]
+        return " ".join(options + [self.filters()] * self.random.randint(0, 1))
+
 
 def read_log(line):
     """The top-level calls in one thread's log; programs/logged.h gives the format."""
