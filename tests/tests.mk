@@ -32,4 +32,4 @@ test-sanitized:
 bench stress sweep: all
 	@BUILD=$(BUILD) tests/$@ $(OPTIONS)
 
-include samples/samples.mk tests/lint.mk tests/fuzz/fuzz.mk
+include tests/lint.mk tests/fuzz/fuzz.mk

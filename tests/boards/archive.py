@@ -31,10 +31,14 @@ def make_once(folder, name, recipe, action):
 
 def mirror():
     """The one that the host uses."""
-    found = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
+    query = "apt-get", "indextargets", "--format", "$(REPO_URI)"
+    # Labels are known only once apt has fetched its lists.
+    found = output_of(*query, "Label: Debian").split() or [
+        uri for uri in output_of(*query, "--no-release-info").split()
+        if "debian" in uri and "security" not in uri]
     if not found:
         sys.exit("apt knows no Debian mirror; run apt-get update")
-    return found.split()[0]
+    return found[0]
 
 
 class Archive:

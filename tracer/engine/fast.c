@@ -43,6 +43,10 @@ static const char *map_memory(struct space *space)
 	struct probes *probes = &space->probes;
 	if (!probes->arch->fast || probes->arch->fast->helper == probes->arch->fast->helper_end)
 		return "this build has no helper for it";
+	// A static program would get no jump at all, and plain breakpoints can at least be lifted.
+	const struct module *first = probes->modules.items;
+	if (probes->modules.count == 1 && first->code.end - first->code.start > probes->arch->reach)
+		return "its code is larger than this processor's jumps reach";
 	VEC_EACH(thread, &space->threads) {
 		if (probes->arch->fast->block_register &&
 		    probes->arch->fast->block_register(&(*thread)->tracee.regs))
