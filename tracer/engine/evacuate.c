@@ -66,14 +66,13 @@ static void expect_retry(struct thread *thread, uint64_t address)
 
 void thread_evacuate(struct thread *thread)
 {
-	enum { FIRST_RESTART_CODE = -516, LAST_RESTART_CODE = -512 };
 	struct tracee *tracee = &thread->tracee;
 	enum whereabouts whereabouts = thread_rewind(thread);
 	struct syscall call = tracee->arch->read_syscall(&tracee->regs);
 	if (whereabouts == AFTER_PROBE)
 		expect_retry(thread, tracee_pc(tracee));
 	else if (whereabouts == BEFORE_PROBE && !tracee->arch->restarts_early && call.number >= 0 &&
-		 call.result >= FIRST_RESTART_CODE && call.result <= LAST_RESTART_CODE)
+		 syscall_was_interrupted(call.result))
 		expect_retry(thread, tracee_pc(tracee) - tracee->arch->syscall_size);
 }
 

@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-// Rings come in two sizes, since few threads can be busy at once. The first is for threads that
+// Rings come in two sizes, since few threads can be busy at once. Ring 0 is for the threads that
 // can get no other: it always looks full, so each of their events is a stop.
 enum {
 	LARGE_RINGS = 32,

@@ -14,7 +14,6 @@
 enum { LARGE_RING = 128 << 10, SMALL_RING = 8 << 10, MOST_LARGE_RINGS = 32 };
 
 /// The kernel repeats a call that ends with one of these, or turns the result into EINTR.
-enum { FIRST_RESTART_CODE = 512, LAST_RESTART_CODE = 516, LAST_ERROR_CODE = 4095 };
 
 struct syscall_event {
 	struct callee callee;
@@ -241,9 +240,8 @@ static void enter_syscall(struct thread *thread, const struct syscall_stop *stop
 static void leave_syscall(struct thread *thread, int64_t result)
 {
 	const struct syscall_event *event = TAKE(thread->kernel.syscall);
-	bool failed = result < 0 && result >= -LAST_ERROR_CODE;
-	bool has_result = (result > -FIRST_RESTART_CODE || result < -LAST_RESTART_CODE) &&
-			  !strstr(event->name, "sigreturn");
+	bool failed = remote_failed(result);
+	bool has_result = !syscall_was_interrupted(result) && !strstr(event->name, "sigreturn");
 	// As signature_lay_out() has it: the bits for what is unknown, the result, and errno.
 	uint8_t bytes[1 + sizeof(int64_t) + sizeof(int32_t)] = { 0 };
 	uint8_t *cause =

@@ -53,8 +53,7 @@ static bool is_patch_idle(const struct space *space, const struct patch *patch)
 
 static bool is_alone_and_hidden(const struct thread *thread)
 {
-	return thread->space->threads.count == 1 &&
-	       !filter_is_open(matcher_state(&thread->matcher));
+	return thread->space->threads.count == 1 && thread_is_hidden(thread);
 }
 
 void lifting_note_hit(struct thread *thread, struct site *site, bool returned)

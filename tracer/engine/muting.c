@@ -246,6 +246,21 @@ static void rank(struct bill *bill, double excess)
 		qsort(all + first, end - first, sizeof(*all), compare_worth);
 }
 
+/// Takes out one of the tracer's own probes.
+static void give_up(struct engine *engine, struct probes *probes, struct site *site)
+{
+	const struct module *module = probes_module_at(probes, site->address);
+	SCOPED(heap)
+	char *fact =
+		text_format("%s+%#" PRIx64 ", so %s (--max-overhead)", module->unit->name,
+			    site->address - module->bias,
+			    site->roles & (ROLE_INDIRECT | ROLE_CALLBACK)
+				    ? "functions that are called only from there may go unfound"
+				    : "calls that end there are closed late");
+	writer_fact(engine->writer, "not watched", fact);
+	take_roles(probes, site, OPTIONAL_ROLES);
+}
+
 static void shed(struct engine *engine, struct bill *bill, double excess)
 {
 	rank(bill, excess);
@@ -254,7 +269,7 @@ static void shed(struct engine *engine, struct bill *bill, double excess)
 			break;
 		excess -= candidate->cost;
 		if (!candidate->function)
-			take_roles(&candidate->space->probes, candidate->site, OPTIONAL_ROLES);
+			give_up(engine, &candidate->space->probes, candidate->site);
 		else if (!candidate->function->muted)
 			mute(engine, candidate->function, "--max-overhead");
 	}

@@ -23,11 +23,6 @@ static bool can_have_zone(struct thread *thread)
 	return !thread->retries.count && keeps_to_one_stack(thread);
 }
 
-static bool is_hidden(const struct thread *thread)
-{
-	return !filter_is_open(matcher_state(&thread->matcher));
-}
-
 void quiet_update(struct thread *thread)
 {
 	const struct matcher *matcher = &thread->matcher;
@@ -36,11 +31,12 @@ void quiet_update(struct thread *thread)
 	if (!thread->ring.shared || fast_is_in_helper(thread))
 		return;
 	struct quiet_zone zone = { 0 };
-	if ((is_hidden(thread) || filter_has_patterns(matcher->filter)) && can_have_zone(thread)) {
+	if ((thread_is_hidden(thread) || filter_has_patterns(matcher->filter)) &&
+	    can_have_zone(thread)) {
 		struct range stack = thread_own_stack(thread);
 		uint64_t end = matcher->frames.count ? VEC_LAST(&matcher->frames).sp : stack.end;
 		zone.start = stack.start;
-		zone.size = is_hidden(thread) ? end - stack.start : 0;
+		zone.size = thread_is_hidden(thread) ? end - stack.start : 0;
 		zone.reach = stack.end - stack.start;
 	}
 	ring_header(&thread->ring)->quiet = zone;
@@ -63,7 +59,7 @@ void quiet_after_drain(struct thread *thread, uint64_t records)
 {
 	bool unchanged = thread->matcher.frames.count == thread->hidden_depth && !thread->shown;
 	thread->hidden_records =
-		unchanged && is_hidden(thread) ? thread->hidden_records + records : 0;
+		unchanged && thread_is_hidden(thread) ? thread->hidden_records + records : 0;
 	thread->hidden_depth = thread->matcher.frames.count;
 	thread->shown = false;
 	if (thread->hidden_records >= HIDDEN_RECORDS_WORTH_A_STOP && can_have_zone(thread))

@@ -5,19 +5,6 @@
 
 #include <string.h>
 
-void recordings_deinit(struct recordings *recordings)
-{
-	VEC_EACH(recording, &recordings->all) {
-		signature_free((*recording)->signature);
-		VEC_FREE(&(*recording)->placed);
-		free(*recording);
-	}
-	VEC_FREE(&recordings->all);
-	MAP_EACH(slot, &recordings->plans)
-		free(map_slot_pointer(slot));
-	map_deinit(&recordings->plans);
-}
-
 static const struct capture_plan *intern(struct recordings *recordings,
 					 const struct capture_plan *plan)
 {

@@ -26,8 +26,6 @@ struct recordings {
 	struct map plans; ///< By a hash of their bytes.
 };
 
-void recordings_deinit(struct recordings *recordings);
-
 /// Sets `function->recording` if it has values, and tells the trace. It must have its id.
 void recordings_describe(struct recordings *recordings, const struct probes *probes,
 			 struct writer *writer, struct function *function);

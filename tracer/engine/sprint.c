@@ -33,9 +33,12 @@ ALWAYS_INLINE bool take_call(struct sprint *sprint, struct thread *thread, const
 	} else {
 		return false;
 	}
-	if (UNLIKELY(site->unprepared) ||
-	    !matcher_stretch_enter(&sprint->stretch, &function->callee, sp, return_address))
+	if (UNLIKELY(site->unprepared))
 		return false;
+	if (UNLIKELY(!matcher_stretch_enter(&sprint->stretch, &function->callee, sp,
+					    return_address)))
+		return matcher_stretch_hide(&sprint->stretch, &function->callee, sp,
+					    return_address);
 	struct values values = { 0 };
 	if (has_values && function->recording)
 		values = capturing_recorded(thread, site, function, false, record->captured);
@@ -50,6 +53,8 @@ ALWAYS_INLINE bool take_return(struct sprint *sprint, struct thread *thread,
 {
 	if (UNLIKELY(!matcher_stretch_awaits(&sprint->stretch, site->address, record->sp)))
 		return matcher_stretch_ignores(&sprint->stretch, record->sp);
+	if (UNLIKELY(!sprint->stretch.top->shown))
+		return matcher_stretch_return(&sprint->stretch, again);
 	if (UNLIKELY(!writer_run_can_leave(&sprint->run)))
 		return false;
 	const struct function *function =

@@ -35,6 +35,12 @@ static inline void thread_advance(struct thread *thread, uint64_t time)
 	thread->now.time = MAX(thread->now.time, MAX(time, thread->space->engine->floor));
 }
 
+/// Whether the filter shows none of its calls now, but those of the functions that it names.
+static inline bool thread_is_hidden(const struct thread *thread)
+{
+	return !filter_is_open(matcher_state(&thread->matcher));
+}
+
 /// The bounds of the stack that it started on, or an empty range.
 struct range thread_own_stack(struct thread *thread);
 

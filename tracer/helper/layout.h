@@ -62,7 +62,6 @@
 #define BLOCK_RING 0
 #define BLOCK_STACK_TOP 8
 #define BLOCK_KNOWN 16
-#define BLOCK_CLOCK 24
 #define BLOCK_RING_MASK 32
 #define BLOCK_RING_LIMIT 36
 #define BLOCK_SP 40
@@ -85,6 +84,10 @@
 #define CAPTURE_NEEDS_ERRNO 8
 #else
 #include "helper/capture.h"
+
+_Static_assert(CAPTURE_NEEDS_VECTOR == 1 && CAPTURE_NEEDS_ST0 == 2 && CAPTURE_NEEDS_ST1 == 4 &&
+		       CAPTURE_NEEDS_ERRNO == 8,
+	       "assembly would see other numbers");
 
 /// The stack pointers at which the filter is known to show nothing, so that no record is needed.
 /// The controller sets it at a stop. The helper ends it at the first event outside it.

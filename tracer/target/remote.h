@@ -8,6 +8,12 @@
 /// The kernel restarts a call with this result unless a handler runs, and then gives EINTR.
 enum { RESTART_UNLESS_HANDLED = -514 };
 
+/// Whether this result, seen at a stop, is one that the kernel turns into a restart or EINTR.
+static inline bool syscall_was_interrupted(int64_t result)
+{
+	return result >= -516 && result <= -512;
+}
+
 /// A thread's own state while it runs our call, kept where a rescue can find it.
 struct borrowed_thread {
 	volatile int tid; ///< 0 if there is none.

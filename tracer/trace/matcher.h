@@ -160,13 +160,32 @@ ALWAYS_INLINE bool matcher_stretch_enter(struct matcher_stretch *stretch,
 	return true;
 }
 
+/// The same for a call that is hidden: one that gets no frame, or a -N function's straight from the
+/// top frame.
+ALWAYS_INLINE bool matcher_stretch_hide(struct matcher_stretch *stretch,
+					const struct callee *callee, uint64_t sp,
+					uint64_t return_address)
+{
+	struct frame *top = stretch->top;
+	struct filter_state state = stretch->state;
+	if (!filter_is_open(state) && (!callee->marks || state.dropped))
+		return true;
+	if (callee->marks != MARK_DROP || !filter_is_simple(state, MARK_DROP) ||
+	    top->sp - sp - 1 >= MATCHER_NEAR)
+		return false;
+	*++stretch->top = (struct frame){ sp,	    return_address, callee, state,
+					  top->run, RETURN_PROBED,  false,  false };
+	stretch->state = (struct filter_state){ .dropped = true, .off = state.off };
+	return true;
+}
+
 /// Whether matcher_stretch_return() will do for a thread at this return site.
 ALWAYS_INLINE bool matcher_stretch_awaits(const struct matcher_stretch *stretch, uint64_t address,
 					  uint64_t sp)
 {
 	const struct frame *top = stretch->top;
-	return top->sp == sp && top->return_address == address && top->shown &&
-	       top != stretch->first && (top[-1].sp != sp || top[-1].return_address == address);
+	return top->sp == sp && top->return_address == address && top != stretch->first &&
+	       (top[-1].sp != sp || top[-1].return_address == address);
 }
 
 /// Whether matcher_return() would find nothing to do, as after a branch to a return site.
