@@ -4,6 +4,7 @@ Each tracer records the same program with many calls and with none. The differen
 untraced program's own, is divided by the calls that one thread makes.
 """
 
+import os
 import re
 from pathlib import Path
 
@@ -49,6 +50,13 @@ def compare_fast(rounds, label, filters="", threads=0):
             cost(peer, MANY, threads, None if filters else count_uftrace))
 
 
+def compare_breakpoints(rounds, label, *prefix):
+    ours = BREAKPOINTS.argv("record", "-q -P leaf -P branch", "./plain")
+    peer = ["ltrace", "-L", "-x", "leaf+branch", "-o", "ltrace.out", "./plain"]
+    compare(rounds, label, cost([*prefix, *ours], FEW, 0, lambda: BREAKPOINTS.number("calls")),
+            cost([*prefix, *peer], FEW, 0, count_ltrace))
+
+
 def measure(rounds):
     build(PROGRAMS / "calls.c", "gcc -O1 -pthread", "plain")
     build(PROGRAMS / "calls.c", "gcc -O1 -pthread -pg", "instrumented")
@@ -59,11 +67,9 @@ def measure(rounds):
         compare_fast(rounds, f"--fast, all hidden by {filters}", filters)
     for filters in ["-N leaf", "-D 3"]:
         compare_fast(rounds, f"--fast, 9 in 10 hidden by {filters}", filters)
-    compare(rounds, "breakpoints, to ltrace",
-            cost(BREAKPOINTS.argv("record", "-q -P leaf -P branch", "./plain"), FEW, 0,
-                 lambda: BREAKPOINTS.number("calls")),
-            cost(["ltrace", "-L", "-x", "leaf+branch", "-o", "ltrace.out", "./plain"], FEW, 0,
-                 count_ltrace))
+    compare_breakpoints(rounds, "breakpoints, to ltrace")
+    compare_breakpoints(rounds, "breakpoints, both on one processor",
+                        "taskset", "-c", min(os.sched_getaffinity(0)))
 
     program = ["./plain", HIDDEN, 0]
     filtered, untraced = median_seconds(
