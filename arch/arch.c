@@ -4,6 +4,9 @@
 #include "arch/riscv64/riscv64.h"
 #include "arch/x86_64/x86_64.h"
 
+#include <elf.h>
+#include <unistd.h>
+
 static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_aarch64, &arch_arm,
 					     &arch_riscv64 };
 
@@ -16,9 +19,23 @@ const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_en
 	return NULL;
 }
 
-bool arch_is_traceable(const struct arch *arch)
+const struct arch *arch_of_program(int fd, const char **obstacle)
 {
-	return arch == arch_host() || (arch == &arch_i386 && arch_host() == &arch_x86_64);
+	Elf32_Ehdr header;
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return arch_host();
+	bool big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+	const struct arch *arch = arch_for_elf(
+		header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4, big_endian);
+	if (arch == arch_host() || (arch == &arch_i386 && arch_host() == &arch_x86_64))
+		return arch;
+	if (obstacle)
+		*obstacle =
+			big_endian ? "its program is big-endian, which ptr-trace does not support"
+			: arch	   ? "its program needs a ptr-trace built for its own architecture"
+			       : "its program is for an architecture that ptr-trace does not support";
+	return NULL;
 }
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__

@@ -286,7 +286,7 @@ struct arch {
 	/// Where it goes, given the word that is stored there. NULL if that is always the answer.
 	uint64_t (*branch_from_word)(const struct insn *insn, uint64_t word);
 	/// What an instruction does, in order, to the stack pointer, the link register and
-	/// `preserved`, for unwinding without tables. It is not asked of calls. May be NULL.
+	/// `preserved`, for unwinding without tables. It is not asked of calls.
 	size_t (*effects)(const struct text_view *text, const struct insn *insn,
 			  struct effect out[static INSN_MAX_EFFECTS]);
 
@@ -351,8 +351,9 @@ struct arch {
 const struct arch *arch_for_elf(uint16_t machine, uint8_t word_size, bool big_endian);
 const struct arch *arch_host(void);
 
-/// Whether this build of the tracer can trace programs for `arch`, which may be NULL.
-bool arch_is_traceable(const struct arch *arch);
+/// The back end for the program in `fd`, which is the host's unless that reads as an ELF file. NULL
+/// if this build cannot trace it, with the reason in `*obstacle` unless that is NULL.
+const struct arch *arch_of_program(int fd, const char **obstacle);
 
 /// The counter that the helper reads, as this process sees it.
 uint64_t arch_read_cycles(void);

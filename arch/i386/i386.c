@@ -172,7 +172,7 @@ const struct arch arch_i386 = {
 	.decode = x86_decode,
 	.call_before = x86_call_before,
 	.branch_operand = branch_operand,
-	.effects = i386_effects,
+	.effects = x86_effects,
 
 	.plt_slot = i386_plt_slot,
 	.plt_alignment = 8,

@@ -25,10 +25,6 @@ extern const uint8_t i386_slots[8];
 extern const struct arch_fast i386_fast;
 void i386_rewind(struct regs *regs, unsigned state, const uint8_t *block);
 
-// effects.c
-size_t i386_effects(const struct text_view *text, const struct insn *insn,
-		    struct effect out[static INSN_MAX_EFFECTS]);
-
 // idioms.c
 uint64_t i386_plt_slot(const struct text_view *text, uint64_t address);
 uint64_t i386_got_base(const struct text_view *text, uint64_t plt);

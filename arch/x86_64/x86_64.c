@@ -182,6 +182,7 @@ const struct arch arch_x86_64 = {
 	.decode = x86_decode,
 	.call_before = x86_call_before,
 	.branch_operand = branch_operand,
+	.effects = x86_effects,
 
 	.plt_slot = x86_plt_slot,
 	.plt_alignment = 8,

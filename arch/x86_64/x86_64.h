@@ -100,6 +100,10 @@ void x86_write_long_jump(uint8_t *bytes, uint64_t address, int64_t distance);
 int64_t x86_long_jump_distance(const struct arch_fast *fast, const uint8_t *bytes);
 bool x86_write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to);
 
+// effects.c
+size_t x86_effects(const struct text_view *text, const struct insn *insn,
+		   struct effect out[static INSN_MAX_EFFECTS]);
+
 // relocate.c
 void x86_emit_moved(struct code *code, const struct insn *insn, uint64_t target);
 

@@ -9,10 +9,11 @@ import signal
 
 from harness import procfs
 from harness.compiler import build
-from harness.expect import expect_equal, expect_tree, expect_untouched
+from harness.expect import expect_equal, expect_part, expect_tree, expect_untouched
 from harness.marks import each, on, once, only
 from harness.paths import TRACER
 from harness.process import Process, output_of, wait_until
+from harness.targets import Responder
 from harness.tracer import Tracer
 
 from .orchard import OWN_TREE, build_orchard
@@ -41,6 +42,18 @@ def test_static_busybox_is_attached(tracer):
     expect_untouched(shell.pid)
     tree = tracer.replay()
     assert "[running" in tree.outline() and len(nameless_functions(tree)) > 20
+
+
+@each("gcc -O2", "gcc -O0", "gcc -O2 -static", "clang -O2")
+def test_attach_finds_the_stack_without_unwind_tables(tracer, command):
+    flags = "-s -fno-asynchronous-unwind-tables -fno-unwind-tables"
+    target = Responder(build("endless.c", f"{command} {flags}"))
+    wait_until(lambda: procfs.system_call(target.pid) is not None, "it reads")
+    session = tracer.attach(target.pid, "-F main -D 3")
+    target.check()
+    session.detach()
+    expect_part(tracer.replay(),
+                "main[running,unfinished] { sub[running,unfinished] { sub[running]")
 
 
 @each("gcc", "musl-gcc")

@@ -26,6 +26,16 @@ def test_program_that_cannot_be_run(tracer):
     expect_refusal(tracer.record("", "./folder"), 126, "folder")
 
 
+@once
+def test_program_of_another_kind_of_processor(tracer):
+    program = Path(build_orchard())
+    original = program.read_bytes()
+    byte_order, machine = 5, 18
+    for offset, value, reason in (byte_order, 2, "big-endian"), (machine, 8, "architecture"):
+        program.write_bytes(original[:offset] + bytes([value]) + original[offset + 1:])
+        expect_refusal(tracer.record("", f"./{program}"), 125, program, reason)
+
+
 def test_dead_process(tracer):
     ended = Process("true")
     ended.wait()

@@ -1,6 +1,7 @@
 #include "control/launch.h"
 
 #include "control/channel.h"
+#include "probe/survey.h"
 #include "target/procfs.h"
 #include "target/tracee.h"
 
@@ -26,6 +27,7 @@ _Noreturn static void run_child(char *const *program, int socket)
 
 struct error *launch_fork(char *const *program, int *pid, int *socket)
 {
+	TRY(survey_check_architecture(program[0]));
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return error_os(errno, "cannot start %s", program[0]);

@@ -1,7 +1,6 @@
 #include "engine/context.h"
 
 #include "engine/thread.h"
-#include "probe/backtrace.h"
 #include "probe/body.h"
 #include "probe/explore.h"
 #include "probe/modules.h"
@@ -9,32 +8,12 @@
 /// Unwinding keeps every thread stopped, so a runaway stack is cut short.
 enum { MOST_FRAMES = 4096 };
 
-static bool find_index(void *context, uint64_t address, struct unwind_search *out)
-{
-	const struct module *module = probes_module_at(context, address);
-	struct unwind_table table;
-	if (!module || !image_unwind_table(module->unit->image, &table))
-		return false;
-	*out = (struct unwind_search){ module->code, table.base + module->bias, table.entries,
-				       table.count };
-	return true;
-}
-
 void context_unwind(struct space *space, struct thread *const *threads, size_t count,
 		    struct unwound_stack *stacks)
 {
-	// libunwind knows the host alone, and on the others stops where there are no tables.
-	if (space->probes.arch->effects) {
-		SCOPED(backtracer) struct backtracer *backtracer = backtracer_new(&space->probes);
-		for (size_t i = 0; i < count; i++)
-			backtracer_walk(backtracer, &threads[i]->tracee.regs, MOST_FRAMES,
-					&stacks[i]);
-		return;
-	}
-	SCOPED(unwinder)
-	struct unwinder *unwinder = unwinder_new(&space->probes.memory, find_index, &space->probes);
+	SCOPED(backtracer) struct backtracer *backtracer = backtracer_new(&space->probes);
 	for (size_t i = 0; i < count; i++)
-		unwinder_walk(unwinder, threads[i]->tracee.tid, MOST_FRAMES, &stacks[i]);
+		backtracer_walk(backtracer, &threads[i]->tracee.regs, MOST_FRAMES, &stacks[i]);
 }
 
 /// The import that the call before `return_address` goes to, if it is shown as a library call.
@@ -69,6 +48,39 @@ static void open_running(struct thread *thread, struct function *function, uint6
 			    &(struct entry){ &function->callee, caller->sp, caller->pc, kind });
 }
 
+/// The nearest function before `call` that has been discovered, if that call is one of its own.
+static struct function *discovered_around(struct unit *unit, uint64_t call)
+{
+	struct function *nearest = NULL;
+	MAP_EACH(slot, &unit->discovered) {
+		if (slot->key <= call && (!nearest || slot->key > nearest->address))
+			nearest = map_slot_pointer(slot);
+	}
+	if (!nearest)
+		return NULL;
+	VEC_EACH(finding, &body_of(nearest)->findings) {
+		if (finding->address == call)
+			return nearest;
+	}
+	return NULL;
+}
+
+/// A frame's function, where no table lists it.
+static struct function *unlisted_function(struct probes *probes, const struct module *module,
+					  const struct unwound_frame *frame)
+{
+	const struct unwound_frame *caller = frame + 1;
+	struct insn call;
+	if (!caller->interrupted && explore_call_before(probes, caller->pc, &call) &&
+	    call.kind == INSN_CALL && range_has(module->code, call.target)) {
+		explore_call(probes, call.target);
+		return unit_function_at(module->unit, call.target - module->bias);
+	}
+	return !frame->interrupted && explore_call_before(probes, frame->pc, &call)
+		       ? discovered_around(module->unit, call.address - module->bias)
+		       : NULL;
+}
+
 void context_open(struct thread *thread, const struct unwound_stack *stack)
 {
 	struct probes *probes = &thread->space->probes;
@@ -95,8 +107,10 @@ void context_open(struct thread *thread, const struct unwound_stack *stack)
 		bool in_stub = module && unit_has_plt_at(module->unit, inside - module->bias);
 		if (!in_stub && !caller->interrupted)
 			open_running(thread, import_called(probes, caller->pc), 0, caller);
-		if (function &&
-		    frame->pc - module->bias > unit_entry_site(module->unit, function->address))
+		if (!function && module && module->unit->traced && module->unit->sparse)
+			function = unlisted_function(probes, module, frame);
+		if (function && frame->pc - module->bias != function->address &&
+		    frame->pc - module->bias != unit_entry_site(module->unit, function->address))
 			open_running(thread, function, function->address + module->bias, caller);
 	}
 	thread_update_interest(thread);

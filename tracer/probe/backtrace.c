@@ -295,6 +295,53 @@ static bool step_by_prologue(struct backtracer *backtracer, struct range code,
 	return true;
 }
 
+static bool lowers_stack(const struct backtracer *backtracer, uint64_t address)
+{
+	const struct arch *arch = backtracer->arch;
+	struct emulation state = { arch, &backtracer->text, .read = read_nothing };
+	struct insn insn;
+	if (!text_decode(arch, &backtracer->text, address, &insn) || insn.kind != INSN_PLAIN)
+		return false;
+	emulation_set(&state, arch->sp_number, EMULATION_STACK);
+	emulation_step(&state, &insn);
+	return emulation_knows(&state, arch->sp_number) &&
+	       state.values[arch->sp_number] < EMULATION_STACK;
+}
+
+/// Looks back for the prologue of a function that no table lists, such as a loop that never ends.
+static bool step_by_search(struct backtracer *backtracer, struct range code,
+			   struct machine_frame *frame)
+{
+	enum { FARTHEST = 16384, MOST_TRIES = 64 };
+	const struct arch *arch = backtracer->arch;
+	size_t step = arch_trap(arch, frame->pc).size, tries = 0;
+	for (uint64_t start = frame->pc - step;
+	     frame->pc - start < FARTHEST && start >= code.start && tries < MOST_TRIES;
+	     start -= step) {
+		if (!lowers_stack(backtracer, start))
+			continue;
+		tries++;
+		struct machine_frame guess = *frame;
+		struct insn call;
+		if (!step_by_prologue(backtracer,
+				      (struct range){ start, start + FARTHEST * UINT64_C(2) },
+				      &guess) ||
+		    !explore_call_before(backtracer->probes, guess.pc, &call))
+			continue;
+		// A direct call says where the function really starts.
+		if (call.kind == INSN_CALL && call.target <= start &&
+		    start - call.target < FARTHEST &&
+		    step_by_prologue(backtracer, (struct range){ call.target, code.end }, frame))
+			return true;
+		// Without a link register, any old return address in the frame would pass.
+		if (arch->link_register || call.kind == INSN_CALL_INDIRECT) {
+			*frame = guess;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool step(struct backtracer *backtracer, struct machine_frame *frame)
 {
 	const struct arch *arch = backtracer->arch;
@@ -317,7 +364,8 @@ static bool step(struct backtracer *backtracer, struct machine_frame *frame)
 	enum frame_step result = image_step_frame(module->unit->image, &source, frame);
 	if (result == FRAME_STEPPED || result == FRAME_OUTERMOST)
 		return result == FRAME_STEPPED;
-	return step_by_prologue(backtracer, code, frame) || step_by_epilogue(backtracer, frame);
+	return step_by_prologue(backtracer, code, frame) || step_by_epilogue(backtracer, frame) ||
+	       (!function && step_by_search(backtracer, module->code, frame));
 }
 
 void backtracer_walk(struct backtracer *backtracer, const struct regs *regs, size_t most,

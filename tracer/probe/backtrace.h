@@ -1,9 +1,17 @@
-/// The frames on a stopped thread's stack, for a back end that has effects(). Where there are no
-/// unwind tables, the code itself says how large a frame is.
+/// The frames on a stopped thread's stack. Where there are no unwind tables, the code itself says
+/// how large a frame is.
 #pragma once
 
 #include "probe/probes.h"
-#include "target/unwind.h"
+
+struct unwound_frame {
+	uint64_t pc, sp;
+	bool interrupted; ///< `pc` is the next instruction to run, rather than a return address.
+};
+
+struct unwound_stack {
+	VEC(struct unwound_frame) frames; ///< Innermost first.
+};
 
 struct backtracer;
 

@@ -81,6 +81,8 @@ static void take_call(struct walk *walk, const struct insn *insn)
 		bool listed = callee && callee->address == insn->target && callee->size;
 		if (import ? !import->stub || !unit_has_plt_at(unit, insn->target) : !listed)
 			add(walk, FOUND_CALL, insn->address, insn->target);
+		else if (!walk->extent.end)
+			add(walk, FOUND_LISTED_CALL, insn->address, insn->target);
 	}
 	if (!insn->conditional &&
 	    ((import && import->never_returns) || unit_has_data_at(unit, insn_end(insn))))

@@ -6,6 +6,7 @@
 
 enum finding_kind {
 	FOUND_CALL,	     ///< A call of `target`, which no table lists as a function.
+	FOUND_LISTED_CALL,   ///< Any other direct one, in a function of unknown size.
 	FOUND_JUMP_OUT,	     ///< A direct branch out of the function, to `target`.
 	FOUND_LIBRARY_CALL,  ///< A call through the GOT slot `target`.
 	FOUND_LIBRARY_JUMP,  ///< A jump through it.

@@ -72,6 +72,8 @@ static void apply_findings(struct probes *probes, const struct module *module,
 		case FOUND_CALL:
 			found_call(probes, module, finding->target);
 			break;
+		case FOUND_LISTED_CALL:
+			break;
 		case FOUND_JUMP_OUT:
 			found_jump_out(probes, module, function, finding->target, how, depth);
 			break;

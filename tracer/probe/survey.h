@@ -3,6 +3,9 @@
 
 #include "probe/inventory.h"
 
+/// Refuses a program that cannot be traced here, which execvp() would take for a shell script.
+MUST_USE struct error *survey_check_architecture(const char *name);
+
 /// Adds the program, found as a shell would find it, and the libraries that it names.
 MUST_USE struct error *survey_program(struct inventory *inventory, const char *name);
 

@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/kcmp.h>
@@ -227,21 +226,8 @@ char *procfs_foreign_root(int tid)
 
 const struct arch *procfs_arch(int tid, const char **obstacle)
 {
-	Elf32_Ehdr header;
 	SCOPED(fd) int fd = procfs_open(tid, "exe", O_RDONLY);
-	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header))
-		return arch_host();
-	bool big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
-	const struct arch *arch = arch_for_elf(
-		header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4, big_endian);
-	if (arch_is_traceable(arch))
-		return arch;
-	if (obstacle)
-		*obstacle =
-			big_endian ? "its program is big-endian, which ptr-trace does not support"
-			: arch	   ? "its program needs a ptr-trace built for its own architecture"
-			       : "its program is for an architecture that ptr-trace does not support";
-	return NULL;
+	return arch_of_program(fd, obstacle);
 }
 
 bool procfs_call(int tid, struct syscall *out)

@@ -68,8 +68,7 @@ bool procfs_has_clock_source(const char *name);
 /// The path of the thread's root folder, or NULL if its mounts are ours. The caller frees it.
 char *procfs_foreign_root(int tid);
 
-/// The back end for the thread's program, which is the host's if that cannot be read. NULL if it
-/// cannot be traced, with the reason in `*obstacle` unless that is NULL. Does not allocate.
+/// arch_of_program(), for the thread's program. Does not allocate.
 const struct arch *procfs_arch(int tid, const char **obstacle);
 
 /// Where the heap of brk starts or will start, or 0.

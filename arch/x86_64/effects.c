@@ -1,8 +1,7 @@
 /// What the instructions of prologues, epilogues and start-up code do to registers. Any other is
 /// taken to do nothing, since it cannot be what a frame's size depends on.
-#include "arch/i386/i386.h"
-
 #include "arch/generic/generic.h"
+#include "arch/x86_64/x86_64.h"
 #include "base/cursor.h"
 
 enum {
@@ -32,16 +31,21 @@ static int64_t immediate(const struct insn *insn, size_t size)
 	return cursor_signed(&cursor, size);
 }
 
-static void push(struct effects *out, int reg)
+static int64_t word_size(const struct insn *insn)
 {
-	effects_add(out, EFFECT_STORE, reg, X86_SP, -4);
-	effects_add(out, EFFECT_SET, X86_SP, X86_SP, -4);
+	return insn->legacy ? 4 : 8;
 }
 
-static void pop(struct effects *out, int reg, int64_t more)
+static void push(struct effects *out, const struct insn *insn, int reg)
+{
+	effects_add(out, EFFECT_STORE, reg, X86_SP, -word_size(insn));
+	effects_add(out, EFFECT_SET, X86_SP, X86_SP, -word_size(insn));
+}
+
+static void pop(struct effects *out, const struct insn *insn, int reg)
 {
 	effects_add(out, EFFECT_LOAD, reg, X86_SP, 0);
-	effects_add(out, EFFECT_SET, X86_SP, X86_SP, 4 + more);
+	effects_add(out, EFFECT_SET, X86_SP, X86_SP, word_size(insn));
 }
 
 /// `kind` is EFFECT_SET for the operand's address, or EFFECT_LOAD for its value.
@@ -51,7 +55,7 @@ static void read_operand(struct effects *out, int kind, int reg, struct x86_oper
 		effects_add(out, EFFECT_SET, reg, operand.base, 0);
 	} else if (operand.segment == X86_SEGMENT_GS && operand.base < 0 && !operand.displacement) {
 		effects_add(out, EFFECT_SET, reg, EFFECT_THREAD_POINTER, 0);
-	} else if (operand.index >= 0 || operand.segment) {
+	} else if (operand.index >= 0 || operand.segment || operand.pc_relative) {
 		effects_add(out, EFFECT_CLOBBER, reg, 0, 0);
 	} else if (operand.base < 0) {
 		effects_add(out, EFFECT_CONSTANT, reg, 0, operand.displacement);
@@ -72,7 +76,7 @@ static void write_operand(struct effects *out, struct x86_operand operand, int r
 static void with_operand(struct effects *out, const struct insn *insn, uint8_t opcode)
 {
 	struct x86_operand operand = x86_operand(insn);
-	int reg = insn->bytes[insn->operand_at] >> 3 & 7;
+	int reg = (insn->bytes[insn->operand_at] >> 3 & 7) | (x86_rex(insn) & X86_REX_R ? 8 : 0);
 	if (opcode == X86_MOV_LOAD || opcode == X86_LEA) {
 		read_operand(out, opcode == X86_LEA ? EFFECT_SET : EFFECT_LOAD, reg, operand);
 	} else if (opcode == X86_MOV_STORE) {
@@ -85,7 +89,7 @@ static void with_operand(struct effects *out, const struct insn *insn, uint8_t o
 		effects_add(out, EFFECT_ADD, reg, reg, EFFECT_TEMPORARY);
 	} else if (opcode == X86_GROUP5 && reg == X86_GROUP5_PUSH) {
 		read_operand(out, EFFECT_LOAD, EFFECT_TEMPORARY, operand);
-		push(out, EFFECT_TEMPORARY);
+		push(out, insn, EFFECT_TEMPORARY);
 	} else if (operand.in_memory) {
 		return;
 	} else if (opcode == ADD_STORE || opcode == SUB_STORE) {
@@ -104,45 +108,70 @@ static void with_operand(struct effects *out, const struct insn *insn, uint8_t o
 
 static void without_operand(struct effects *out, const struct insn *insn, uint8_t opcode)
 {
+	int reg = (opcode & 7) | (x86_rex(insn) & X86_REX_B ? 8 : 0);
 	if ((opcode & ~7) == PUSH) {
-		push(out, opcode & 7);
+		push(out, insn, reg);
 	} else if ((opcode & ~7) == POP) {
-		pop(out, opcode & 7, 0);
+		pop(out, insn, reg);
 	} else if ((opcode & ~7) == X86_MOV_IMMEDIATE) {
-		effects_add(out, EFFECT_CONSTANT, opcode & 7, 0, immediate(insn, 4));
+		effects_add(out, insn->legacy ? EFFECT_CONSTANT : EFFECT_CLOBBER, reg, 0,
+			    immediate(insn, 4));
 	} else if (opcode == X86_PUSH_IMMEDIATE || opcode == PUSH_BYTE) {
 		effects_add(out, EFFECT_CONSTANT, EFFECT_TEMPORARY, 0,
 			    immediate(insn, opcode == PUSH_BYTE ? 1 : 4));
-		push(out, EFFECT_TEMPORARY);
+		push(out, insn, EFFECT_TEMPORARY);
 	} else if (opcode == PUSH_FLAGS || opcode == POP_FLAGS) {
-		effects_add(out, EFFECT_SET, X86_SP, X86_SP, opcode == PUSH_FLAGS ? -4 : 4);
+		effects_add(out, EFFECT_SET, X86_SP, X86_SP,
+			    opcode == PUSH_FLAGS ? -word_size(insn) : word_size(insn));
 	} else if (opcode == ADD_TO_AX) {
 		effects_add(out, EFFECT_SET, X86_AX, X86_AX, immediate(insn, 4));
-	} else if (opcode == LOAD_AX) {
+	} else if (opcode == LOAD_AX && insn->legacy) {
 		struct x86_operand absolute = { .in_memory = true, .base = -1, .index = -1 };
 		absolute.segment = insn->opcode_at ? insn->bytes[0] : 0;
 		absolute.displacement = immediate(insn, 4);
 		read_operand(out, EFFECT_LOAD, X86_AX, absolute);
 	} else if (opcode == LEAVE) {
 		effects_add(out, EFFECT_SET, X86_SP, X86_BP, 0);
-		pop(out, X86_BP, 0);
+		pop(out, insn, X86_BP);
 	} else if (opcode == RETURN || opcode == RETURN_AND_POP) {
-		pop(out, EFFECT_PC, 0);
+		pop(out, insn, EFFECT_PC);
 	}
 }
 
-size_t i386_effects(const struct text_view *text, const struct insn *insn,
-		    struct effect out[static INSN_MAX_EFFECTS])
+static uint8_t dwarf_number(int64_t reg)
+{
+	static const uint8_t numbers[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+	return (size_t)reg < COUNT(numbers) ? numbers[reg] : (uint8_t)reg;
+}
+
+/// On x86-64 the first registers have other numbers, and many instructions work on half of one.
+static void adapt_to_64_bits(struct effect *effect, bool is_whole)
+{
+	effect->reg = dwarf_number(effect->reg);
+	effect->base = dwarf_number(effect->base);
+	if (effect->kind == EFFECT_ADD || effect->kind == EFFECT_SUBTRACT)
+		effect->offset = dwarf_number(effect->offset);
+	if (!is_whole && effect->kind == EFFECT_STORE)
+		effect->reg = EFFECT_TEMPORARY;
+	if (!is_whole)
+		effect->kind = EFFECT_CLOBBER;
+}
+
+size_t x86_effects(const struct text_view *text, const struct insn *insn,
+		   struct effect out[static INSN_MAX_EFFECTS])
 {
 	enum { REPEAT = 0xf3 };
 	struct effects effects = { out, 0 };
-	uint8_t opcode = insn->bytes[insn->opcode_at];
+	uint8_t opcode = insn->bytes[insn->opcode_at], rex = x86_rex(insn);
 	bool simple = !insn->opcode_at ||
 		      (insn->opcode_at == 1 &&
-		       (insn->bytes[0] == X86_SEGMENT_GS || insn->bytes[0] == REPEAT));
+		       (rex || insn->bytes[0] == X86_SEGMENT_GS || insn->bytes[0] == REPEAT));
 	if (simple && insn->operand_at)
 		with_operand(&effects, insn, opcode);
 	else if (simple)
 		without_operand(&effects, insn, opcode);
+	bool is_whole = (rex & X86_REX_W) || !insn->operand_at || opcode == X86_GROUP5;
+	for (size_t i = 0; i < effects.count && !insn->legacy; i++)
+		adapt_to_64_bits(&out[i], is_whole);
 	return effects.count;
 }
