@@ -1,5 +1,7 @@
 #include "output/call_tree.h"
 
+#include "trace/stepper.h"
+
 void call_tree_init(struct call_tree *tree)
 {
 	*tree = (struct call_tree){ .max_depth = UINT32_MAX };
@@ -65,7 +67,7 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t name)
 	return find_child(tree, parent, name);
 }
 
-static inline void add_step(struct call_tree *tree, const struct reader *reader,
+ALWAYS_INLINE void add_step(struct call_tree *tree, const struct reader *reader,
 			    const struct step *step)
 {
 	if (UNLIKELY(step->kind > STEP_LEAF))
@@ -114,11 +116,15 @@ static void *make_part(const void *whole)
 	return part;
 }
 
+ALWAYS_INLINE void visit(void *context, const struct step *step)
+{
+	struct call_tree *tree = context;
+	add_step(tree, tree->reader, step);
+}
+
 static void collect_part(void *part, struct walker *walker)
 {
-	struct call_tree *tree = part;
-	for (const struct step *step; (step = walker_next(walker));)
-		add_step(tree, tree->reader, step);
+	walker_each(walker, visit, part);
 }
 
 static void merge_part(void *whole, void *part)

@@ -1,6 +1,7 @@
 #include "output/summary.h"
 
 #include "output/function.h"
+#include "trace/stepper.h"
 
 void summary_init(struct summary *summary, const struct reader *reader, unsigned detail)
 {
@@ -72,7 +73,7 @@ static void add_detail(struct summary *summary, const struct step *step, uint32_
 	}
 }
 
-static inline void close_frame(struct summary *summary, const struct step *step)
+ALWAYS_INLINE void close_frame(struct summary *summary, const struct step *step)
 {
 	uint32_t name = name_of(summary, step->frame);
 	struct function_totals *function = &summary->functions[name];
@@ -87,8 +88,6 @@ static inline void close_frame(struct summary *summary, const struct step *step)
 	thread->calls += is_call;
 	if (!step->depth)
 		thread->total += step->total;
-	if (UNLIKELY(summary->detail))
-		add_detail(summary, step, name);
 }
 
 /// Once for each thread, so that the steps themselves need not be told apart.
@@ -106,7 +105,7 @@ static void take_out_events(struct summary *summary, struct thread_summary *thre
 	summary->event_count = count;
 }
 
-static void add_other_step(struct summary *summary, const struct step *step)
+ALWAYS_INLINE void add_other_step(struct summary *summary, const struct step *step)
 {
 	if (step->kind == STEP_THREAD_BEGIN) {
 		VEC_PUSH(&summary->threads, (struct thread_summary){ .thread = step->thread,
@@ -122,8 +121,9 @@ static void add_other_step(struct summary *summary, const struct step *step)
 	}
 }
 
-static inline void add_step(struct summary *summary, const struct step *step)
+ALWAYS_INLINE void add_step(void *context, const struct step *step)
 {
+	struct summary *summary = context;
 	if (step->kind == STEP_ENTER)
 		summary->functions[name_of(summary, step->frame)].open++;
 	else if (LIKELY(step->kind <= STEP_LEAF))
@@ -135,6 +135,8 @@ static inline void add_step(struct summary *summary, const struct step *step)
 void summary_add(struct summary *summary, const struct step *step)
 {
 	add_step(summary, step);
+	if (summary->detail && (step->kind == STEP_LEAVE || step->kind == STEP_LEAF))
+		add_detail(summary, step, name_of(summary, step->frame));
 }
 
 static void merge_thread(struct summary *summary, const struct thread_summary *part)
@@ -179,8 +181,12 @@ static void *make_part(const void *whole)
 
 static void collect_part(void *part, struct walker *walker)
 {
+	if (!((struct summary *)part)->detail) {
+		walker_each(walker, add_step, part);
+		return;
+	}
 	for (const struct step *step; (step = walker_next(walker));)
-		add_step(part, step);
+		summary_add(part, step);
 }
 
 static void merge_part(void *whole, void *part)

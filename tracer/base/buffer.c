@@ -31,6 +31,33 @@ void buffer_append_text(struct buffer *buffer, const char *text)
 	buffer_append(buffer, text, strlen(text));
 }
 
+void buffer_append_unsigned(struct buffer *buffer, uint64_t value)
+{
+	char digits[20], *end = digits + sizeof(digits), *at = end;
+	do
+		*--at = (char)('0' + value % 10);
+	while (value /= 10);
+	buffer_append(buffer, at, (size_t)(end - at));
+}
+
+void buffer_append_signed(struct buffer *buffer, int64_t value)
+{
+	if (value < 0)
+		buffer_append(buffer, "-", 1);
+	buffer_append_unsigned(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void buffer_append_hex(struct buffer *buffer, uint64_t value)
+{
+	char digits[18], *end = digits + sizeof(digits), *at = end;
+	for (; value; value >>= 4)
+		*--at = "0123456789abcdef"[value % 16];
+	if (at != end)
+		*--at = 'x';
+	*--at = '0';
+	buffer_append(buffer, at, (size_t)(end - at));
+}
+
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
 {
 	char *room = (char *)buffer_reserve(buffer, 1);

@@ -18,6 +18,12 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_append_text(struct buffer *buffer, const char *text);
+
+/// As `%llu`, `%lld` and `%#llx`, but several times quicker.
+void buffer_append_unsigned(struct buffer *buffer, uint64_t value);
+void buffer_append_signed(struct buffer *buffer, int64_t value);
+void buffer_append_hex(struct buffer *buffer, uint64_t value);
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2, 3);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) PRINTF(2, 0);
 

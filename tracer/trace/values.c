@@ -68,7 +68,7 @@ static void put_name(struct printer *printer, const char *name)
 static void put_address(struct printer *printer, uint64_t address)
 {
 	if (address)
-		buffer_printf(printer->out, "%#" PRIx64, address);
+		buffer_append_hex(printer->out, address);
 	else
 		put(printer, "NULL");
 }
@@ -123,17 +123,17 @@ static void put_word(struct printer *printer, uint64_t value, unsigned bits, boo
 	if (value <= UINT32_MAX && value > UINT32_MAX - SMALL_NUMBER)
 		number = with_sign(value, 32);
 	if (is_decimal || (number >= -SMALL_NUMBER && number <= SMALL_NUMBER))
-		buffer_printf(printer->out, "%" PRId64, number);
+		buffer_append_signed(printer->out, number);
 	else
-		buffer_printf(printer->out, "%#" PRIx64, value);
+		buffer_append_hex(printer->out, value);
 }
 
 static void put_number(struct printer *printer, uint64_t value, unsigned bits, bool is_signed)
 {
 	if (is_signed)
-		buffer_printf(printer->out, "%" PRId64, with_sign(value, bits));
+		buffer_append_signed(printer->out, with_sign(value, bits));
 	else
-		buffer_printf(printer->out, "%" PRIu64, value);
+		buffer_append_unsigned(printer->out, value);
 }
 
 /// Returns false if no constant has just this value.
@@ -178,7 +178,7 @@ static void put_integer(struct printer *printer, const struct type *type, uint64
 {
 	switch (type->kind) {
 	case TYPE_HEX:
-		buffer_printf(printer->out, "%#" PRIx64, value);
+		buffer_append_hex(printer->out, value);
 		break;
 	case TYPE_OCTAL:
 		buffer_printf(printer->out, "%#" PRIo64, value);
@@ -208,7 +208,7 @@ static void put_integer(struct printer *printer, const struct type *type, uint64
 		if (put_constant(printer, type, value, bits))
 			break;
 		if (type->shape == SHAPE_HEX)
-			buffer_printf(printer->out, "%#" PRIx64, value);
+			buffer_append_hex(printer->out, value);
 		else
 			put_number(printer, value, bits, type->is_signed);
 		break;

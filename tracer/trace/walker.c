@@ -1,6 +1,7 @@
 #include "trace/walker.h"
 
 #include "trace/signature.h"
+#include "trace/stepper.h"
 #include "trace/walker_private.h"
 
 #include <string.h>
@@ -349,29 +350,37 @@ static void fill(struct walker *walker, struct track *track)
 	}
 }
 
-static inline void close_frame(struct walker *walker, struct track *track,
-			       const struct trace_event *event)
+ALWAYS_INLINE struct stepper lend(const struct walker *walker, const struct track *track)
 {
-	struct step *step = &walker->step;
-	struct walk_frame *frame = &track->frames.items[--track->frames.count];
-	uint64_t total = track->clock - frame->clock;
-	step->frame = frame;
-	step->depth = (uint32_t)track->frames.count;
-	step->closing = event->how;
-	step->end_time = track->time;
-	step->total = total;
-	step->self = total - frame->children;
-	step->result = event_queue_values(&track->lane->ready, event);
-	if (track->frames.count)
-		frame[-1].children += total;
+	const struct event_queue *ready = &track->lane->ready;
+	return (struct stepper){ .event = &ready->events.items[track->lane->next],
+				 .last = &VEC_LAST(&ready->events),
+				 .values = ready->values.bytes,
+				 .top = &track->frames.items[track->frames.count],
+				 .depth = (uint32_t)track->frames.count,
+				 .stop_mask = walker->raw_time ? 0 : UINT64_MAX,
+				 .joins_leaves = walker->mode & WALK_JOIN_LEAVES };
 }
 
-static inline const struct trace_event *take_event(struct walker *walker, struct track *track)
+/// At least one event must have been taken since the last were read.
+ALWAYS_INLINE void take_back(struct track *track, const struct stepper *stepper)
 {
-	const struct trace_event *event = &track->lane->ready.events.items[track->lane->next++];
-	track->time = event->moment.time;
-	track->clock = moment_clock(event->moment, walker->raw_time);
-	return event;
+	track->lane->next = (size_t)(stepper->event - track->lane->ready.events.items);
+	track->frames.count = stepper->depth;
+	track->time = stepper->event[-1].moment.time;
+	track->clock = stepper_clock(stepper, &stepper->event[-1]);
+}
+
+struct stepper walker_lend(struct walker *walker)
+{
+	struct track *track = walker->current;
+	VEC_RESERVE(&track->frames, track->frames.count + lane_ready_count(track->lane));
+	return lend(walker, track);
+}
+
+void walker_take_back(struct walker *walker, struct stepper stepper)
+{
+	take_back(walker->current, &stepper);
 }
 
 static void take_callers(struct walker *walker)
@@ -382,41 +391,32 @@ static void take_callers(struct walker *walker)
 	step->callers = memcpy(walker->callers, step->arguments.bytes + step->arguments.size, size);
 }
 
-/// NULL for an event that only a later version knows.
-static inline const struct step *take_step(struct walker *walker, struct track *track)
+ALWAYS_INLINE const struct step *take_call(struct walker *walker, struct track *track)
 {
-	struct step *step = &walker->step;
-	const struct trace_event *event = take_event(walker, track);
-	step->time = track->time;
-	step->clock = track->clock;
-	step->depth = (uint32_t)track->frames.count;
-	if (event->kind == EVENT_LEAVE) {
-		step->kind = STEP_LEAVE;
-		close_frame(walker, track, event);
-		return step;
-	}
-	if (UNLIKELY(event->kind == EVENT_NOTE)) {
-		step->kind = event_is_loss(event) ? STEP_LOST : STEP_SIGNAL;
-		step->number = event->number;
-		return event->how <= NOTE_LOST ? step : NULL;
-	}
 	VEC_RESERVE(&track->frames, track->frames.count + 1);
-	step->kind = STEP_ENTER;
-	step->frame = &track->frames.items[track->frames.count++];
-	*step->frame = (struct walk_frame){ .time = track->time,
-					    .clock = track->clock,
-					    .function = (uint32_t)event->number,
-					    .opening = event->how };
-	step->arguments = event_queue_values(&track->lane->ready, event);
-	step->caller_count = event->callers;
-	if (UNLIKELY(event->callers))
+	struct stepper stepper = lend(walker, track);
+	walker->step.caller_count = stepper.event->callers;
+	stepper_take(&stepper, &walker->step);
+	take_back(track, &stepper);
+	if (UNLIKELY(walker->step.caller_count))
 		take_callers(walker);
-	if (walker->mode & WALK_JOIN_LEAVES && event->how == OPEN_CALL &&
-	    lane_ready_count(track->lane) && event[1].kind == EVENT_LEAVE) {
-		step->kind = STEP_LEAF;
-		close_frame(walker, track, take_event(walker, track));
-	}
-	return step;
+	return &walker->step;
+}
+
+/// NULL for an event that only a later version knows.
+static const struct step *take_step(struct walker *walker, struct track *track)
+{
+	const struct trace_event *event = &track->lane->ready.events.items[track->lane->next];
+	if (event->kind != EVENT_NOTE)
+		return take_call(walker, track);
+	struct step *step = &walker->step;
+	track->lane->next++;
+	step->kind = event_is_loss(event) ? STEP_LOST : STEP_SIGNAL;
+	step->time = track->time = event->moment.time;
+	step->clock = track->clock = moment_clock(event->moment, walker->raw_time);
+	step->depth = (uint32_t)track->frames.count;
+	step->number = event->number;
+	return event->how <= NOTE_LOST ? step : NULL;
 }
 
 static const struct step *thread_step(struct walker *walker, struct track *track,
@@ -477,7 +477,7 @@ static bool yield_to_older(struct walker *walker, struct track *track)
 	return true;
 }
 
-static const struct step *next_slowly(struct walker *walker)
+__attribute__((noinline)) static const struct step *next_slowly(struct walker *walker)
 {
 	for (;;) {
 		release_ended_track(walker);
@@ -528,7 +528,7 @@ const struct step *walker_next(struct walker *walker)
 		const struct trace_event *event = &lane->ready.events.items[lane->next];
 		if (LIKELY(lane_ready_count(lane) >= 2 && event->moment.time < walker->limit &&
 			   event->kind != EVENT_NOTE))
-			return take_step(walker, track);
+			return take_call(walker, track);
 	}
 	return next_slowly(walker);
 }
