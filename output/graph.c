@@ -204,7 +204,7 @@ void graph_print_tasks(const struct summary *summary, struct sink *sink)
 		width, "TID");
 
 	const struct call_node *nodes = tree.nodes.items;
-	bool continues[MOST_BRANCH_LEVELS + 1];
+	bool continues[MOST_BRANCH_LEVELS + 1] = { 0 };
 	for (uint32_t id = 0, depth = 0; (id = call_tree_next(&tree, 0, id, false, &depth));) {
 		const struct trace_thread *thread = summary->reader->threads.items[nodes[id].name];
 		uint32_t level = MIN(depth, MOST_BRANCH_LEVELS);

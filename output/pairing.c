@@ -20,8 +20,8 @@ name_pairs pair_names(const struct summary *base, const struct summary *other)
 		if (!other->functions[name].seen)
 			continue;
 		const char *text = other->reader->names.items[name].text;
-		uint64_t key = hash_bytes(text, strlen(text)), place;
-		while ((place = map_get(&places, key)) &&
+		uint64_t key = hash_bytes(text, strlen(text)), place = 0;
+		while (pairs.count && (place = map_get(&places, key)) &&
 		       (pairs.items[place - 1].other != UNPAIRED ||
 			strcmp(pairs.items[place - 1].text, text) != 0))
 			key++;

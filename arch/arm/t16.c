@@ -148,7 +148,7 @@ void t16_read(uint32_t half, uint32_t pc, struct arm_op *op)
 		read_miscellaneous(half, pc, op);
 	} else if (group == 12) {
 		uint32_t writes_back = !upper || !flag(half, reg);
-		arm_read_many(increment_after | writes_back << 21 | (uint32_t)upper << 20 |
+		arm_read_many(increment_after | writes_back << 21 | (upper ? 1u << 20 : 0) |
 				      reg << 16 | byte,
 			      op);
 	} else if (group == 13) {

@@ -130,10 +130,9 @@ static void seize_thread(void *context, int tid)
 		task_add(session, tid, seizure->pid, find_process(space, seizure->pid), space);
 	task->process->unfollowed = session->config->no_follow && seizure->pid != session->root;
 	task_begin_trace(session, task, 0);
-	int early = (int)map_get(&session->early_stops, (uint64_t)tid);
-	map_remove(&session->early_stops, (uint64_t)tid);
-	if (early)
-		stops_put(&session->queue, stop_from_status(tid, early));
+	struct stop early;
+	if (session_take_early_stop(session, tid, &early))
+		stops_put(&session->queue, early);
 }
 
 static void seize_process(void *context, int pid)

@@ -100,6 +100,14 @@ static void at_end(struct session *session, struct task *task, const struct stop
 		tracee_resume(&(struct tracee){ .tid = stop->tid }, RESUME_RUN, 0);
 }
 
+bool session_take_early_stop(struct session *session, int tid, struct stop *out)
+{
+	int status = (int)map_get(&session->early_stops, (uint64_t)tid);
+	map_remove(&session->early_stops, (uint64_t)tid);
+	*out = stop_from_status(tid, status);
+	return status;
+}
+
 static void handle(struct session *session, const struct stop *stop)
 {
 	struct task *task = session_task(session, stop->tid);

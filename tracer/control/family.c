@@ -64,13 +64,13 @@ static uint64_t clone_flags(const struct task *parent, int child)
 /// Gets the stop that a new child starts in. False if it has died.
 static bool first_stop(struct session *session, int tid, struct stop *out)
 {
-	int early = (int)map_get(&session->early_stops, (uint64_t)tid);
-	map_remove(&session->early_stops, (uint64_t)tid);
 	struct thread_status status;
+	bool early = session_take_early_stop(session, tid, out);
 	if (!early && !stops_has(&session->queue, tid) &&
 	    !(procfs_status(tid, &status) && status.tracer == getpid()))
 		return false;
-	*out = early ? stop_from_status(tid, early) : stops_wait_for(&session->queue, tid);
+	if (!early)
+		*out = stops_wait_for(&session->queue, tid);
 	if (out->kind == STOP_INTERRUPT || out->kind == STOP_GROUP)
 		return true;
 	stops_put(&session->queue, *out);

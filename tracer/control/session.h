@@ -113,6 +113,9 @@ bool session_dispatch(struct session *session);
 /// Handles the stop of a task that can be parked: an interrupt, or job control.
 void task_at_rest(struct session *session, struct task *task);
 
+/// The stop that a thread reported before it had a task, if any.
+bool session_take_early_stop(struct session *session, int tid, struct stop *out);
+
 // family.c
 
 void family_cloned(struct session *session, struct task *parent, int tid);

@@ -41,7 +41,7 @@ int main(void)
 		CHECK(loads_long() == 0x7fffffffe);
 		CHECK(loads_float() == 1.5f && loads_double() == 2.25);
 		long double quad = loads_quad();
-		CHECK(!memcmp(&quad, literals, sizeof(quad)));
+		CHECK(!memcmp((const char *)&quad, literals, sizeof(quad)));
 	}
 	return 0;
 }
