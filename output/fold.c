@@ -41,17 +41,14 @@ struct fold *fold_new(struct line_printer *printer, struct sink *sink)
 static struct values copy_values(struct fold *fold, struct values values)
 {
 	fold->held_bytes += values.size;
-	return (struct values){ values.size ? mem_copy(values.bytes, values.size) : NULL,
-				values.size };
+	return values_copy(values);
 }
 
 static void release_line(struct fold *fold, const struct line *line)
 {
 	fold->held_lines--;
 	fold->held_bytes -= line->arguments.size + line->result.size + line->callers.size;
-	free((void *)line->arguments.bytes);
-	free((void *)line->result.bytes);
-	free((void *)line->callers.bytes);
+	line_free_values(line);
 }
 
 static void thread_free(struct fold *fold, struct fold_thread *thread)

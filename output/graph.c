@@ -17,13 +17,6 @@ static uint64_t address_of(const struct reader *reader, uint32_t name)
 				       reader->start_time);
 }
 
-static void print_time(struct sink *sink, uint64_t ns, bool shown)
-{
-	char *at = put_spaces(sink_reserve(sink, 2 + NUMBER_SIZE), 2);
-	sink_commit(sink,
-		    shown ? put_duration(at, ns, sink->color) : put_spaces(at, DURATION_WIDTH));
-}
-
 static void print_header(unsigned fields, struct sink *sink)
 {
 	static const char *const titles[] = { " TOTAL TIME", "  SELF TIME", "    ADDRESS  " };
@@ -44,9 +37,9 @@ static void print_fields(const struct reader *reader, const struct call_node *no
 			 unsigned fields, struct sink *sink)
 {
 	if (fields & GRAPH_TOTAL)
-		print_time(sink, node ? node->total : 0, node);
+		print_duration_column(sink, 2, node ? node->total : 0, node);
 	if (fields & GRAPH_SELF)
-		print_time(sink, node ? node->self : 0, node && named);
+		print_duration_column(sink, 2, node ? node->self : 0, node && named);
 	if (fields & GRAPH_ADDR && node && named)
 		sink_printf(sink, "  %12" PRIx64, address_of(reader, node->name));
 	else if (fields & GRAPH_ADDR)
@@ -209,8 +202,8 @@ void graph_print_tasks(const struct summary *summary, struct sink *sink)
 		const struct trace_thread *thread = summary->reader->threads.items[nodes[id].name];
 		uint32_t level = MIN(depth, MOST_BRANCH_LEVELS);
 		continues[level] = nodes[id].next_sibling;
-		print_time(sink, nodes[id].total, true);
-		print_time(sink, nodes[id].self, true);
+		print_duration_column(sink, 2, nodes[id].total, true);
+		print_duration_column(sink, 2, nodes[id].self, true);
 		sink_printf(sink, "  [%*d] : ", width, thread->tid);
 		for (uint32_t outer = 2; outer < level; outer++)
 			sink_text(sink, continues[outer] ? ascii.line : ascii.blank);

@@ -109,8 +109,12 @@ void line_print_header(struct line_printer *printer, struct sink *sink)
 }
 
 /// Parentheses also come in `operator()`, `(anonymous namespace)::f` and Go's `pkg.(*T).f`.
-static bool has_parameters(const char *name)
+static bool has_parameters(const char *whole_name)
 {
+	const char *clone = strstr(whole_name, " [clone ");
+	SCOPED(heap)
+	char *name = clone ? text_copy_n(whole_name, (size_t)(clone - whole_name))
+			   : text_copy(whole_name);
 	const char *end = strrchr(name, ')'), *call = "operator()";
 	if (!end || strpbrk(end, ":.#>}"))
 		return false;
@@ -157,13 +161,6 @@ static inline char *put_tid(struct line_printer *printer, char *at, int tid)
 	return at + printer->tid_length;
 }
 
-static void print_duration_field(struct sink *sink, uint64_t ns, bool shown)
-{
-	char *at = PUT_LITERAL(sink_reserve(sink, LINE_SLACK), " ");
-	sink_commit(sink,
-		    shown ? put_duration(at, ns, sink->color) : put_spaces(at, DURATION_WIDTH));
-}
-
 static void print_text_field(struct sink *sink, const char *text, int width)
 {
 	SCOPED(heap) char *safe = escape_copy(text);
@@ -186,9 +183,10 @@ static void print_other_fields(const struct line_printer *printer, const struct 
 		sink_printf(sink, " %8" PRIu64 ".%09" PRIu64, line->time / NS_PER_S,
 			    line->time % NS_PER_S);
 	if (fields & FIELD_DELTA)
-		print_duration_field(sink, line->delta, line->delta);
+		print_duration_column(sink, 1, line->delta, line->delta);
 	if (fields & FIELD_ELAPSED)
-		print_duration_field(sink, line->time - MIN(reader->start_time, line->time), true);
+		print_duration_column(sink, 1, line->time - MIN(reader->start_time, line->time),
+				      true);
 	if (fields & FIELD_TASK)
 		print_text_field(sink, reader_thread_name_at(line->thread, line->time), 15);
 	if (fields & FIELD_MODULE) {

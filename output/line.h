@@ -70,6 +70,20 @@ static inline struct line line_from_step(const struct step *step)
 	return line;
 }
 
+/// For a line that outlives its step. line_free_values() frees such copies.
+static inline struct values values_copy(struct values values)
+{
+	return (struct values){ values.size ? mem_copy(values.bytes, values.size) : NULL,
+				values.size };
+}
+
+static inline void line_free_values(const struct line *line)
+{
+	free((void *)line->arguments.bytes);
+	free((void *)line->result.bytes);
+	free((void *)line->callers.bytes);
+}
+
 struct line_printer;
 
 /// The reader must outlive the printer.

@@ -50,6 +50,13 @@ char *put_long_duration(char *at, uint64_t ns, bool color)
 	return color ? PUT_LITERAL(at, ANSI_RESET) : at;
 }
 
+void print_duration_column(struct sink *sink, size_t gap, uint64_t ns, bool shown)
+{
+	char *at = put_spaces(sink_reserve(sink, gap + NUMBER_SIZE), gap);
+	sink_commit(sink,
+		    shown ? put_duration(at, ns, sink->color) : put_spaces(at, DURATION_WIDTH));
+}
+
 struct number_text duration_text(uint64_t ns)
 {
 	char padded[NUMBER_SIZE];

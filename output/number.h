@@ -2,7 +2,7 @@
 /// width, and return the end of what they wrote.
 #pragma once
 
-#include "base/base.h"
+#include "output/sink.h"
 
 #include <string.h>
 
@@ -87,6 +87,9 @@ static inline char *put_duration(char *at, uint64_t ns, bool color)
 	at[2] = digits[2];
 	return PUT_LITERAL(put_fraction(at + 3, (unsigned)ns % 1000), " us");
 }
+
+/// A duration, or as many spaces, after `gap` spaces.
+void print_duration_column(struct sink *sink, size_t gap, uint64_t ns, bool shown);
 
 struct number_text {
 	char text[NUMBER_SIZE];

@@ -19,15 +19,15 @@ const struct dump_format dump_formats[DUMP_FORMAT_COUNT] = {
 	{ "dmtrace", "An Android method trace", TOTALS_WALK, true, dump_dmtrace },
 };
 
-void dump_collect_paths(const struct dump_job *job, struct call_tree *tree)
+void dump_collect_paths(const struct dump_job *job, uint32_t max_depth, struct call_tree *tree)
 {
-	tree->max_depth = DUMP_MAX_DEPTH;
+	tree->max_depth = max_depth;
 	call_tree_collect(tree, job->reader, job->walker);
 	if (tree->cut)
-		warner_say(
-			&job->warner,
-			"calls more than %d deep are counted as time of their ancestor at that depth",
-			DUMP_MAX_DEPTH);
+		warner_say(&job->warner,
+			   "calls more than %" PRIu32
+			   " deep are counted as time of their ancestor at that depth",
+			   max_depth);
 }
 
 const char *dump_process_name(const struct reader *reader, const struct trace_thread *thread)

@@ -38,8 +38,8 @@ dump_function dump_chrome, dump_perfetto, dump_flame_graph, dump_svg, dump_graph
 
 struct call_tree;
 
-/// Fills `tree` down to DUMP_MAX_DEPTH, and warns if calls go deeper.
-void dump_collect_paths(const struct dump_job *job, struct call_tree *tree);
+/// Fills `tree` down to `max_depth`, and warns if calls go deeper.
+void dump_collect_paths(const struct dump_job *job, uint32_t max_depth, struct call_tree *tree);
 
 /// The name of the process that `thread` belongs to.
 const char *dump_process_name(const struct reader *reader, const struct trace_thread *thread);

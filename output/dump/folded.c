@@ -9,7 +9,7 @@ struct error *dump_flame_graph(const struct dump_job *job)
 {
 	SCOPED(call_tree) struct call_tree tree;
 	call_tree_init(&tree);
-	dump_collect_paths(job, &tree);
+	dump_collect_paths(job, DUMP_MAX_DEPTH, &tree);
 
 	SCOPED(sink) struct sink path = { .fd = -1 };
 	SCOPED(heap) size_t *path_sizes = mem_zeroed(DUMP_MAX_DEPTH + 1, sizeof(*path_sizes));

@@ -102,7 +102,7 @@ struct error *dump_pprof(const struct dump_job *job)
 	const struct reader *reader = job->reader;
 	SCOPED(call_tree) struct call_tree tree;
 	call_tree_init(&tree);
-	dump_collect_paths(job, &tree);
+	dump_collect_paths(job, DUMP_MAX_DEPTH, &tree);
 
 	struct pprof pprof = { .out = &job->sink->buffer };
 	add_string(&pprof, "");

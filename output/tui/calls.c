@@ -38,17 +38,9 @@ void call_list_start(struct call_list *list, struct pane *pane, const struct sum
 
 void call_list_deinit(struct call_list *list)
 {
-	VEC_EACH(item, &list->items) {
-		free((void *)item->line.arguments.bytes);
-		free((void *)item->line.result.bytes);
-	}
+	VEC_EACH(item, &list->items)
+		line_free_values(&item->line);
 	VEC_FREE(&list->items);
-}
-
-static struct values copy_values(struct values values)
-{
-	return (struct values){ values.size ? mem_copy(values.bytes, values.size) : NULL,
-				values.size };
 }
 
 /// Returns the step's node, or 0 if it is left for a later reading.
@@ -71,7 +63,7 @@ static uint32_t add_step(struct reading *reading, const struct step *step, uint3
 		item.line = line_from_step(step);
 		item.line.depth = 0;
 		item.line.callers = (struct values){ 0 };
-		item.line.arguments = copy_values(item.line.arguments);
+		item.line.arguments = values_copy(item.line.arguments);
 	}
 	uint32_t node = reading->first;
 	if (node) {
@@ -89,7 +81,7 @@ static void close_call(struct reading *reading, uint32_t node, const struct step
 	struct line *line = &reading->list->items.items[node].line;
 	line->kind = STEP_LEAF;
 	line->closing = step->closing;
-	line->result = copy_values(step->result);
+	line->result = values_copy(step->result);
 	reading->pane->tree.nodes.items[node].total = step->total;
 	reading->pane->tree.nodes.items[node].self = step->self;
 }

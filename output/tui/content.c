@@ -305,12 +305,6 @@ void content_label(struct content *content, const struct pane *pane, uint32_t no
 		sink_escaped(out, reader_program(content->reader));
 }
 
-static void put_time(struct sink *out, uint64_t ns, bool shown)
-{
-	char *at = put_spaces(sink_reserve(out, 2 + NUMBER_SIZE), 2);
-	sink_commit(out, shown ? put_duration(at, ns, false) : put_spaces(at, DURATION_WIDTH));
-}
-
 static const char *fold_marker(const struct content *content, const struct pane *pane,
 			       uint32_t node)
 {
@@ -344,8 +338,8 @@ struct row_text content_row(struct content *content, const struct pane *pane, st
 	size_t level = content_level(content, pane, row.node);
 	level -= MIN(level, hidden_levels);
 	if (pane->kind != PANE_INFO) {
-		put_time(&text.figures, node->total, is_function || is_whole);
-		put_time(&text.figures, node->self, is_function);
+		print_duration_column(&text.figures, 2, node->total, is_function || is_whole);
+		print_duration_column(&text.figures, 2, node->self, is_function);
 	}
 	if (pane->kind == PANE_REPORT)
 		sink_printf(&text.figures, "  %10" PRIu64 "  ", node->calls);

@@ -20,8 +20,8 @@ SHOWN_NAMES = {*HOSTILE_NAMES[:4], r"new\nline", r"\x1b[31mred\x1b]0;title\x07",
                "=1+2", "a,b&lt;", r"\xe2\x80\xaeflip\xc2\x9b", "größe"}
 
 
-def dump(tracer, options):
-    expect_equal(tracer.view(f"dump {options} -o export", status=0).err, "")
+def dump(tracer, options, warning=""):
+    expect_equal(tracer.view(f"dump {options} -o export", status=0).err, warning)
     return Path("export").read_bytes()
 
 
@@ -43,7 +43,8 @@ def svg_texts(document, tag):
 @once
 def test_chrome_has_names_wall_times_and_balanced_slices(tracer):
     store("#5 main{ *10 f:3 sig10 }! #7/5 g{ lost2 +1 } #9 h:1")
-    events = strict_json(dump(tracer, "--chrome"))["traceEvents"]
+    warning = "ptr-trace: ptr-trace.data lacks 2 lost events, so its figures are too low\n"
+    events = strict_json(dump(tracer, "--chrome", warning))["traceEvents"]
     expect_equal([(event["name"], event["pid"], event["tid"], event["args"]["name"])
                   for event in events if event["ph"] == "M"],
                  [("thread_name", 5, 5, "prog"), ("process_name", 5, 5, "prog"),

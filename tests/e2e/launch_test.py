@@ -261,3 +261,13 @@ def test_help_names_every_command(tracer):
     text = tracer.view("--help", status=0).out
     expect_equal([word for word in ["record", "replay", "info", "list", "--fast"]
                   if word not in text], [])
+
+
+def test_both_traces_survive_when_the_older_cannot_be_moved_aside(tracer):
+    Path("ptr-trace.data").write_text("earlier")
+    Path("ptr-trace.data.old/occupied").mkdir(parents=True)
+    result = tracer.compare("", build_orchard())
+    kept, = Path().glob("ptr-trace.data.??????")
+    assert f"the new trace is in {kept}\n" in result.err
+    expect_equal(Path("ptr-trace.data").read_text(), "earlier")
+    assert "harvest" in tracer.view(f"replay -d {kept}", status=0).out

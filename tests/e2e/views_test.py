@@ -136,7 +136,7 @@ def test_replay_parts_threads_and_the_ends_of_a_call(tracer):
 def test_only_a_parameter_list_stands_in_for_the_parentheses(tracer):
     bare = ["http.(*conn).serve", "(anonymous namespace)::f", "F::operator()",
             "drop_in_place<fn(u8)>", "f(int)::{lambda()#1}"]
-    whole = ["f(int)", "F::operator()(int) const", "app/Main.f (I)I"]
+    whole = ["f(int)", "F::operator()(int) const", "app/Main.f (I)I", "f(int) [clone .isra.0]"]
     store([f"{name}:1" for name in bare + whole])
     expect_equal(show(tracer, "replay -f none --demangle=no").splitlines(),
                  [f"{name}();" for name in bare] + [f"{name};" for name in whole])
@@ -371,6 +371,7 @@ def test_a_deep_recursion_shows_in_every_view(tracer):
     expect_equal(show(tracer, "graph down").count("(1) down"), 100000)
     assert "1+99999" in show(tracer, "profile")
     assert len(show(tracer, "profile --html")) < 200000
+    expect_message(tracer.view("dump --svg", status=0), "more than 256 deep")
     folded = tracer.view("dump --flame-graph", status=0)
     expect_message(folded, "more than 4096 deep")
     expect_equal(sum(int(line.split()[1]) for line in folded.out.splitlines()), 10**8)
@@ -395,7 +396,8 @@ def test_hostile_names_stay_text(tracer):
 @once
 def test_lost_events_are_mentioned_beside_totals(tracer):
     store("a{ lost7 }")
-    expect_message(tracer.view("report", status=0), "7 lost events")
+    for view in ["report", "graph", "profile --html", "dump --svg", "dump --json"]:
+        expect_message(tracer.view(view, status=0), "7 lost events")
 
 
 @once

@@ -8,10 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef VEC(const char *) word_list;
+typedef VEC(const char *) candidate_list;
 
 /// As in `a, b or c`. Frees the list.
-static char *join_words(word_list *words, const char *prefix, const char *conjunction)
+static char *join_words(candidate_list *words, const char *prefix, const char *conjunction)
 {
 	struct buffer text = { 0 };
 	for (size_t i = 0; i < words->count; i++)
@@ -27,7 +27,7 @@ static char *join_words(word_list *words, const char *prefix, const char *conjun
 struct nearest {
 	const char *typed;
 	size_t distance;
-	word_list words;
+	candidate_list words;
 };
 
 static struct nearest nearest_to(const char *typed)
@@ -62,9 +62,9 @@ static void look_for_option(void *context, const struct syntax *syntax)
 	VEC_FREE(&options);
 }
 
-static word_list commands_with(const char *option)
+static candidate_list commands_with(const char *option)
 {
-	word_list names = { 0 };
+	candidate_list names = { 0 };
 	for (const struct command *command = commands; command->name; command++) {
 		struct search search = { .option = option };
 		command_inspect(command, look_for_option, &search);
@@ -74,7 +74,7 @@ static word_list commands_with(const char *option)
 	return names;
 }
 
-static word_list options_like(const option_list *options, const char *name)
+static candidate_list options_like(const option_list *options, const char *name)
 {
 	struct nearest nearest = nearest_to(name);
 	VEC_EACH(option, options)
@@ -96,12 +96,13 @@ static struct error *unknown_option(const char *command, const option_list *opti
 	SCOPED(heap)
 	char *start = command ? text_format("%s has no option %s", command, option)
 			      : text_format("there is no option %s here", option);
-	word_list owners = commands_with(option);
+	candidate_list owners = commands_with(option);
 	if (owners.count) {
 		SCOPED(heap) char *list = join_words(&owners, "", " and ");
 		return error_new("%s; it belongs to %s", start, list);
 	}
-	word_list near = option[1] == '-' ? options_like(options, option + 2) : (word_list){ 0 };
+	candidate_list near =
+		option[1] == '-' ? options_like(options, option + 2) : (candidate_list){ 0 };
 	if (near.count) {
 		SCOPED(heap) char *list = join_words(&near, "--", " or ");
 		return error_new("%s; did you mean %s?", start, list);
@@ -111,7 +112,7 @@ static struct error *unknown_option(const char *command, const option_list *opti
 
 static struct error *ambiguous_option(const option_list *options, const char *start)
 {
-	word_list names = { 0 };
+	candidate_list names = { 0 };
 	VEC_EACH(option, options)
 		if (option->name && !strncmp(option->name, start + 2, strlen(start + 2)))
 			VEC_PUSH(&names, option->name);
@@ -143,7 +144,7 @@ struct error *advise_on_options(const char *command, const struct syntax *syntax
 	return error;
 }
 
-static word_list commands_like(const char *word)
+static candidate_list commands_like(const char *word)
 {
 	struct nearest nearest = nearest_to(word);
 	nearest.distance = strlen(word) < 6 ? 1 : 2;
@@ -169,7 +170,7 @@ static bool may_be_a_program(const char *word)
 
 struct error *advise_on_program(const char *word)
 {
-	word_list near = commands_like(word);
+	candidate_list near = commands_like(word);
 	SCOPED(heap) char *list = join_words(&near, "", " or ");
 	if (!*list || may_be_a_program(word))
 		return NULL;
@@ -182,7 +183,7 @@ struct error *advise_on_program(const char *word)
 
 struct error *advise_on_command(const char *word)
 {
-	word_list near = commands_like(word);
+	candidate_list near = commands_like(word);
 	SCOPED(heap) char *list = join_words(&near, "", " or ");
 	return *list ? error_new("there is no command %s; did you mean %s?", word, list)
 		     : error_new("there is no command %s; `ptr-trace --help` lists them", word);

@@ -32,9 +32,8 @@ static void *stream(void *context)
 {
 	struct viewer *viewer = context;
 	struct stream_options options = { has_ended, viewer, viewer->file->temporary };
-	enum stream_result result;
 	viewer->error = view_stream(viewer->file->fd, viewer->file->path, &viewer->options->view,
-				    &options, viewer->destination, &result);
+				    &options, viewer->destination);
 	front_detach(viewer->front);
 	return NULL;
 }
@@ -135,6 +134,8 @@ int command_record(const struct record_options *options)
 	if (error)
 		return message_fail(error, STATUS_TRACING_FAILED);
 
+	if (outcome.started)
+		trace_file_keep(&file, &message_warner);
 	error = viewer.error;
 	if (options->live && outcome.started && !viewer.running)
 		error = view_show(file.fd, file.path, &options->view, destination);

@@ -23,10 +23,9 @@ static struct error *replay(const struct replay_command *command)
 	TRY(input_open_file(command->path, &fd));
 	SCOPED(destination) struct destination *destination = NULL;
 	TRY(destination_open(&command->view.output, &destination));
-	enum stream_result result;
 	if (command->follow)
 		TRY(view_stream(fd, command->path, &command->view, &(struct stream_options){ 0 },
-				destination, &result));
+				destination));
 	else
 		TRY(view_show(fd, command->path, &command->view, destination));
 	return destination_close(TAKE(destination));

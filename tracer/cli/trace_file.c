@@ -48,13 +48,22 @@ void trace_file_publish(void *context)
 	if (!file->staging)
 		return;
 	SCOPED(heap) char *old = text_format("%s.old", file->path);
-	rename(file->path, old);
-	rename(file->staging, file->path);
+	if (!rename(file->path, old) || errno == ENOENT)
+		rename(file->staging, file->path);
+}
+
+void trace_file_keep(struct trace_file *file, const struct warner *warner)
+{
+	if (!file->staging || access(file->staging, F_OK))
+		return;
+	warner_say(warner, "cannot move %s aside to %s.old, so the new trace is in %s", file->path,
+		   file->path, file->staging);
+	file->path = file->staging;
 }
 
 void trace_file_close(struct trace_file *file)
 {
-	if (file->staging)
+	if (file->staging && file->path != file->staging)
 		unlink(file->staging);
 	free(TAKE(file->staging));
 	fd_cleanup(&file->fd);

@@ -17,5 +17,8 @@ MUST_USE struct error *trace_file_open(struct trace_file *file, const char *path
 /// Gives it its name, and the trace before it the name PATH.old. The argument is the file.
 void trace_file_publish(void *context);
 
+/// For after a recording. If it could not be published, says so and keeps it under its first name.
+void trace_file_keep(struct trace_file *file, const struct warner *warner);
+
 void trace_file_close(struct trace_file *file);
 #define trace_file_cleanup trace_file_close

@@ -15,6 +15,7 @@ static struct error *tui(const char *path, const struct view_options *view)
 
 	// Only now, since the tui would have drawn over them.
 	viewing_warn(input->reader, walker, view);
+	viewing_warn_of_losses(input->reader, walker);
 	if (input->reader->damage.count)
 		message_say("%s: %s", path, input->reader->damage.items[0].message);
 	return NULL;

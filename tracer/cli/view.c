@@ -27,6 +27,7 @@ struct error *view_show(int fd, const char *path, const struct view_options *opt
 		report_print(&summary, NULL, &report, destination_begin(destination, true));
 		return NULL;
 	}
+	viewing.shows_losses = true;
 	if (!destination->path)
 		viewing_end_progress(&viewing);
 	SCOPED(replay)
@@ -67,19 +68,15 @@ static uint64_t punch_hole(int fd, uint64_t start, uint64_t end)
 }
 
 struct error *view_stream(int fd, const char *path, const struct view_options *options,
-			  const struct stream_options *stream, struct destination *destination,
-			  enum stream_result *result)
+			  const struct stream_options *stream, struct destination *destination)
 {
-	*result = STREAM_ENDED;
 	TRY(destination_check_apart(&options->output, fd));
 	struct sink *sink = destination_begin(destination, false);
 	while (!has_header(fd)) {
 		if (has_ended(stream) && !has_header(fd))
 			return NULL;
-		if (!idle(sink)) {
-			*result = STREAM_OUTPUT_CLOSED;
+		if (!idle(sink))
 			return NULL;
-		}
 	}
 
 	SCOPED(input) struct input *input = NULL;
@@ -112,6 +109,5 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 		}
 		walker_refresh(walker);
 	}
-	*result = STREAM_OUTPUT_CLOSED;
 	return NULL;
 }

@@ -33,12 +33,8 @@ struct stream_options {
 			  ///< writable.
 };
 
-enum stream_result {
-	STREAM_ENDED,
-	STREAM_OUTPUT_CLOSED, ///< Nobody reads the output any more, or it cannot be written.
-};
-
-/// Like view_show(), for a trace that is still growing and may still be empty.
+/// Like view_show(), for a trace that is still growing and may still be empty. It also ends when
+/// nobody reads the output any more.
 MUST_USE struct error *view_stream(int fd, const char *path, const struct view_options *options,
 				   const struct stream_options *stream,
-				   struct destination *destination, enum stream_result *result);
+				   struct destination *destination);

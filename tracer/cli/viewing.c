@@ -90,9 +90,19 @@ void viewing_end_progress(struct viewing *viewing)
 	viewing->progress_shown = false;
 }
 
+void viewing_warn_of_losses(const struct reader *reader, const struct walker *walker)
+{
+	uint64_t lost = walker_lost(walker);
+	if (lost)
+		message_say("%s lacks %" PRIu64 " lost event%s, so its figures are too low",
+			    reader->path, lost, lost == 1 ? "" : "s");
+}
+
 void viewing_close(struct viewing *viewing)
 {
 	viewing_end_progress(viewing);
+	if (viewing->walker && !viewing->shows_losses)
+		viewing_warn_of_losses(viewing->reader, viewing->walker);
 	walker_free(viewing->walker);
 	input_close(viewing->input);
 }
@@ -102,7 +112,4 @@ void viewing_summarize(struct viewing *viewing, unsigned detail, struct summary 
 	summary_init(summary, viewing->reader, detail);
 	summary_collect(summary, viewing->walker);
 	viewing_end_progress(viewing);
-	if (summary->lost)
-		message_say("%s lacks %" PRIu64 " lost event%s, so its figures are too low",
-			    viewing->reader->path, summary->lost, summary->lost == 1 ? "" : "s");
 }

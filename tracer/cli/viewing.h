@@ -11,11 +11,15 @@ struct viewing {
 	struct walker *walker;
 	uint64_t next_progress;
 	bool progress_shown;
+	bool shows_losses; ///< Else viewing_close() warns of them.
 };
 
 /// Warns of options that have nothing to act on in this trace.
 void viewing_warn(const struct reader *reader, const struct walker *walker,
 		  const struct view_options *options);
+
+/// For after the walk.
+void viewing_warn_of_losses(const struct reader *reader, const struct walker *walker);
 
 /// Calls viewing_warn(). `*viewing` must not move, and must be closed even after
 /// an error. With a negative `fd`, opens `path`.

@@ -57,7 +57,7 @@ struct parts *parts_new(struct walker *walker, struct parts_options options)
 void parts_free(struct parts *parts)
 {
 	for (size_t i = 1; i < parts->worker_count; i++)
-		walker_free(parts->workers[i].walker);
+		walker_absorb(parts->workers[0].walker, parts->workers[i].walker);
 	free(parts);
 }
 

@@ -43,7 +43,7 @@ struct walker {
 
 	bool (*report)(void *context, double share);
 	void *report_context;
-	uint64_t reads, bytes_read;
+	uint64_t reads, bytes_read, lost;
 	bool abandoned;
 };
 
@@ -297,6 +297,17 @@ struct walker *walker_clone(const struct walker *walker)
 	return clone;
 }
 
+void walker_absorb(struct walker *walker, struct walker *clone)
+{
+	walker->lost += clone ? clone->lost : 0;
+	walker_free(clone);
+}
+
+uint64_t walker_lost(const struct walker *walker)
+{
+	return walker->lost;
+}
+
 void walker_restart(struct walker *walker, const struct walk_part *part)
 {
 	drop_tracks(walker);
@@ -416,6 +427,7 @@ static const struct step *take_step(struct walker *walker, struct track *track)
 	step->clock = track->clock = moment_clock(event->moment, walker->raw_time);
 	step->depth = (uint32_t)track->frames.count;
 	step->number = event->number;
+	walker->lost += step->kind == STEP_LOST ? step->number : 0;
 	return event->how <= NOTE_LOST ? step : NULL;
 }
 

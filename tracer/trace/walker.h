@@ -100,5 +100,8 @@ void walker_on_progress(struct walker *walker, bool (*report)(void *context, dou
 /// The walk will read nothing in the file before this offset.
 uint64_t walker_oldest_offset(const struct walker *walker);
 
+/// How many lost events the steps so far have told of.
+uint64_t walker_lost(const struct walker *walker);
+
 /// Warns of patterns and thread ids that match nothing in the trace.
 void walker_warn(const struct walker *walker, const struct warner *warner);

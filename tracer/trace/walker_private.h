@@ -17,6 +17,9 @@ bool walker_can_be_cut(const struct walker *walker);
 /// Another with the same options, which may be used on another thread. NULL on failure.
 struct walker *walker_clone(const struct walker *walker);
 
+/// Frees a clone, whose losses now count as the walker's own.
+void walker_absorb(struct walker *walker, struct walker *clone);
+
 /// Goes on with `part` alone, and reports no progress by itself from now on.
 void walker_restart(struct walker *walker, const struct walk_part *part);
 
