@@ -79,7 +79,7 @@ uint32_t leaves_homogeneous_size(const struct leaves *leaves, uint32_t size)
 
 void placement_add(struct placement *placement, struct piece piece)
 {
-	if (piece.offset >= VALUE_MAX_SIZE)
+	if (piece.offset >= VALUE_MAX_SIZE || !piece.size)
 		return;
 	if (placement->count < PLACEMENT_MAX_PIECES)
 		placement->pieces[placement->count++] = piece;
@@ -179,6 +179,9 @@ static bool place_argument(const struct placing_rules *rules, struct supply *sup
 		return true;
 	}
 	struct leaves leaves = leaves_of(prototype->signature, index);
+	if (prototype->is_llvm && rules->llvm_skips_empty && type->size == 1 && !leaves.count &&
+	    !leaves.is_unknown)
+		return prototype->dialect == DIALECT_OLD_LLVM;
 	return !leaves.is_unknown &&
 	       (prototype->dialect != DIALECT_RUST || is_plain_for_rust(supply, type)) &&
 	       rules->argument(supply, type, &leaves, out);

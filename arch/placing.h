@@ -35,7 +35,7 @@ struct supply {
 	bool is_lost; ///< What follows cannot be placed, though this value could.
 };
 
-/// Drops a piece that lies beyond what is captured, or that there is no room for.
+/// Drops a piece that is empty, that lies beyond what is captured, or that there is no room for.
 void placement_add(struct placement *placement, struct piece piece);
 
 static inline unsigned supply_general_left(const struct supply *supply)
@@ -76,6 +76,8 @@ struct placing_rules {
 	/// A hidden pointer is taken from `arguments`.
 	bool (*result)(struct supply *arguments, const struct type *type,
 		       const struct leaves *leaves, struct placement *out);
+	/// Unlike gcc, clang gives an empty C++ class no place. Its later versions differ.
+	bool llvm_skips_empty;
 };
 
 /// Serves as a convention's `place`.

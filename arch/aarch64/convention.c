@@ -38,7 +38,8 @@ static bool place_result(struct supply *arguments, const struct type *type,
 
 static void place(const struct prototype *prototype, struct call_placement *out)
 {
-	static const struct placing_rules rules = { place_argument, place_result };
+	static const struct placing_rules rules = { place_argument, place_result,
+						    .llvm_skips_empty = false };
 	place_by_rules(&aarch64_convention, &rules, prototype, out);
 }
 

@@ -77,7 +77,8 @@ static bool place_result(struct supply *arguments, const struct type *type,
 	return true;
 }
 
-static const struct placing_rules rules = { place_argument, place_result };
+static const struct placing_rules rules = { place_argument, place_result,
+					    .llvm_skips_empty = true };
 
 static void place_hard(const struct prototype *prototype, struct call_placement *out)
 {

@@ -35,6 +35,7 @@ enum rights { READ = 1, WRITE = 2, RUN = 8 };
 typedef float floats __attribute__((vector_size(16)));
 union single { float f; int i; };
 union twice { double d; unsigned long long u; };
+struct empty {};
 int table[8];
 """
 
@@ -265,6 +266,10 @@ class Program:
         if self.chance.random() < 0.2:
             at = len(types) if self.is_x86_64_clang else self.chance.randint(0, len(types))
             types.insert(at, self.chance.choice(self.scalars.wide))
+        if self.chance.random() < 0.2:
+            empty = Type("struct empty", 1, lambda: Value("(struct empty){}", "{}"), [])
+            types.insert(self.chance.randint(0, len(types) - self.is_x86_64_clang * bool(types)),
+                         empty)
         # A call has room for 32 strings.
         while sum(len(kind.leaves) for kind in types) > 48:
             types.pop()
