@@ -1,5 +1,5 @@
-/// A Go function's parameters and results. Go's DWARF lists both as parameters. It may leave out the
-/// dictionary of a generic function and, in older releases, parameters that have no name.
+/// A Go function's parameters and results. Go's DWARF lists both as parameters. It may leave out
+/// the dictionary of a generic function and, in older releases, parameters that have no name.
 #include "symbols/dwarf_location.h"
 #include "symbols/dwarf_types.h"
 #include "symbols/prototype.h"

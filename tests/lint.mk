@@ -1,6 +1,6 @@
 # `make lint` checks all code, tests included. `make format` rewrites the C and C++ files.
 
-CODE_FOLDERS := $(wildcard tracer arch symbols output samples tests .ci)
+CODE_FOLDERS := $(wildcard tracer arch symbols output samples packaging tests .ci)
 C_FILES := $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cc'))
 scripts_of = $(shell grep -rlIE '\#!.*\b$(1)$$' $(CODE_FOLDERS))
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))

@@ -189,7 +189,7 @@ static void a_writer_killed_at_any_moment_is_undone(void **state)
 		struct journal_view view;
 		journal_view_init(&view, journal, &bench->memory);
 		int writer = fork();
-		for (size_t i = 0; !writer; i++) {
+		for (size_t i = 0; !writer; i++) { // NOLINT(bugprone-infinite-loop)
 			patch(bench, &view, i * 997 % (SIZE - 8), i % 2 ? "ABCDEFG" : "\xcc");
 			if (i == round)
 				close(ready[1]);

@@ -26,7 +26,8 @@ static int compare_rows(const void *a, const void *b)
 		       probe_address(*(const struct function *const *)b));
 }
 
-static void print_unit(const struct inventory *inventory, const struct unit *unit, struct sink *sink)
+static void print_unit(const struct inventory *inventory, const struct unit *unit,
+		       struct sink *sink)
 {
 	struct rows rows = { 0 };
 	inventory_each_candidate(unit, collect, &rows);
@@ -39,14 +40,17 @@ static void print_unit(const struct inventory *inventory, const struct unit *uni
 				     : function->stub	  ? "plt"
 							  : "got";
 		SCOPED(heap) char *name = inventory_shown_name(inventory, function);
-		sink_printf(sink, "%16" PRIx64 " %7" PRIu64 "  %-20s %-13s ", probe_address(function), function->size,
-			    buffer_text(&module.buffer), source);
+		sink_printf(sink, "%16" PRIx64 " %7" PRIu64 "  %-20s %-13s ",
+			    probe_address(function), function->size, buffer_text(&module.buffer),
+			    source);
 		sink_escaped(sink, name);
 		sink_text(sink, "\n");
 	}
 	VEC_FREE(&rows.functions);
 	if (unit->traced && unit->sparse)
-		message_say("%s has no table of all its functions; the rest are found as they are called", unit->name);
+		message_say(
+			"%s has no table of all its functions; the rest are found as they are called",
+			unit->name);
 }
 
 static struct error *list(const struct list_options *options)
@@ -54,13 +58,15 @@ static struct error *list(const struct list_options *options)
 	const struct record_config *config = &options->config;
 	SCOPED(inventory) struct inventory inventory = { 0 };
 	TRY(inventory_init(&inventory, &config->selection, message_warner));
-	TRY(config->program ? survey_program(&inventory, config->program[0]) : survey_process(&inventory, config->pid));
+	TRY(config->program ? survey_program(&inventory, config->program[0])
+			    : survey_process(&inventory, config->pid));
 	inventory_warn_unmatched(&inventory);
 
 	struct destination *destination;
 	TRY(destination_open(&options->output, &destination));
 	struct sink *sink = destination_begin(destination, true);
-	sink_printf(sink, "# %14s %7s  %-20s %-13s %s\n", "ADDRESS", "SIZE", "MODULE", "SOURCE", "FUNCTION");
+	sink_printf(sink, "# %14s %7s  %-20s %-13s %s\n", "ADDRESS", "SIZE", "MODULE", "SOURCE",
+		    "FUNCTION");
 	VEC_EACH(unit, &inventory.units)
 		print_unit(&inventory, *unit, sink);
 	return destination_close(destination);

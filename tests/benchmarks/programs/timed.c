@@ -1,5 +1,5 @@
-/// timed CALLS STEPS: calls work() that often, and prints the median of the nanoseconds that it took
-/// by CLOCK_MONOTONIC. With CALLS of 1, sleeps in rest() for STEPS nanoseconds instead.
+/// timed CALLS STEPS: calls work() that often, and prints the median of the nanoseconds that it
+/// took by CLOCK_MONOTONIC. With CALLS of 1, sleeps in rest() for STEPS nanoseconds instead.
 #include <time.h>
 
 #include "test.h"

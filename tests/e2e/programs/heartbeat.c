@@ -25,9 +25,9 @@ OPAQUE void serve(int depth)
 	for (long before = now_us(), now; !poll(NULL, 0, PERIOD_MS); before = now) {
 		now = now_us();
 		long late = now - before - PERIOD_MS * 1000, seen = 0;
-		while (late > seen && !__atomic_compare_exchange_n(&longest, &seen, late, 0,
-								   __ATOMIC_RELAXED,
-								   __ATOMIC_RELAXED))
+		while (late > seen &&
+		       !__atomic_compare_exchange_n(&longest, &seen, late, 0, __ATOMIC_RELAXED,
+						    __ATOMIC_RELAXED))
 			continue;
 	}
 }

@@ -15,6 +15,7 @@ void keeps_registers(const struct state *before, struct state *after);
 int main(void)
 {
 	for (long round = 1; round <= 50; round++) {
+		// NOLINTNEXTLINE(misc-redundant-expression): RISC-V has no flags.
 		struct state before = { .flags = round << 28 & FLAGS }, after = { 0 };
 		for (int i = 0; i < 32; i++) {
 			if (!(RESERVED >> i & 1))

@@ -18,7 +18,7 @@ OPAQUE void spin(const char *before, char *after)
 			 :
 			 : "r"(before), "r"(after), "r"(&done)
 			 : "x9", "v7", "memory");
-#else
+#elif defined __riscv
 	__asm__ volatile(".option arch, +v; vsetvli zero, %3, e8, m2, ta, ma; vle8.v v8, (%0);"
 			 "1: lw t0, (%2); beqz t0, 1b; vse8.v v8, (%1)"
 			 :
