@@ -2,6 +2,10 @@
 
 #include <elf.h>
 
+#ifndef EF_RISCV_FLOAT_ABI // musl lacks it.
+#define EF_RISCV_FLOAT_ABI 6
+#endif
+
 static const struct machine machines[] = {
 	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_RELATIVE, .stack_pointer = 7,
 	  .program_counter = 16, .go_g_register = 14, .pushed_by_call = 8, .has_x87 = true },

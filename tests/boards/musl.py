@@ -1,5 +1,6 @@
 """Builds ptr-trace's libraries against musl for the host, from Debian's source packages."""
 
+import inspect
 import os
 import shlex
 import shutil
@@ -34,7 +35,8 @@ RECIPES = {
                 " ac_cv_search_fts_close='none required' ac_cv_search__obstack_free='none required';"
                 " make -C libelf libelf.a; make -C libdwelf libdwelf.a;"
                 " make -C libdw libdw.a libdwfl_objects= libebl_objects= backends_objects="
-                " libcpu_objects=;"
+                " libcpu_objects=; make -C libebl eblclosebackend.o; make -C lib error.o;"
+                " ar r libdw/libdw.a libebl/eblclosebackend.o lib/error.o;"
                 " mkdir -p $P/include/elfutils; cp libelf/libelf.a libdw/libdw.a $P/lib;"
                 " cp libelf/libelf.h libelf/gelf.h libdw/dwarf.h $P/include;"
                 " cp libdw/libdw.h libdwelf/libdwelf.h version.h $P/include/elfutils;"
@@ -60,8 +62,9 @@ def write_tools():
         link.unlink(missing_ok=True)
         link.symlink_to(f"/usr/include/{name}")
     command = shlex.join(["musl-gcc", f"-isystem{PREFIX}/include", f"-L{PREFIX}/lib"])
-    write_scripts(TOOLS, {"gcc": f'exec {command} "$@"', "ar": 'exec ar "$@"',
-                          "objcopy": 'exec objcopy "$@"',
+    # musl-gcc does not obey -nostdinc.
+    gcc = f'case " $* " in *" -nostdinc "*) exec gcc "$@" ;; esac\nexec {command} "$@"'
+    write_scripts(TOOLS, {"gcc": gcc, "ar": 'exec ar "$@"', "objcopy": 'exec objcopy "$@"',
                           "pkg-config": pkg_config_script("", f"{PREFIX}/lib/pkgconfig")})
 
 
@@ -81,6 +84,6 @@ def build(package, recipe):
 def set_up():
     if not shutil.which("musl-gcc"):
         sys.exit("there is no musl-gcc; install musl-tools")
-    make_once(FOLDER, "compilers", str(PREFIX), write_tools)
+    make_once(FOLDER, "compilers", (PREFIX, inspect.getsource(write_tools)), write_tools)
     for package, recipe in RECIPES.items():
         make_once(FOLDER, package, recipe, lambda: build(package, recipe))

@@ -2,7 +2,9 @@
 # no C library, and may touch no register that it has not saved.
 
 HELPER_SOURCES := tracer/helper/record.c tracer/helper/capture.c
-HELPER_FLAGS := -Itracer -I. -std=gnu11 -O2 -fPIE -ffreestanding -fno-builtin \
+# A C library's headers may not serve the i386 helper of an x86-64 build.
+HELPER_FLAGS := -nostdinc -isystem $(shell $(CC) -print-file-name=include) \
+	-Itracer -I. -std=gnu11 -O2 -fPIE -ffreestanding -fno-builtin \
 	-fno-stack-protector -fno-asynchronous-unwind-tables -fno-jump-tables -fvisibility=hidden \
 	-nostdlib -static -Wl,--build-id=none,-T,tracer/helper/helper.ld
 HELPER_FLAGS_x86_64 := -mgeneral-regs-only -fcf-protection=none -DHELPER_CALL_PUSH=8
