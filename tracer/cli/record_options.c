@@ -46,12 +46,6 @@ static struct error *take_target(struct invocation *invocation, void *target, in
 			return error_new("--lib needs part of a library's file name");
 		list_append(invocation, &config->selection.libraries, value);
 		break;
-	case KEY_SYSCALLS:
-		config->syscalls = true;
-		break;
-	case 'E':
-		list_append(invocation, &config->selection.probes, value);
-		break;
 	case 'l':
 		config->selection.nest_libcall = true;
 		break;
@@ -66,9 +60,6 @@ static const struct argp_option target_options[] = {
 	{ "lib", KEY_LIB, "NAME", 0, "Also trace inside libraries whose file name contains NAME",
 	  0 },
 	{ "nest-libcall", 'l', NULL, 0, "Library calls made by other libraries too", 0 },
-	{ "syscalls", KEY_SYSCALLS, NULL, 0, "Show system calls, with their results", 0 },
-	{ "Event", 'E', "PROVIDER:NAME", 0, "Show the program's own USDT probes", 0 },
-	{ "force", KEY_FORCE, NULL, 0, "Accepted; nothing needs forcing", 0 },
 	{ 0 },
 };
 
@@ -81,6 +72,14 @@ static struct error *take_recording(struct invocation *invocation, void *target,
 	switch (key) {
 	case KEY_FAST:
 		options->config.fast = true;
+		break;
+	case KEY_SYSCALLS:
+		options->config.syscalls = true;
+		break;
+	case 'E':
+		list_append(invocation, &options->config.selection.probes, value);
+		break;
+	case KEY_FORCE:
 		break;
 	case KEY_NO_FOLLOW:
 		options->config.no_follow = true;
@@ -97,6 +96,9 @@ static struct error *take_recording(struct invocation *invocation, void *target,
 
 static const struct argp_option recording_options[] = {
 	{ "fast", KEY_FAST, NULL, 0, "Use jumps and ring buffers in place of breakpoints", 0 },
+	{ "syscalls", KEY_SYSCALLS, NULL, 0, "Show system calls, with their results", 0 },
+	{ "Event", 'E', "PROVIDER:NAME", 0, "Show the program's own USDT probes", 0 },
+	{ "force", KEY_FORCE, NULL, 0, "Accepted; nothing needs forcing", 0 },
 	{ "no-follow", KEY_NO_FOLLOW, NULL, 0, "Let child processes go", 0 },
 	{ "duration", KEY_DURATION, "TIME", 0, "Detach after this long, such as 10s", 0 },
 	{ "quiet", 'q', NULL, 0, "No summary, unless something was lost", 0 },

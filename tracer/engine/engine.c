@@ -97,6 +97,8 @@ void space_free(struct space *space)
 uint32_t engine_module_id(struct engine *engine, struct unit *unit)
 {
 	const struct image_header *header = image_header(unit->image);
+	if (!unit->trace_id && unit->is_program)
+		writer_fact(engine->writer, "program", header->path);
 	if (!unit->trace_id)
 		unit->trace_id = writer_add_module(
 			engine->writer, &(struct module_record){ header->path, header->build_id });

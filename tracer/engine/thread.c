@@ -143,7 +143,7 @@ void thread_start_matching(struct thread *thread, struct space *space)
 
 void thread_close_all(struct thread *thread)
 {
-	thread_lose_events(thread, thread->matcher.too_deep);
+	thread_lose_events(thread, thread->matcher.lost);
 	matcher_finish(&thread->matcher);
 	matcher_deinit(&thread->matcher);
 	set_interest(thread, false, false);

@@ -51,7 +51,8 @@ struct error *condition_parse(const char *text, struct condition *out)
 	return error_new("arg%lu must be followed by ==, !=, <, <=, >, >= or &", number);
 }
 
-/// -A names each parameter that it lists argN or fpargN. Others come in the function's own order.
+/// -A names each parameter that it lists argN or fpargN, from 1. Others come in the function's own
+/// order.
 static const struct parameter *find_parameter(const struct signature *signature, uint32_t number)
 {
 	char name[16];
@@ -59,7 +60,7 @@ static const struct parameter *find_parameter(const struct signature *signature,
 	bool listed = true;
 	VEC_EACH(parameter, &signature->parameters) {
 		const char *own = parameter->name + (strncmp(parameter->name, "fp", 2) ? 0 : 2);
-		listed &= !strncmp(own, "arg", 3) && isdigit((unsigned char)own[3]);
+		listed &= !strncmp(own, "arg", 3) && own[3] >= '1' && own[3] <= '9';
 	}
 	if (!listed)
 		return number <= signature->parameters.count

@@ -92,6 +92,12 @@ struct events_header format_get_events_header(struct cursor *in);
 /// Cuts `text` at TRACE_MAX_TEXT. NULL is written as "".
 void format_put_text(struct buffer *out, const char *text);
 
+/// The room that format_put_block() needs for `size` bytes.
+static inline size_t format_block_bound(size_t size)
+{
+	return 3 * (size_t)ULEB_MAX_SIZE + ZSTD_compressBound(size);
+}
+
 /// Appends `raw`, compressed if that makes it smaller.
 void format_put_block(struct buffer *out, ZSTD_CCtx *packer, const struct buffer *raw);
 

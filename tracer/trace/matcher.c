@@ -202,7 +202,7 @@ static inline void push(struct matcher *matcher, const struct entry *entry, enum
 	size_t index = matcher->frames.count;
 	struct filter_state outer = matcher->state;
 	if (UNLIKELY(index == TRACE_MAX_DEPTH)) {
-		matcher->too_deep++;
+		matcher->lost++;
 		return;
 	}
 	VEC_RESERVE(&matcher->frames, index + 1);
@@ -248,8 +248,10 @@ static void leave_runs(struct matcher *matcher, size_t kept, bool landing)
 			pop_lost(matcher, landing);
 			continue;
 		}
-		if (matcher->suspended->count == MOST_SUSPENDED_RUNS)
+		if (matcher->suspended->count == MOST_SUSPENDED_RUNS) {
+			matcher->lost += MOST_SUSPENDED_RUNS;
 			suspended_runs_deinit(matcher->suspended);
+		}
 		shelve(matcher->suspended, matcher->frames.items + start, count);
 		while (count--)
 			pop(matcher, CLOSE_SUSPENDED, false);

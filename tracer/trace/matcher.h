@@ -82,8 +82,8 @@ struct matcher {
 	struct suspended_runs *suspended;
 	struct range own_stack;
 	bool own_stack_known;
-	bool signalled;	   ///< A handler is about to start.
-	uint64_t too_deep; ///< Calls dropped for lying below TRACE_MAX_DEPTH.
+	bool signalled; ///< A handler is about to start.
+	uint64_t lost;	///< Calls below TRACE_MAX_DEPTH, and suspended runs with no room.
 };
 
 void matcher_init(struct matcher *matcher, const struct filter *filter,
@@ -117,6 +117,8 @@ void matcher_enter(struct matcher *matcher, const struct entry *entry);
 struct matcher_stretch {
 	struct frame *top, *first;
 	struct filter_state state;
+	uint64_t lowest;    ///< The end of the thread's own stack if the first run is on it, else
+			    ///< UINT64_MAX.
 	bool has_one_stack; ///< No run is suspended.
 };
 
@@ -130,8 +132,11 @@ static inline struct matcher_stretch matcher_stretch_begin(struct matcher *match
 							   size_t most_calls)
 {
 	VEC_RESERVE(&matcher->frames, matcher->frames.count + most_calls);
+	bool is_on_own = range_has(matcher->own_stack, matcher->frames.items[0].sp);
 	return (struct matcher_stretch){ &VEC_LAST(&matcher->frames), matcher->frames.items,
-					 matcher->state, !matcher->suspended->count };
+					 matcher->state,
+					 is_on_own ? matcher->own_stack.start : UINT64_MAX,
+					 !matcher->suspended->count };
 }
 
 static inline void matcher_stretch_end(struct matcher *matcher,
@@ -149,9 +154,13 @@ ALWAYS_INLINE bool matcher_stretch_enter(struct matcher_stretch *stretch,
 {
 	struct frame *top = stretch->top;
 	struct filter_state state = stretch->state;
-	if (UNLIKELY(top->sp - sp - 1 >= MATCHER_NEAR) &&
-	    (top->sp != sp || top->return_address != return_address || top->callee == callee))
-		return false;
+	if (UNLIKELY(top->sp - sp - 1 >= MATCHER_NEAR)) {
+		bool is_tail_call = top->sp == sp && top->return_address == return_address &&
+				    top->callee != callee;
+		bool is_large_frame = sp < top->sp && sp >= stretch->lowest && !top->run;
+		if (!is_tail_call && !is_large_frame)
+			return false;
+	}
 	if (UNLIKELY(!state.levels || (callee->marks | state.timing | state.off)))
 		return false;
 	*++stretch->top = (struct frame){ sp,	    return_address, callee, state,

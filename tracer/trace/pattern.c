@@ -1,6 +1,7 @@
 #include "trace/pattern.h"
 
 #include "base/buffer.h"
+#include "base/spelling.h"
 #include "base/vec.h"
 
 #include <ctype.h>
@@ -9,7 +10,6 @@
 #include <string.h>
 
 #define SUGGESTIONS 3
-#define LONGEST_COMPARED_NAME 96
 #define UNNAMED_PREFIX "sub_"
 
 struct suggestion {
@@ -148,35 +148,10 @@ static bool covers_module(const struct pattern *pattern, const char *module)
 	return !pattern->module || (module && strstr(module, pattern->module));
 }
 
-/// The edit distance, ignoring case, or anything over `limit` once it is known to be that.
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t limit)
-{
-	size_t b_length = strlen(b);
-	if (b_length > LONGEST_COMPARED_NAME ||
-	    MAX(a_length, b_length) - MIN(a_length, b_length) > limit)
-		return limit + 1;
-	size_t row[LONGEST_COMPARED_NAME + 1];
-	for (size_t j = 0; j <= b_length; j++)
-		row[j] = j;
-	for (size_t i = 0; i < a_length; i++) {
-		size_t diagonal = row[0], best = ++row[0];
-		for (size_t j = 1; j <= b_length; j++) {
-			size_t replaced = diagonal + (tolower((unsigned char)a[i]) !=
-						      tolower((unsigned char)b[j - 1]));
-			diagonal = row[j];
-			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-			best = MIN(best, row[j]);
-		}
-		if (best > limit)
-			return best;
-	}
-	return row[b_length];
-}
-
 static void consider_suggesting(struct pattern *pattern, const char *name)
 {
-	size_t limit = pattern->length < 4 ? 1 : MIN(pattern->length / 4 + 1, 4);
-	size_t distance = edit_distance(pattern->text, pattern->length, name, limit);
+	size_t limit = spelling_tolerance(pattern->length);
+	size_t distance = spelling_distance(pattern->text, name, limit);
 	if (distance > limit) {
 		// A name given without its scope or prefix is a likelier slip than a distant typo.
 		if (pattern->length < 3 || !strstr(name, pattern->text))

@@ -378,7 +378,6 @@ struct thread_totals reader_thread_totals(struct reader *reader, const struct tr
 	uint64_t events = 0, expected = thread->event_count;
 	VEC_EACH(chunk, &thread->chunks) {
 		struct cursor payload;
-		totals.bytes += CHUNK_HEADER_SIZE + (uint64_t)chunk->size;
 		if (!reader_load(reader, chunk, &payload))
 			continue;
 		struct events_header header = format_get_events_header(&payload);

@@ -138,7 +138,7 @@ const char *reader_symbol_at(const struct reader *reader, int pid, uint64_t addr
 			     uint64_t *offset);
 
 struct thread_totals {
-	uint64_t calls, lost, bytes;
+	uint64_t calls, lost;
 };
 
 /// Checks the thread's chunks and adds up the sound ones, without decoding their events.

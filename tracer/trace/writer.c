@@ -1,5 +1,3 @@
-#define ZSTD_STATIC_LINKING_ONLY // For the name of one parameter. No such function is called.
-
 #include "base/encode.h"
 #include "trace/writer_private.h"
 
@@ -55,7 +53,7 @@ static void put_index(struct writer *writer)
 {
 	size_t start = begin_chunk(writer);
 	encode_append_unsigned(&writer->output, writer->last_index, 8);
-	format_put_block(&writer->output, writer->packer, &writer->index);
+	format_put_block(&writer->output, packer_context(writer->packer), &writer->index);
 	writer->last_index = end_chunk(writer, start, (struct chunk){ .type = CHUNK_INDEX });
 	writer->index.size = 0;
 }
@@ -71,7 +69,7 @@ static void put_records(struct writer *writer, struct buffer *records)
 		}
 		piece.size = (size_t)(in.at - piece.bytes);
 		size_t start = begin_chunk(writer);
-		format_put_block(&writer->output, writer->packer, &piece);
+		format_put_block(&writer->output, packer_context(writer->packer), &piece);
 		end_chunk(writer, start, (struct chunk){ .type = CHUNK_RECORDS });
 	}
 	records->size = 0;
@@ -103,6 +101,9 @@ static void write_parcels(struct writer *writer)
 
 static void write_batch(struct writer *writer)
 {
+	// A thread's end must follow its events.
+	if (writer->endings.size)
+		packer_finish(writer->packer);
 	put_records(writer, &writer->records);
 	while (!writer->last && writer->backlog.oldest)
 		write_parcels(writer);
@@ -136,10 +137,8 @@ static void end_record(struct writer *writer, enum record_type type)
 
 static void writer_free(struct writer *writer)
 {
-	ZSTD_freeCCtx(writer->packer);
-	ZSTD_freeCCtx(writer->time_packer);
+	packer_free(writer->packer);
 	buffer_deinit(&writer->endings);
-	buffer_deinit(&writer->payload);
 	buffer_deinit(&writer->output);
 	buffer_deinit(&writer->record);
 	buffer_deinit(&writer->records);
@@ -152,33 +151,13 @@ static void writer_free(struct writer *writer)
 }
 DEFINE_SCOPED(writer, writer_free)
 
-/// Leaves little but Huffman coding, which on times takes half as long for a twentieth more bytes.
-static void tune_for_noise(ZSTD_CCtx *packer)
-{
-	enum { HUFFMAN_ALWAYS = 1, MATCH_SEARCH_STEP = 4096 };
-	ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(packer, ZSTD_c_minMatch,
-			       ZSTD_cParam_getBounds(ZSTD_c_minMatch).upperBound);
-	ZSTD_CCtx_setParameter(packer, ZSTD_c_hashLog,
-			       ZSTD_cParam_getBounds(ZSTD_c_hashLog).lowerBound);
-	// A step turns Huffman coding off, unless this experimental parameter is there to force it.
-	if (!ZSTD_isError(
-		    ZSTD_CCtx_setParameter(packer, ZSTD_c_literalCompressionMode, HUFFMAN_ALWAYS)))
-		ZSTD_CCtx_setParameter(packer, ZSTD_c_targetLength, MATCH_SEARCH_STEP);
-}
-
 struct error *writer_open(int fd, const struct writer_options *options, struct writer **out)
 {
 	SCOPED(writer) struct writer *writer = NEW(struct writer);
 	writer->fd = fd;
 	writer->options = *options;
 	writer->finish_time = UINT64_MAX;
-	writer->packer = ZSTD_createCCtx();
-	writer->time_packer = ZSTD_createCCtx();
-	if (!writer->packer || !writer->time_packer)
-		return error_os(ENOMEM, "cannot start zstd");
-	ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_compressionLevel, 1);
-	tune_for_noise(writer->time_packer);
+	TRY(packer_new(&writer->backlog, &writer->packer));
 
 	uint8_t header[TRACE_HEADER_SIZE];
 	format_put_file_header(header, TRACE_VERSION);
@@ -222,6 +201,7 @@ void writer_finish(struct writer *writer, uint64_t time)
 	writer->finished = true;
 	while (writer->threads.count)
 		writer_thread_end(VEC_LAST(&writer->threads), (struct moment){ .time = time });
+	packer_finish(writer->packer);
 	if (writer->last)
 		release_last(writer);
 	write_batch(writer);
@@ -260,6 +240,7 @@ void writer_sync(struct writer *writer, uint64_t time)
 {
 	VEC_EACH(thread, &writer->threads)
 		writer_thread_flush(*thread);
+	packer_finish(writer->packer);
 	write_batch(writer);
 	if (writer->last || !promise_is_news(writer, time))
 		return;

@@ -1,7 +1,7 @@
 /// What writer.c, which frames the file, shares with writer_thread.c, which encodes events.
 #pragma once
 
-#include "trace/backlog.h"
+#include "trace/packer.h"
 #include "trace/queue.h"
 #include "trace/writer.h"
 
@@ -11,15 +11,13 @@ struct writer {
 	struct error *failure;
 	bool finished;
 	struct writer_totals totals; ///< Without the events that threads still hold.
-	ZSTD_CCtx *packer;
-	ZSTD_CCtx *time_packer; ///< Tuned for noise, in which matches are not worth looking for.
+	struct packer *packer;	     ///< Feeds `backlog`.
 
 	// A batch goes out as `records`, then the backlog, then `endings`.
 	struct buffer record;  ///< The fields of the one being built.
 	struct buffer records; ///< Those that events may refer to.
 	struct backlog backlog;
 	struct buffer endings; ///< The records of threads' ends.
-	struct buffer payload; ///< Of the chunk of events being built.
 	struct buffer output;  ///< Whole chunks, to be written together.
 	struct buffer index;   ///< Entries since the last index chunk.
 	uint64_t last_index;   ///< Where that chunk is, or 0.

@@ -103,21 +103,13 @@ static void flush(struct writer_thread *thread)
 {
 	struct writer *writer = thread->writer;
 	struct events_header *header = &thread->header;
-	struct buffer *payload = &writer->payload;
-	payload->size = 0;
-	format_put_events_header(payload, header);
-	for (size_t i = 0; i < BLOCK_COUNT; i++) {
-		if (!writer->failure)
-			format_put_block(payload,
-					 i == BLOCK_TIMES ? writer->time_packer : writer->packer,
-					 &thread->blocks[i]);
+	for (size_t i = 0; writer->failure && i < BLOCK_COUNT; i++)
 		thread->blocks[i].size = 0;
-	}
 	thread->chunk.last_time = thread->encoded.time;
 	writer->newest = MAX(writer->newest, thread->encoded.time);
 	writer->totals.lost += header->lost;
 	writer->totals.calls += header->calls;
-	backlog_add(&writer->backlog, thread->chunk, header, payload);
+	packer_add(writer->packer, thread->chunk, header, thread->blocks);
 	writer_check_batch(writer);
 	*header = (struct events_header){ .sequence = header->sequence + header->count };
 }
@@ -459,6 +451,7 @@ void writer_thread_end(struct writer_thread *thread, struct moment moment)
 	encode_append_uleb(&writer->record, thread->header.sequence);
 	end_record(thread, RECORD_THREAD_END);
 	if (writer->last && thread->header.sequence) {
+		packer_finish(writer->packer);
 		backlog_add(&writer->backlog,
 			    (struct chunk){ .type = CHUNK_RECORDS, .thread = thread->id },
 			    &thread->header, &thread->records);
