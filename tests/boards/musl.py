@@ -32,7 +32,8 @@ RECIPES = {
     # Only libdwfl and the programs need fts and obstack, which musl lacks.
     "elfutils": "./configure --prefix=$P --disable-debuginfod --disable-libdebuginfod"
                 " --disable-nls --disable-demangler --without-bzlib --without-lzma --without-zstd"
-                " ac_cv_search_fts_close='none required' ac_cv_search__obstack_free='none required';"
+                " ac_cv_search_fts_close='none required'"
+                " ac_cv_search__obstack_free='none required';"
                 " make -C libelf libelf.a; make -C libdwelf libdwelf.a;"
                 " make -C libdw libdw.a libdwfl_objects= libebl_objects= backends_objects="
                 " libcpu_objects=; make -C libebl eblclosebackend.o; make -C lib error.o;"
