@@ -6,7 +6,7 @@ import re
 import struct
 from pathlib import Path
 
-from harness import elf
+from harness import elf, stored
 from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_message, expect_refusal, expect_tree
 from harness.marks import each, once, only
@@ -95,6 +95,14 @@ def test_cut_or_flipped_byte_is_always_noticed(tracer):
         flipped[offset] ^= 0x10
         assert replay_damaged(tracer, flipped) <= 91
         assert replay_damaged(tracer, whole[:offset]) <= 91
+
+
+@once
+def test_block_that_claims_to_unpack_past_the_limit(tracer):
+    tracer.record("", build_orchard(), status=0)
+    header = Path(TRACE).read_bytes().partition(b"\xc7CHK")[0]
+    Path(TRACE).write_bytes(header + stored.chunk(stored.RECORDS, stored.uleb(1 << 40, 1) + b"x"))
+    expect_message(tracer.view("replay"), TRACE, "malformed")
 
 
 @once
