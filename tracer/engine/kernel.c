@@ -176,8 +176,13 @@ uint64_t kernel_stopped(struct thread *thread, uint64_t time)
 
 void kernel_leaving(struct thread *thread)
 {
-	kernel_stopped(thread, now_ns());
-	thread_advance(thread, now_ns());
+	bool was_running = thread->kernel.running;
+	uint64_t now = now_ns(), left_cpu = kernel_stopped(thread, now);
+	thread_advance(thread, now);
+	if (thread->stopped_at)
+		thread->now.stopped +=
+			thread->now.time - MAX(was_running ? left_cpu : 0, thread->stopped_at);
+	thread->stopped_at = thread->now.time;
 	kernel_cut_syscall(thread);
 }
 

@@ -49,7 +49,8 @@ void kernel_resuming(struct thread *thread);
 /// that come first, and returns the time after which a record needs this again.
 uint64_t kernel_record_waits(struct thread *thread, uint64_t time);
 
-/// Records the thread's last waits, once its ring has been drained, and closes its system call.
+/// Once the thread's ring has been drained: records its last waits, moves its clock over its last
+/// stop, and closes its system call.
 void kernel_leaving(struct thread *thread);
 
 /// Records the waits of running threads, so that their rings do not fill. Returns whether there

@@ -199,6 +199,8 @@ void thread_stopped(struct thread *thread, uint64_t time)
 	uint64_t before = thread->now.time;
 	thread_advance(thread, time);
 	uint64_t latency = MIN(engine->stop_latency, thread->now.time - before);
+	// A flush may have moved the floor past the start of the stop.
+	latency += thread->now.time - MAX(time, thread->stopped_at);
 	thread->now.stopped += latency;
 	engine->stopped_time += latency;
 	thread->stopped_at = thread->now.time;
