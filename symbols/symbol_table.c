@@ -1,5 +1,6 @@
 /// Merges every source of functions into one symbol for each address, and says which of them
 /// are entered by a call.
+#include "symbols/frame_rules.h"
 #include "symbols/go_private.h"
 #include "symbols/names.h"
 
@@ -193,7 +194,22 @@ static bool is_x86_plt(const struct image *image, struct range code)
 	return at[0] == JUMP && (at[1] == BY_POINTER || at[1] == BY_EBX);
 }
 
-static bool is_entered_by_call(const struct merge *merge, uint64_t address)
+/// On AArch64, clang 14 may make a leaf's frame by its first store, and give the frame's size
+/// before that instruction instead of after it.
+static bool has_early_frame_size(const struct image *image, const struct fde *fde, bool is_typed)
+{
+	struct cursor code = image_cursor(image, fde->code.start);
+	uint64_t first = cursor_unsigned(&code, 4);
+	bool pushes = (first & 0x3bc003e0) == 0x298003e0 || // stp ..., [sp, #N]!
+		      (first & 0x3b600fe0) == 0x38000fe0;   // str ..., [sp, #N]!
+	struct frame_row row;
+	return image->header.machine == EM_AARCH64 && (pushes || is_typed) && !fde->signal_frame &&
+	       fde_row_at(fde, fde->code.start, &row) &&
+	       row.cfa_register == image->machine->stack_pointer &&
+	       row.return_address.kind == RULE_UNCHANGED;
+}
+
+static bool is_entered_by_call(const struct merge *merge, uint64_t address, bool is_typed)
 {
 	const struct image *image = merge->image;
 	if (address == merge->entry)
@@ -204,9 +220,11 @@ static bool is_entered_by_call(const struct merge *merge, uint64_t address)
 	if (!merge->fde || !range_has(merge->fde->code, address) || !image->machine)
 		return true;
 	struct fde fde;
-	return !is_x86_plt(image, merge->fde->code) && image_read_fde(image, merge->fde, &fde) &&
-	       fde_is_call_entry(&fde, image->machine,
-				 address + (fde.code.start - merge->fde->code.start));
+	if (is_x86_plt(image, merge->fde->code) || !image_read_fde(image, merge->fde, &fde))
+		return false;
+	uint64_t offset = address - merge->fde->code.start;
+	return fde_is_call_entry(&fde, image->machine, fde.code.start + offset) ||
+	       (!offset && has_early_frame_size(image, &fde, is_typed));
 }
 
 /// Consumes the aliases at `symbol`'s address, gives it their size, and returns the best, or NULL.
@@ -275,7 +293,8 @@ static void merge_address(struct merge *merge, uint64_t address)
 	bool has_mode = find_mode(merge, &symbol);
 	if (best && best->kind)
 		symbol.kind = best->kind;
-	else if ((best && name_is_fragment(best->name)) || !is_entered_by_call(merge, address))
+	else if ((best && best->source != SOURCE_PCLNTAB && name_is_fragment(best->name)) ||
+		 !is_entered_by_call(merge, address, is_typed))
 		symbol.kind = SYMBOL_FRAGMENT;
 	else if (!has_mode)
 		symbol.kind = SYMBOL_LABEL;

@@ -214,6 +214,17 @@ static void stacks_unwind_through_a_signal(void **state)
 	assert_frames("qemu-arm ./program signal", CHAIN "trampoline kill! main ");
 }
 
+static void a_leaf_whose_frame_size_comes_early_is_a_function(void **state)
+{
+	run("echo '.type leaf, %%function; leaf: .cfi_startproc; .cfi_def_cfa_offset 16;"
+	    "stp x0, x1, [sp, -16]!; 1: add sp, sp, 16; ret; .cfi_endproc;"
+	    "part: .cfi_startproc; .cfi_def_cfa_offset 16; b 1b; .cfi_endproc' >leaf.s && "
+	    "aarch64-linux-gnu-gcc -shared leaf.s -o leaf && aarch64-linux-gnu-strip leaf -o bare");
+	SCOPED(image) struct image *image = open_image("bare");
+	assert_int_equal(symbol_at(image, address_of("leaf", "leaf"))->kind, SYMBOL_FUNCTION);
+	assert_int_equal(symbol_at(image, address_of("leaf", "part"))->kind, SYMBOL_FRAGMENT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -221,6 +232,7 @@ int main(void)
 		cmocka_unit_test(a_program_with_no_unwind_tables_is_not_taken_for_stripped),
 		cmocka_unit_test(mapping_symbols_tell_code_from_data),
 		cmocka_unit_test(exidx_gives_landing_pads_and_only_true_functions),
+		cmocka_unit_test(a_leaf_whose_frame_size_comes_early_is_a_function),
 		cmocka_unit_test(stacks_unwind_by_each_kind_of_table),
 		cmocka_unit_test(stacks_unwind_through_a_signal),
 	};

@@ -102,6 +102,7 @@ static const struct symbol *function_named(struct image *image, const char *name
 static char *trace_call(struct session *session, const char *name)
 {
 	const struct symbol *symbol = function_named(session->image, name);
+	assert_int_equal(symbol->kind, SYMBOL_FUNCTION);
 	struct recipe_subject subject = { { name, name, "random" },
 					  .image = session->image,
 					  .symbol = symbol };
