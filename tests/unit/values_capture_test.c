@@ -286,6 +286,8 @@ static void offsets_and_times_have_the_width_of_their_variant(void **state)
 	assert_int_equal(result_size("lseek", false), 4);
 	assert_int_equal(result_size("lseek", true), 8);
 	assert_int_equal(result_size("lseek64", false), 8);
+	assert_int_equal(result_size("sinf64", false), 8);
+	assert_int_equal(result_size("strtof64", false), 8);
 	assert_int_equal(result_size("time", true), 4);
 	assert_int_equal(result_size("__time64", false), 8);
 	assert_int_equal(result_size("__stat64_time64", false), 4);

@@ -169,6 +169,9 @@ struct signature *libc_signature(const char *name, const struct convention *conv
 		drop_prefix(&word, "__isoc23_");
 	drop_suffix(&word, "_unlocked");
 	bool is_wide = !word_is(word, "__time64") && drop_suffix(&word, "_time64");
+	// sinf64() takes a _Float64, as sin() does.
+	if (drop_suffix(&word, "f64") && word_is(word, "strto"))
+		word = (struct word){ "strtod", strlen("strtod") };
 	is_wide |= drop_suffix(&word, "64");
 	unsigned widths = is_wide ? WIDE_OFFSETS | WIDE_TIMES : is_musl ? WIDE_OFFSETS : 0;
 	const char *line = find_prototype(word);
