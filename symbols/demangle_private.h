@@ -1,4 +1,4 @@
-/// The two languages behind demangle().
+/// The languages behind demangle().
 #pragma once
 
 #include "base/buffer.h"

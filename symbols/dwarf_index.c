@@ -34,14 +34,8 @@ static Dwarf_Die *find_unit(struct image *image, uint64_t address)
 	struct dwarf_index *index = &image->dwarf_index;
 	if (!index->units_indexed)
 		index_units(image);
-	size_t low = 0, high = index->units.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (index->units.items[middle].code.start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low =
+		COUNT_WHILE(index->units.count, i, index->units.items[i].code.start <= address);
 	struct unit_range *found = low ? &index->units.items[low - 1] : NULL;
 	return found && address < found->code.end ? &found->unit : NULL;
 }

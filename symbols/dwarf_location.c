@@ -96,11 +96,6 @@ static void add_part(const struct expression *expression, const Dwarf_Op *ops, s
 	}
 }
 
-static uint64_t byte_mask(uint64_t offset, uint64_t size)
-{
-	return offset < 64 && size ? UINT64_MAX >> (64 - MIN(size, 64)) << offset : 0;
-}
-
 /// Returns a bit for each byte that has a location, whether or not it could be added to `out`.
 static uint64_t read_expression(const struct expression *expression, uint32_t size,
 				struct placement *out)

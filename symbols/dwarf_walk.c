@@ -147,14 +147,7 @@ static bool unit_holds_any(Dwarf_Die *unit, const uint64_t *addresses, size_t co
 {
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;) {
-		size_t low = 0, high = count;
-		while (low < high) {
-			size_t middle = low + (high - low) / 2;
-			if (addresses[middle] < start)
-				low = middle + 1;
-			else
-				high = middle;
-		}
+		size_t low = COUNT_WHILE(count, i, addresses[i] < start);
 		if (low < count && addresses[low] < end)
 			return true;
 	}

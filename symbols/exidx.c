@@ -88,14 +88,7 @@ static bool read_entry(const struct image *image, size_t index, struct entry *ou
 
 static bool find_entry(const struct image *image, uint64_t address, struct entry *out)
 {
-	size_t low = 0, high = entry_count(image);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (entry_start(image, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_WHILE(entry_count(image), i, entry_start(image, i) <= address);
 	return low && read_entry(image, low - 1, out) && range_has(out->code, address);
 }
 

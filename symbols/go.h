@@ -4,12 +4,11 @@
 
 #include "symbols/image.h"
 
-/// Where the fields of runtime.g and runtime.m lie.
+/// Where the fields of runtime.g lie.
 struct go_offsets {
 	uint32_t g_stack; ///< Two words: its lowest address, then the one past its highest.
-	uint32_t g_m, g_goid;
+	uint32_t g_goid;
 	uint32_t g_sched; ///< Starts with the sp and pc of a goroutine that is switched out.
-	uint32_t m_g0, m_curg, m_gsignal;
 };
 
 struct go_program {

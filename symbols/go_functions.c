@@ -240,14 +240,7 @@ static bool find_record(struct image *image, uint64_t address, struct record *ou
 	const struct go_index *go = &image->go;
 	if (!image_go(image) || !range_has(go->program.text, address))
 		return false;
-	size_t low = 0, high = go->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (entry_of(go, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_WHILE(go->count, i, entry_of(go, i) <= address);
 	return low && read_record(go, low - 1, out) && address < out->next_entry;
 }
 

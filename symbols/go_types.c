@@ -92,16 +92,12 @@ static bool find_field(struct image *image, const struct descriptor *type, const
 
 bool image_go_offsets(struct image *image, struct go_offsets *out)
 {
-	struct descriptor g, m;
+	struct descriptor g;
 	return image_go(image) && image->go.program.has_tables &&
-	       find_struct(image, "runtime.g", &g) && find_struct(image, "runtime.m", &m) &&
+	       find_struct(image, "runtime.g", &g) &&
 	       find_field(image, &g, "stack", &out->g_stack) &&
-	       find_field(image, &g, "m", &out->g_m) &&
 	       find_field(image, &g, "goid", &out->g_goid) &&
-	       find_field(image, &g, "sched", &out->g_sched) &&
-	       find_field(image, &m, "g0", &out->m_g0) &&
-	       find_field(image, &m, "curg", &out->m_curg) &&
-	       find_field(image, &m, "gsignal", &out->m_gsignal);
+	       find_field(image, &g, "sched", &out->g_sched);
 }
 
 /// A method table starts with its interface, its type, and that type's hash.

@@ -268,7 +268,6 @@ void image_close(struct image *image)
 	VEC_FREE(&image->marks.all);
 	VEC_FREE(&image->debug_frames.entries);
 	VEC_FREE(&image->unwind.entries);
-	free(image->unwind.built_table);
 	VEC_FREE(&image->dynamic.imports);
 	VEC_EACH(text, &image->texts)
 		free(*text);
@@ -312,14 +311,7 @@ struct cursor image_cursor(const struct image *image, uint64_t address)
 
 const struct range *image_code_at(const struct image *image, uint64_t address)
 {
-	size_t low = 0, high = image->code.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (image->code.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_WHILE(image->code.count, i, image->code.items[i].start <= address);
 	return low && address < image->code.items[low - 1].end ? &image->code.items[low - 1] : NULL;
 }
 

@@ -50,14 +50,8 @@ enum code_kind image_code_kind(struct image *image, uint64_t address, struct ran
 		read_marks(image, image->debug.file);
 
 	const struct code_mark *marks = image->marks.all.items;
-	size_t low = 0, count = image->marks.all.count, high = count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (marks[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t count = image->marks.all.count;
+	size_t low = COUNT_WHILE(count, i, marks[i].address <= address);
 	if (!low || marks[low - 1].address < code->start)
 		return CODE_UNMARKED;
 	if (extent)

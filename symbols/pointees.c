@@ -75,14 +75,7 @@ bool image_pointee_at(struct image *image, uint64_t address, struct pointee *out
 	if (!image->pointees.read)
 		read_pointees(image);
 	const struct alias *all = image->pointees.all.items;
-	size_t low = 0, high = image->pointees.all.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (all[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_WHILE(image->pointees.all.count, i, all[i].address <= address);
 	if (!low || address - all[low - 1].address >= MAX(all[low - 1].size, 1))
 		return false;
 	*out = (struct pointee){ all[low - 1].name, all[low - 1].address,

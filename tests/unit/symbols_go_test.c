@@ -86,6 +86,7 @@ static void functions_are_told_apart(void **state)
 	assert_true(function_named(image, "runtime.memmove").is_assembly);
 	assert_true(function_named(image, "runtime.systemstack").switches_stack);
 	assert_int_equal(symbol_named(image, "runtime.goexit")->kind, SYMBOL_FRAGMENT);
+	assert_int_equal(symbol_named(image, "main.cold")->kind, SYMBOL_FUNCTION);
 	assert_false(image_go_function(image, address_of("external", "in_c"), &other));
 
 	// The symbol table marks whichever of the two has the older convention.
@@ -111,10 +112,9 @@ static void the_runtimes_offsets_are_those_in_dwarf(void **state)
 {
 	run("readelf --debug-dump=info plain 2>/dev/null | grep '^ <\\|AT_name\\|member_loc' >dwarf");
 	const struct go_offsets expected = {
-		offset_in_dwarf("runtime.g", "stack"),	 offset_in_dwarf("runtime.g", "m"),
-		offset_in_dwarf("runtime.g", "goid"),	 offset_in_dwarf("runtime.g", "sched"),
-		offset_in_dwarf("runtime.m", "g0"),	 offset_in_dwarf("runtime.m", "curg"),
-		offset_in_dwarf("runtime.m", "gsignal"),
+		offset_in_dwarf("runtime.g", "stack"),
+		offset_in_dwarf("runtime.g", "goid"),
+		offset_in_dwarf("runtime.g", "sched"),
 	};
 	for (size_t i = 0; i < COUNT(ways); i++) {
 		SCOPED(image) struct image *image = open_stripped(ways[i]);

@@ -3,34 +3,14 @@
 #include "base/cursor.h"
 #include "trace/captured.h"
 #include "trace/literal.h"
+#include "trace/values_printer.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
-	SMALL_NUMBER = 100000,
 	MAX_LEAVES = 16, ///< Shown of one value.
 	MAX_DEPTH = 16,
 	X87_SIZE = 10,
-};
-
-struct text {
-	const uint8_t *bytes;
-	uint16_t header;
-};
-
-/// One side of a call, being written.
-struct printer {
-	const struct signature *signature;
-	const struct value_layout *layout;
-	const struct value_style *style;
-	struct buffer *out;
-	struct values values;
-	struct text texts[SIGNATURE_MAX_TEXTS];
-
-	// The value being written.
-	uint64_t start, size, absent_bytes;
-	unsigned leaves;
 };
 
 static struct cursor cursor_at(struct values values, uint64_t offset)
@@ -53,181 +33,6 @@ static struct text read_text(struct cursor *cursor)
 	if (cursor->failed)
 		text.header = CAPTURED_TEXT_UNREADABLE;
 	return text;
-}
-
-static void put(struct printer *printer, const char *text)
-{
-	buffer_append_text(printer->out, text);
-}
-
-static void put_name(struct printer *printer, const char *name)
-{
-	literal_escaped(printer->out, name, strlen(name), 0);
-}
-
-static void put_address(struct printer *printer, uint64_t address)
-{
-	if (address)
-		buffer_append_hex(printer->out, address);
-	else
-		put(printer, "NULL");
-}
-
-static const char *find_symbol(const struct printer *printer, uint64_t address, uint64_t *offset)
-{
-	const struct value_style *style = printer->style;
-	return address && style->find_symbol ? style->find_symbol(style->context, address, offset)
-					     : NULL;
-}
-
-static void put_pointer(struct printer *printer, uint64_t address)
-{
-	uint64_t offset = 0;
-	const char *name = find_symbol(printer, address, &offset);
-	if (!name) {
-		put_address(printer, address);
-		return;
-	}
-	put(printer, "&");
-	put_name(printer, name);
-	if (offset)
-		buffer_printf(printer->out, "+%" PRIu64, offset);
-}
-
-static void put_quoted(struct printer *printer, const uint8_t *bytes, size_t size, bool is_cut)
-{
-	put(printer, "\"");
-	literal_escaped(printer->out, bytes, size, '"');
-	put(printer, is_cut ? "\"..." : "\"");
-}
-
-static void put_text(struct printer *printer, struct text text, uint64_t address)
-{
-	if (text.header & CAPTURED_TEXT_UNREADABLE)
-		put_address(printer, address);
-	else
-		put_quoted(printer, text.bytes, text.header & CAPTURED_TEXT_LENGTH,
-			   text.header & CAPTURED_TEXT_CUT);
-}
-
-static int64_t with_sign(uint64_t value, unsigned bits)
-{
-	uint64_t sign = UINT64_C(1) << (bits - 1);
-	return (int64_t)((value ^ sign) - sign);
-}
-
-static void put_word(struct printer *printer, uint64_t value, unsigned bits, bool is_decimal)
-{
-	// Writing an int leaves the top of its register zero, so -1 arrives as 0xffffffff.
-	int64_t number = with_sign(value, bits);
-	if (value <= UINT32_MAX && value > UINT32_MAX - SMALL_NUMBER)
-		number = with_sign(value, 32);
-	if (is_decimal || (number >= -SMALL_NUMBER && number <= SMALL_NUMBER))
-		buffer_append_signed(printer->out, number);
-	else
-		buffer_append_hex(printer->out, value);
-}
-
-static void put_number(struct printer *printer, uint64_t value, unsigned bits, bool is_signed)
-{
-	if (is_signed)
-		buffer_append_signed(printer->out, with_sign(value, bits));
-	else
-		buffer_append_unsigned(printer->out, value);
-}
-
-/// Returns false if no constant has just this value.
-static bool put_constant(struct printer *printer, const struct type *type, uint64_t value,
-			 unsigned bits)
-{
-	// A bit-field is narrower than its type's constants.
-	uint64_t mask = type->size < 8 ? (UINT64_C(1) << 8 * type->size) - 1 : UINT64_MAX;
-	uint64_t wanted = type->is_signed ? (uint64_t)with_sign(value, bits) : value;
-	for (uint32_t i = 0; i < type->count; i++) {
-		const struct constant *constant =
-			&printer->signature->constants.items[type->first + i];
-		if (!((constant->value ^ wanted) & mask) && !(~constant->mask & mask)) {
-			put_name(printer, constant->name);
-			return true;
-		}
-	}
-	return false;
-}
-
-static void put_flags(struct printer *printer, const struct type *type, uint64_t value,
-		      unsigned bits)
-{
-	uint64_t named = 0;
-	for (uint32_t i = 0; i < type->count; i++) {
-		const struct constant *flag = &printer->signature->constants.items[type->first + i];
-		if (!flag->mask || (value & flag->mask) != flag->value || flag->mask & named)
-			continue;
-		if (named)
-			put(printer, "|");
-		put_name(printer, flag->name);
-		named |= flag->mask;
-	}
-	if (!named)
-		put_number(printer, value, bits, type->is_signed);
-	else if (value & ~named)
-		buffer_printf(printer->out, "|%#" PRIx64, value & ~named);
-}
-
-static void put_integer(struct printer *printer, const struct type *type, uint64_t value,
-			unsigned bits)
-{
-	switch (type->kind) {
-	case TYPE_HEX:
-		buffer_append_hex(printer->out, value);
-		break;
-	case TYPE_OCTAL:
-		buffer_printf(printer->out, "%#" PRIo64, value);
-		break;
-	case TYPE_WORD:
-	case TYPE_DECIMAL_WORD:
-		put_word(printer, value, bits, type->kind == TYPE_DECIMAL_WORD);
-		break;
-	case TYPE_BOOL:
-		if (value <= 1)
-			put(printer, value ? "true" : "false");
-		else
-			put_number(printer, value, bits, false);
-		break;
-	case TYPE_CHAR:
-		// The C library passes characters as int, with -1 for none.
-		if (bits > 8 && value > (type->is_signed ? UINT8_MAX : 0x10ffff))
-			put_number(printer, value, bits, true);
-		else
-			literal_character(printer->out, (uint32_t)value,
-					  bits > 8 && !type->is_signed);
-		break;
-	case TYPE_ERROR_NUMBER:
-		literal_error_number(printer->out, with_sign(value, bits));
-		break;
-	case TYPE_ENUM:
-		if (put_constant(printer, type, value, bits))
-			break;
-		if (type->shape == SHAPE_HEX)
-			buffer_append_hex(printer->out, value);
-		else
-			put_number(printer, value, bits, type->is_signed);
-		break;
-	case TYPE_FLAGS:
-		if (!put_constant(printer, type, value, bits))
-			put_flags(printer, type, value, bits);
-		break;
-	case TYPE_POINTER:
-		if (type->shape == SHAPE_HANDLER && value <= 1)
-			put(printer, value ? "SIG_IGN" : "SIG_DFL");
-		else
-			put_pointer(printer, value);
-		break;
-	case TYPE_STRING:
-		put_address(printer, value);
-		break;
-	default:
-		put_number(printer, value, bits, type->kind == TYPE_SIGNED);
-	}
 }
 
 /// `size` bytes of the current value. If they were not captured, writes why and returns NULL.
@@ -255,7 +60,7 @@ static void put_bit_field(struct printer *printer, const struct member *member, 
 	uint64_t value = 0;
 	for (unsigned i = 0; i < bits; i++)
 		value |= (uint64_t)(bytes[(skipped + i) / 8] >> (skipped + i) % 8 & 1) << i;
-	put_integer(printer, type, value, bits);
+	printer_put_integer(printer, type, value, bits);
 }
 
 static void put_number_bytes(struct printer *printer, const struct type *type, const uint8_t *bytes)
@@ -265,9 +70,10 @@ static void put_number_bytes(struct printer *printer, const struct type *type, c
 	else if (type->size > 8)
 		literal_decimal(printer->out, bytes, type->size, type->kind == TYPE_SIGNED);
 	else
-		put_integer(printer, type,
-			    unsigned_at((struct values){ bytes, type->size }, 0, type->size),
-			    8 * type->size);
+		printer_put_integer(
+			printer, type,
+			unsigned_at((struct values){ bytes, type->size }, 0, type->size),
+			8 * type->size);
 }
 
 static bool is_number(const struct type *type)
@@ -286,7 +92,7 @@ static void put_slice(struct printer *printer, const struct type *type, struct t
 	}
 	if (text.header & CAPTURED_TEXT_UNREADABLE || !is_number(element) ||
 	    (element->kind == TYPE_UNSIGNED && element->size == 1)) {
-		put_text(printer, text, address);
+		printer_put_text(printer, text, address);
 		return;
 	}
 	size_t held = (text.header & CAPTURED_TEXT_LENGTH) / element->size;
@@ -312,14 +118,15 @@ static void put_interface(struct printer *printer, uint64_t offset)
 		put(printer, "nil");
 		return;
 	}
-	const char *name = find_symbol(printer, type, &skipped);
+	const char *name = printer_find_symbol(printer, type, &skipped);
 	put(printer, "{");
 	if (name && !skipped)
-		put_name(printer, name);
+		printer_put_name(printer, name);
 	else
-		put_address(printer, type);
+		printer_put_address(printer, type);
 	put(printer, ", ");
-	put_pointer(printer, unsigned_at(printer->values, printer->start + offset + word, word));
+	printer_put_pointer(printer,
+			    unsigned_at(printer->values, printer->start + offset + word, word));
 	put(printer, "}");
 }
 
@@ -334,7 +141,7 @@ static bool put_text_object(struct printer *printer, const struct type *type, ui
 		if (type->kind == TYPE_INLINE_TEXT && !(object[0] & 1)) {
 			size_t length = object[0] >> 1;
 			if (take(printer, offset, length + 1))
-				put_quoted(printer, object + 1, length, false);
+				printer_put_quoted(printer, object + 1, length, false);
 			return true;
 		}
 		uint64_t address =
@@ -342,7 +149,7 @@ static bool put_text_object(struct printer *printer, const struct type *type, ui
 		if (type->shape == SHAPE_SLICE)
 			put_slice(printer, type, text, address);
 		else
-			put_text(printer, text, address);
+			printer_put_text(printer, text, address);
 		return true;
 	}
 	return false;
@@ -382,7 +189,7 @@ static void put_members(struct printer *printer, const struct type *type, uint64
 				member->bit_size ? 1 : least_size(printer, member->type)))
 			break;
 		if (member->name[0]) {
-			put_name(printer, member->name);
+			printer_put_name(printer, member->name);
 			put(printer, "=");
 		}
 		if (member->bit_size) {
@@ -405,7 +212,7 @@ static void put_characters(struct printer *printer, const struct type *type, uin
 	if (!bytes)
 		return;
 	size_t length = strnlen((const char *)bytes, (size_t)size);
-	put_quoted(printer, bytes, length, length == size && size < type->size);
+	printer_put_quoted(printer, bytes, length, length == size && size < type->size);
 }
 
 static void put_elements(struct printer *printer, const struct type *type, uint64_t offset,
@@ -550,7 +357,7 @@ static void put_printf_arguments(struct printer *printer, struct cursor cursor)
 			return;
 		}
 		if (argument.item == PRINTF_STRING)
-			put_text(printer, argument.text, argument.value);
+			printer_put_text(printer, argument.text, argument.value);
 		else if (argument.item == PRINTF_DOUBLE || argument.item == PRINTF_QUAD)
 			literal_float(printer->out, argument.bytes,
 				      argument.item == PRINTF_QUAD ? 16 : 8);
@@ -559,8 +366,8 @@ static void put_printf_arguments(struct printer *printer, struct cursor cursor)
 		else if (argument.item == PRINTF_CHAR)
 			literal_character(printer->out, (uint8_t)argument.value, false);
 		else
-			put_integer(printer, &(struct type){ .kind = kinds[argument.item] },
-				    argument.value, 64);
+			printer_put_integer(printer, &(struct type){ .kind = kinds[argument.item] },
+					    argument.value, 64);
 	}
 }
 
@@ -586,7 +393,7 @@ void values_format_arguments(const struct signature *signature, struct values va
 		if (i)
 			put(&printer, ", ");
 		if (style->names && parameter->name[0]) {
-			put_name(&printer, parameter->name);
+			printer_put_name(&printer, parameter->name);
 			put(&printer, "=");
 		}
 		put_parameter(&printer, parameter, i);

@@ -95,11 +95,6 @@ static uint32_t plan_piece(struct planner *planner, const struct placement *plac
 	return op.size;
 }
 
-static uint64_t byte_mask(uint32_t offset, uint32_t size)
-{
-	return size ? UINT64_MAX >> (64 - size) << offset : 0;
-}
-
 /// `start` is the value's offset in the output.
 static void plan_value(struct planner *planner, struct parameter *value, uint8_t index,
 		       uint16_t start, const struct placement *placement)

@@ -1,0 +1,43 @@
+/// What values.c, which takes captured bytes apart, shares with values_scalar.c.
+#pragma once
+
+#include "trace/values.h"
+
+struct text {
+	const uint8_t *bytes;
+	uint16_t header;
+};
+
+/// One side of a call, being written.
+struct printer {
+	const struct signature *signature;
+	const struct value_layout *layout;
+	const struct value_style *style;
+	struct buffer *out;
+	struct values values;
+	struct text texts[SIGNATURE_MAX_TEXTS];
+
+	// The value being written.
+	uint64_t start, size, absent_bytes;
+	unsigned leaves;
+};
+
+static inline void put(struct printer *printer, const char *text)
+{
+	buffer_append_text(printer->out, text);
+}
+
+static inline int64_t with_sign(uint64_t value, unsigned bits)
+{
+	uint64_t sign = UINT64_C(1) << (bits - 1);
+	return (int64_t)((value ^ sign) - sign);
+}
+
+void printer_put_name(struct printer *printer, const char *name);
+void printer_put_address(struct printer *printer, uint64_t address);
+const char *printer_find_symbol(const struct printer *printer, uint64_t address, uint64_t *offset);
+void printer_put_pointer(struct printer *printer, uint64_t address);
+void printer_put_quoted(struct printer *printer, const uint8_t *bytes, size_t size, bool is_cut);
+void printer_put_text(struct printer *printer, struct text text, uint64_t address);
+void printer_put_integer(struct printer *printer, const struct type *type, uint64_t value,
+			 unsigned bits);
