@@ -169,7 +169,8 @@ struct stub {
 
 /// The part of a back end that the fast engine needs.
 struct arch_fast {
-	/// The code to inject, which starts with a struct helper_header.
+	/// The code to inject, which starts with a struct helper_header. Empty if this build has
+	/// none.
 	const uint8_t *helper, *helper_end;
 
 	/// The long jump has a fixed displacement, so that each byte after its first one traps.
@@ -187,8 +188,7 @@ struct arch_fast {
 	bool (*write_short_jump)(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap);
 	unsigned short_jump_reach;
 
-	/// Where the long jump in `bytes` leads, or 0 if they hold none. Needed only beside
-	/// short jumps.
+	/// Where the long jump in `bytes` leads, or 0 if they hold none.
 	uint64_t (*long_jump_target)(const uint8_t *bytes, uint64_t address);
 
 	void (*emit_stub)(struct code *code, const struct stub *stub);
@@ -343,7 +343,7 @@ struct arch {
 	/// bytes at the stack pointer then stand in the copy of the block, at BLOCK_SAVED.
 	bool spills;
 
-	const struct arch_fast *fast; ///< NULL if this build has no helper for the target.
+	const struct arch_fast *fast;
 	const struct arch_values *values;
 };
 

@@ -6,7 +6,7 @@ void emulation_set(struct emulation *state, unsigned reg, uint64_t value)
 	state->known |= UINT64_C(1) << reg;
 }
 
-bool emulation_load(const struct emulation *state, uint64_t address, uint64_t *out)
+static bool emulation_load(const struct emulation *state, uint64_t address, uint64_t *out)
 {
 	for (size_t i = 0; i < state->store_count; i++) {
 		if (state->stores[i].address == address) {

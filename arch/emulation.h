@@ -40,7 +40,6 @@ static inline uint64_t emulation_value(const struct emulation *state, unsigned r
 }
 
 void emulation_set(struct emulation *state, unsigned reg, uint64_t value);
-bool emulation_load(const struct emulation *state, uint64_t address, uint64_t *out);
 
 /// Applies one instruction. A call is taken to return, having changed what calls may change.
 void emulation_step(struct emulation *state, const struct insn *insn);

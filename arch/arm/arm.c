@@ -153,9 +153,9 @@ const struct arch arch_arm = {
 	.link_register = link_register,
 	.mode_bit = 1,
 
-	.syscall_insn = (const uint8_t[])WORD_BYTES(0xef000000),
+	.syscall_insn = (const uint8_t[])WORD_BYTES(A32_SVC),
 	.syscall_size = 4,
-	.mode_syscall_insn = (const uint8_t[])WORD_BYTES(0xdf00),
+	.mode_syscall_insn = (const uint8_t[])WORD_BYTES(T16_SVC),
 	.insn_alignment = 4,
 	.restarts_early = true,
 	.syscall_number = syscall_number,
@@ -165,7 +165,7 @@ const struct arch arch_arm = {
 	.prepare_syscall = prepare_syscall,
 
 	.trap_insn = (const uint8_t[])WORD_BYTES(ARM_BREAKPOINT),
-	.nop_insn = (const uint8_t[])WORD_BYTES(0xe1a00000),
+	.nop_insn = (const uint8_t[])WORD_BYTES(A32_MOV),
 	.trap_size = 4,
 	.trap_code = TRAP_BRKPT,
 	.mode_trap_insn = (const uint8_t[])WORD_BYTES(THUMB_BREAKPOINT),

@@ -2,6 +2,7 @@
 /// in the instruction set of the code that it stands for, and for ARM code needs only ARMv6.
 #pragma once
 
+#include "arch/arm/encodings.h"
 #include "arch/arm/op.h"
 #include "arch/generic/generic.h"
 

@@ -31,18 +31,18 @@ uint32_t arm_pushed_list(unsigned state)
 
 void arm_emit_push(struct arm_writer *writer, unsigned pushed)
 {
-	uint32_t list = arm_pushed_list(pushed), wide = 0xe92d0000 | list;
+	uint32_t list = arm_pushed_list(pushed), wide = WIDE_PUSH | list;
 	arm_emit_either(writer, wide,
 			pushed & PUSHED_IP
 				? wide
-				: 0xb400 | field(list, ARM_LR, ARM_LR) << 8 | field(list, 7, 0));
+				: T16_PUSH | field(list, ARM_LR, ARM_LR) << 8 | field(list, 7, 0));
 	writer->state |= pushed;
 }
 
 void arm_emit_pop(struct arm_writer *writer, unsigned pushed)
 {
-	uint32_t list = arm_pushed_list(pushed), wide = 0xe8bd0000 | list;
-	arm_emit_either(writer, wide, list >> 8 ? wide : 0xbc00 | list);
+	uint32_t list = arm_pushed_list(pushed), wide = WIDE_POP | list;
+	arm_emit_either(writer, wide, list >> 8 ? wide : T16_POP | list);
 	writer->state &= ~pushed;
 }
 
@@ -54,26 +54,25 @@ static void emit_half(struct arm_writer *writer, uint32_t opcode, unsigned rd, u
 
 void arm_emit_constant(struct arm_writer *writer, unsigned rd, uint32_t value)
 {
-	const uint32_t movw = 0xf2400000, movt = 0xf2c00000, mov = 0xe3a00000, orr = 0xe3800000;
 	if (is_thumb(writer->code)) {
-		emit_half(writer, movw, rd, value);
+		emit_half(writer, T32_MOVW, rd, value);
 		if (value >> 16)
-			emit_half(writer, movt, rd, value >> 16);
+			emit_half(writer, T32_MOVT, rd, value >> 16);
 		return;
 	}
 	// ARMv6 has no MOVW, so it goes in a byte at a time.
-	arm_emit(writer, mov | rd << 12 | field(value, 7, 0));
+	arm_emit(writer, A32_MOV_IMMEDIATE | rd << 12 | field(value, 7, 0));
 	for (unsigned low = 8; low < 32; low += 8) {
 		uint32_t byte = field(value, low + 7, low);
 		if (byte)
-			arm_emit(writer, orr | rd << 16 | rd << 12 | (32 - low) / 2 << 8 | byte);
+			arm_emit(writer, A32_ORR_IMMEDIATE | rd << 16 | rd << 12 |
+						 (32 - low) / 2 << 8 | byte);
 	}
 }
 
 void arm_emit_move(struct arm_writer *writer, unsigned rd, unsigned rm)
 {
-	arm_emit_either(writer, 0xe1a00000 | rd << 12 | rm,
-			0x4600 | rd / 8 << 7 | rm << 3 | rd % 8);
+	arm_emit_either(writer, A32_MOV | rd << 12 | rm, T16_MOV | rd / 8 << 7 | rm << 3 | rd % 8);
 }
 
 void arm_emit_load(struct arm_writer *writer, unsigned rd, unsigned rn, int32_t offset)
@@ -82,8 +81,8 @@ void arm_emit_load(struct arm_writer *writer, unsigned rd, unsigned rn, int32_t 
 	uint32_t size = up ? (uint32_t)offset : -(uint32_t)offset,
 		 rest = rn << 16 | rd << 12 | size;
 	writer->code->failed |= size > (up || !is_thumb(writer->code) ? 4095 : 255);
-	arm_emit_either(writer, (up ? 0xe5900000 : 0xe5100000) | rest,
-			(up ? 0xf8d00000 : 0xf8500c00) | rest);
+	arm_emit_either(writer, (up ? A32_LDR_UP : A32_LDR_DOWN) | rest,
+			(up ? T32_LDR_UP : T32_LDR_DOWN) | rest);
 }
 
 void arm_emit_add_index(struct arm_writer *writer, unsigned rd, unsigned rn,
@@ -91,9 +90,9 @@ void arm_emit_add_index(struct arm_writer *writer, unsigned rd, unsigned rn,
 {
 	uint32_t shift = op->shift, sources = rn << 16 | op->rm;
 	arm_emit_either(writer,
-			(op->subtracts ? 0xe0400000 : 0xe0800000) | sources | rd << 12 | shift << 7,
-			(op->subtracts ? 0xeba00000 : 0xeb000000) | sources | rd << 8 |
-				shift / 4 << 12 | shift % 4 << 6);
+			(op->subtracts ? A32_SUB : A32_ADD) | sources | rd << 12 | shift << 7,
+			(op->subtracts ? T32_SUB : T32_ADD) | sources | rd << 8 | shift / 4 << 12 |
+				shift % 4 << 6);
 }
 
 /// `opcode` is that of B.W, BL or BLX.
@@ -112,8 +111,8 @@ static uint32_t arm_branch(uint32_t opcode, int64_t distance)
 
 void arm_write_jump(uint8_t *bytes, uint64_t address, int64_t distance)
 {
-	put_word(bytes, address & 1 ? arm_rotate(thumb_branch(0xf0009000, distance - 4), 16)
-				    : arm_branch(0xea000000, distance));
+	put_word(bytes, address & 1 ? arm_rotate(thumb_branch(T32_B, distance - 4), 16)
+				    : arm_branch(A32_B, distance));
 }
 
 void arm_emit_jump_to(struct arm_writer *writer, uint64_t target)
@@ -146,8 +145,7 @@ void arm_emit_call(struct arm_writer *writer, uint64_t target)
 	uint64_t here = code_here(writer->code);
 	int64_t distance = (int64_t)(target - align_down(here, 4));
 	writer->code->failed |= !fits_signed(distance - 8, 25);
-	arm_emit_either(writer, arm_branch(0xeb000000, distance),
-			thumb_branch(0xf000c000, distance - 4));
+	arm_emit_either(writer, arm_branch(A32_BL, distance), thumb_branch(T32_BLX, distance - 4));
 }
 
 size_t arm_emit_skip(struct code *code, const struct insn *insn)
@@ -156,9 +154,10 @@ size_t arm_emit_skip(struct code *code, const struct insn *insn)
 	struct arm_writer writer = { code, insn->guard };
 	uint32_t unless = op.condition ^ 1u;
 	if (op.kind == OP_JUMP_ON_ZERO)
-		arm_emit(&writer, 0xb100 | (~word_at(insn->bytes) & 0x800) | insn->bytes[0] % 8);
+		arm_emit(&writer, T16_CBZ | (uint32_t)!flag(word_at(insn->bytes), 11) << 11 |
+					  insn->bytes[0] % 8);
 	else if (op.condition != ARM_ALWAYS)
-		arm_emit_either(&writer, unless << 28 | 0x0a000000, 0xd000 | unless << 8);
+		arm_emit_either(&writer, unless << 28 | A32_B_IF, T16_B_IF | unless << 8);
 	else
 		return 0;
 	return code->size;
@@ -170,7 +169,7 @@ void arm_end_skip(struct code *code, size_t token)
 		return;
 	size_t length = is_thumb(code) ? 2 : 4, offset = (code->size - token) / length - 1;
 	uint8_t *branch = code->bytes + token - length;
-	bool on_zero = is_thumb(code) && branch[1] >> 4 == 0xb;
+	bool on_zero = is_thumb(code) && branch[1] >> 4 == T16_CBZ >> 12;
 	code->failed |= offset >= (on_zero ? 32 : 128);
 	branch[0] |= (uint8_t)(on_zero ? offset << 3 : offset);
 }

@@ -13,7 +13,7 @@ unsigned arm_scratch(const struct arm_op *op)
 
 static void emit_pop_pc(struct arm_writer *writer)
 {
-	arm_emit_either(writer, 0xe49df004, 0xbd00);
+	arm_emit_either(writer, A32_POP_PC, T16_POP_PC);
 }
 
 /// Puts the sum of an operation that reads the pc in `rd`, by way of `scratch`.
@@ -39,7 +39,6 @@ static void emit_add_constant(struct arm_writer *writer, unsigned rd, unsigned r
 
 void arm_emit_destination(struct arm_writer *writer, const struct insn *insn, unsigned scratch)
 {
-	const uint32_t load_byte = 0xf8900000, load_half = 0xf8b00000, set_bit_0 = 0xf0400001;
 	struct arm_op op = arm_op_of(insn);
 	unsigned base = op.rn == ARM_NONE || op.rm != ARM_NONE ? scratch : op.rn;
 	uint32_t offset = op.rn == ARM_NONE ? 0 : op.imm + arm_pc_offset(&op);
@@ -51,15 +50,14 @@ void arm_emit_destination(struct arm_writer *writer, const struct insn *insn, un
 		arm_emit_add_index(writer, scratch, op.rn, &op);
 
 	if (op.kind == OP_TABLE) {
-		arm_emit(writer,
-			 (op.size == 1 ? load_byte : load_half) | base << 16 | scratch << 12);
+		arm_emit(writer, (op.size == 1 ? T32_LDRB : T32_LDRH) | base << 16 | scratch << 12);
 		emit_add_constant(writer, scratch, scratch, 1, (uint32_t)insn_end(insn));
 	} else if (op.kind == OP_LOAD || op.kind == OP_LOAD_MANY) {
 		arm_emit_load(writer, scratch, base, (int32_t)offset);
 	} else if (offset) {
 		emit_add_constant(writer, scratch, base, 0, offset);
 	} else if (op.stays_thumb) {
-		arm_emit(writer, set_bit_0 | base << 16 | scratch << 8);
+		arm_emit(writer, T32_ORR_1 | base << 16 | scratch << 8);
 	} else if (base != scratch) {
 		arm_emit_move(writer, scratch, base);
 	}
@@ -68,11 +66,11 @@ void arm_emit_destination(struct arm_writer *writer, const struct insn *insn, un
 static void move_computed_jump(struct arm_writer *writer, const struct insn *insn, unsigned scratch)
 {
 	unsigned pushed = PUSHED_R0 << scratch | PUSHED_LR;
-	arm_emit_either(writer, 0xe24dd004, 0xb081); // sub sp, #4
+	arm_emit_either(writer, A32_SUB_SP_4, T16_SUB_SP_4);
 	writer->state |= PUSHED_SPARE;
 	arm_emit_push(writer, pushed);
 	arm_emit_destination(writer, insn, scratch);
-	arm_emit_either(writer, 0xe58d0008 | scratch << 12, 0x9002 | scratch << 8); // str [sp, #8]
+	arm_emit_either(writer, A32_STR_SP | 8 | scratch << 12, T16_STR_SP | 8 / 4 | scratch << 8);
 	arm_emit_pop(writer, pushed);
 	emit_pop_pc(writer);
 }
@@ -102,20 +100,19 @@ static void move_register_call(struct arm_writer *writer, const struct insn *ins
 	if (reg == ARM_LR)
 		emit_pop_pc(writer);
 	else
-		arm_emit_either(writer, 0xe12fff10 | reg, 0x4700 | reg << 3); // bx
+		arm_emit_either(writer, A32_BX | reg, T16_BX | reg << 3);
 }
 
 static void move_unchanged(struct arm_writer *writer, const struct insn *insn,
 			   const struct arm_op *op)
 {
-	enum { NOP = 0xbf00, IT_ONE = 0xbf08 };
 	// Each instruction of a block gets an IT of its own, so that stubs can come between.
 	if (op->kind == OP_IT) {
-		arm_emit(writer, NOP);
+		arm_emit(writer, T16_NOP);
 		return;
 	}
 	if (insn->guard)
-		arm_emit(writer, IT_ONE | (uint32_t)op->condition << 4);
+		arm_emit(writer, T16_IT_ONE | (uint32_t)op->condition << 4);
 	code_mark(writer->code, writer->state);
 	code_bytes(writer->code, insn->bytes, insn->size);
 }

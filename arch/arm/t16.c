@@ -1,4 +1,5 @@
 /// Thumb's 16-bit instructions, as section A6.2 of the ARMv7-A manual divides them.
+#include "arch/arm/encodings.h"
 #include "arch/arm/op.h"
 
 static void read_shift_or_add(uint32_t half, struct arm_op *op)
@@ -82,7 +83,7 @@ static void read_access(uint32_t half, struct arm_op *op)
 
 static void read_miscellaneous(uint32_t half, uint32_t pc, struct arm_op *op)
 {
-	enum { PUSH = 0x092d0000, POP = 0x08bd0000, NOP = 0xbf00 };
+	enum { PUSH = 0x092d0000, POP = 0x08bd0000 };
 	unsigned opcode = field(half, 11, 8), byte = field(half, 7, 0);
 	if (!opcode) {
 		uint32_t size = 4 * field(half, 6, 0);
@@ -104,7 +105,7 @@ static void read_miscellaneous(uint32_t half, uint32_t pc, struct arm_op *op)
 	} else if (byte % 16) {
 		op->kind = OP_IT;
 		op->imm = byte;
-	} else if (half == NOP) {
+	} else if (half == T16_NOP) {
 		op->kind = OP_NOP;
 	}
 }
@@ -124,7 +125,7 @@ static void read_conditional(uint32_t half, uint32_t pc, struct arm_op *op)
 
 void t16_read(uint32_t half, uint32_t pc, struct arm_op *op)
 {
-	const uint32_t wide_load = 0xf8d00000, increment_after = 0x00800000;
+	const uint32_t increment_after = 0x00800000;
 	unsigned group = field(half, 15, 12), reg = field(half, 10, 8), byte = field(half, 7, 0);
 	bool upper = flag(half, 11);
 	if (group <= 1) {
@@ -133,7 +134,7 @@ void t16_read(uint32_t half, uint32_t pc, struct arm_op *op)
 		read_with_byte(half, op);
 	} else if (group == 4 && upper) {
 		arm_set_access(op, true, 4, reg, ARM_PC);
-		op->rebased = wide_load | reg << 12;
+		op->rebased = T32_LDR_UP | reg << 12;
 		arm_fold_pc(op, (pc & ~3u) + 4 * byte);
 	} else if (group == 4 && flag(half, 10)) {
 		read_high_registers(half, pc, op);

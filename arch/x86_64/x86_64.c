@@ -1,6 +1,8 @@
 /// The x86-64 table, with its registers and system calls.
 #include "arch/x86_64/x86_64.h"
 
+#include "arch/syscalls.h"
+
 #include <elf.h>
 
 static uint64_t pc(const struct regs *regs)
@@ -60,10 +62,7 @@ static uint64_t branch_operand(const struct insn *insn, const struct regs *regs,
 	return value;
 }
 
-static const struct {
-	short number;
-	uint8_t name;
-} syscalls[] = {
+static const struct syscall_entry syscalls[] = {
 	{ 9, SYSCALL_MMAP },
 	{ 11, SYSCALL_MUNMAP },
 	{ 319, SYSCALL_MEMFD_CREATE },
@@ -96,24 +95,17 @@ static const struct {
 	{ 47, SYSCALL_TIMED_WAIT },  // recvmsg
 	{ 299, SYSCALL_TIMED_WAIT }, // recvmmsg
 	{ 307, SYSCALL_TIMED_WAIT }, // sendmmsg
+	{ 0, SYSCALL_OTHER },
 };
 
 static long syscall_number(enum syscall_name name)
 {
-	for (size_t i = 0; i < COUNT(syscalls); i++) {
-		if (syscalls[i].name == name)
-			return syscalls[i].number;
-	}
-	return -1;
+	return syscalls_number(syscalls, name);
 }
 
 static enum syscall_name syscall_name(long number)
 {
-	for (size_t i = 0; i < COUNT(syscalls); i++) {
-		if (syscalls[i].number == number)
-			return syscalls[i].name;
-	}
-	return SYSCALL_OTHER;
+	return syscalls_name(syscalls, number);
 }
 
 static const uint8_t syscall_slots[] = { X86_RDI, X86_RSI, X86_RDX, X86_R10, X86_R8, X86_R9 };

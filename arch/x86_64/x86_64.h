@@ -44,7 +44,6 @@ enum x86_byte {
 	X86_JMP = 0xe9,
 	X86_JMP_SHORT = 0xeb,
 	X86_GROUP5 = 0xff,
-	X86_GROUP5_CALL = 2,
 	X86_GROUP5_JMP = 4,
 	X86_GROUP5_PUSH = 6,
 };

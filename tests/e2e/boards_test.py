@@ -112,3 +112,11 @@ def test_scalable_vectors_survive_injected_system_calls(tracer):
     tracer.attach(target.pid).detach()
     target.signal(signal.SIGUSR1)
     expect_equal(target.read_line(), "kept")
+
+
+@on("arm")
+@each("-mfloat-abi=soft -march=armv4t -marm", "-mfloat-abi=soft -mthumb", "-mfloat-abi=hard")
+def test_floating_point_values_follow_the_files_convention(tracer, options):
+    tracer.compare("-a -P pick", build("bare_floats.c", f"gcc -O1 -g -nostdlib -static {options}"))
+    expect_equal(tracer.view("replay -f none --no-event", status=0).out.split("\n")[:3],
+                 ["pick(1, 2.5, 3.25, 4) = 3.25;"] * 3)

@@ -4,8 +4,10 @@ import re
 
 from harness import cases
 from harness.compiler import build
-from harness.marks import each, only
+from harness.expect import expect_equal
+from harness.marks import each, on, only
 from harness.paths import CASES
+from harness.process import Process
 
 UNITS = {"us": 10**3, "ms": 10**6, "s": 10**9}
 
@@ -16,6 +18,13 @@ def distrust_the_counter(tracer):
                       *tracer.command]
 
 
+def expect_duration_between(tracer, bounds):
+    inside, outside = map(int, bounds.split())
+    text = tracer.view("replay --no-event", status=0).out
+    number, unit = re.findall(r"([\d.]+) +(\w+) .* nap\(\);", text)[-1]
+    assert inside * 0.999 <= float(number) * UNITS[unit] <= outside * 1.001
+
+
 @only("fast")
 @each("counter", "fall-back")
 def test_duration_lies_within_the_programs_own_bounds(tracer, clock):
@@ -23,10 +32,19 @@ def test_duration_lies_within_the_programs_own_bounds(tracer, clock):
         distrust_the_counter(tracer)
     traced = tracer.record("-P nap", build("stopwatch.c"), status=0)
     assert "breakpoints" not in traced.err
-    inside, outside = map(int, traced.out.split())
-    text = tracer.view("replay --no-event", status=0).out
-    number, unit = re.findall(r"([\d.]+) +(\w+) .* nap\(\);", text)[-1]
-    assert inside * 0.999 <= float(number) * UNITS[unit] <= outside * 1.001
+    expect_duration_between(tracer, traced.out)
+
+
+@on("arm")
+@only("fast")
+def test_clock_is_a_system_call_where_there_is_no_vdso(tracer):
+    target = Process(build("stopwatch.c"), "no-vdso")
+    expect_equal(target.read_line(), "ready")
+    session = tracer.attach(target.pid, "-P nap")
+    bounds = target.ask()
+    expect_equal(session.wait(), 0)
+    assert "breakpoints" not in session.err
+    expect_duration_between(tracer, bounds)
 
 
 @only("fast")

@@ -76,6 +76,15 @@ static inline bool range_has(struct range range, uint64_t address)
 	return address >= range.start && address < range.end;
 }
 
+/// For bsearch: where the uint64_t at `key` lies from `range`.
+static inline int range_compare(const void *key, struct range range)
+{
+	uint64_t address = *(const uint64_t *)key;
+	return range_has(range, address) ? 0 : COMPARE(address, range.start);
+}
+
+uint32_t page_size(void);
+
 /// The part of `path` after its last slash.
 const char *path_name(const char *path);
 

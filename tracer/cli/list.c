@@ -11,7 +11,7 @@ struct rows {
 
 static uint64_t probe_address(const struct function *function)
 {
-	return function->stub ? function->stub : function->address;
+	return function->stub ? function->stub : function_start(function);
 }
 
 static void collect(void *context, struct function *function)

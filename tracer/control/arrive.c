@@ -107,15 +107,14 @@ static void seize_thread(void *context, int tid)
 	struct seizure *seizure = context;
 	struct session *session = seizure->session;
 	struct thread_status status;
-	if (seizure->code || session_task(session, tid) || !procfs_status(tid, &status) ||
-	    status.state == 'Z' || status.state == 'X')
+	if (seizure->code || session_task(session, tid) || !procfs_is_alive(tid, &status))
 		return;
 	// One that is ours already is being born or is dying, and its own stops will say which.
 	seizure->again = true;
 	if (status.tracer == getpid())
 		return;
 	int code = tracee_seize(tid, false);
-	bool ended = !procfs_status(tid, &status) || status.state == 'Z' || status.state == 'X';
+	bool ended = !procfs_is_alive(tid, &status);
 	struct space *space = arriving_space(session);
 	struct memory memory;
 	const struct arch *arch = code || space ? NULL : procfs_arch(tid, NULL);

@@ -65,8 +65,7 @@ static void halt_thread(void *context, int tid)
 		tracee_resume(&tracee, RESUME_RUN, 0);
 		rescue->running++;
 		rescue->runnable++;
-	} else if (kind == STOP_GONE && procfs_status(tid, &status) && status.state != 'Z' &&
-		   status.state != 'X') {
+	} else if (kind == STOP_GONE && procfs_is_alive(tid, &status)) {
 		rescue->runnable += status.state == 'R';
 		if (rescue->seize)
 			tracee_seize(tid, false);
@@ -140,8 +139,7 @@ static void place_thread(void *context, int tid)
 
 	// A jump that we put inside another instruction is about to vanish, so it is taken now.
 	memory_read(&rescue->memory, arch_bytes_at(arch, pc), bytes, sizeof(bytes));
-	if (arch->fast && owner(rescue, pc) == JOURNAL_REPLACED &&
-	    arch->fast->long_jump_target(bytes, pc))
+	if (owner(rescue, pc) == JOURNAL_REPLACED && arch->fast->long_jump_target(bytes, pc))
 		pc = arch->fast->long_jump_target(bytes, pc);
 	tracee_set_pc(&tracee, pc);
 	tracee_store_regs(&tracee);

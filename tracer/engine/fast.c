@@ -41,7 +41,7 @@ static uint64_t pool_size(void)
 static const char *map_memory(struct space *space)
 {
 	struct probes *probes = &space->probes;
-	if (!probes->arch->fast || probes->arch->fast->helper == probes->arch->fast->helper_end)
+	if (probes->arch->fast->helper == probes->arch->fast->helper_end)
 		return "this build has no helper for it";
 	// A static program would get no jump at all, and plain breakpoints can at least be lifted.
 	const struct module *first = probes->modules.items;

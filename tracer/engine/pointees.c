@@ -26,10 +26,7 @@ static void start_afresh(struct pointees *pointees, const struct probes *probes)
 	pointees->recent = mem_zeroed(1 << POINTEES_RECENT_BITS, sizeof(uint64_t));
 	pointees->near = mem_zeroed(POINTEES_GRANULES / 8, 1);
 	VEC_EACH(module, &probes->modules) {
-		const struct image_header *header = image_header(module->unit->image);
-		const struct image_segment *last = &header->segments[header->segment_count - 1];
-		struct range range = { module->bias + header->segments[0].address,
-				       module->bias + last->address + last->memory_size };
+		struct range range = module_extent(module);
 		mark_near(pointees, range);
 		VEC_PUSH(&pointees->extents,
 			 (struct module_extent){ range, module->bias, module->unit->image });
@@ -38,9 +35,7 @@ static void start_afresh(struct pointees *pointees, const struct probes *probes)
 
 static int compare_extent(const void *key, const void *item)
 {
-	uint64_t address = *(const uint64_t *)key;
-	struct range range = ((const struct module_extent *)item)->range;
-	return range_has(range, address) ? 0 : COMPARE(address, range.start);
+	return range_compare(key, ((const struct module_extent *)item)->range);
 }
 
 struct noting {

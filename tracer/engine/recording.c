@@ -1,6 +1,7 @@
 #include "engine/recording.h"
 
 #include "arch/values.h"
+#include "probe/modules.h"
 #include "values/recipe.h"
 
 #include <string.h>
@@ -40,14 +41,14 @@ static const struct symbol *symbol_at(struct unit *unit, uint64_t address)
 static const struct module *find_code(const struct probes *probes, const struct function *function,
 				      uint64_t *address)
 {
-	// The loader maps libraries downwards, in about the order that it searches them.
-	for (size_t i = probes->modules.count; i--;) {
-		const struct module *module = &probes->modules.items[i];
-		*address = function->is_import
-				   ? image_lookup_export(module->unit->image, function->name)
-			   : module->unit == function->unit ? function->address
-							    : 0;
-		if (*address)
+	if (function->is_import) {
+		const struct module *definer = modules_definer(probes, function->name);
+		*address = definer ? image_lookup_export(definer->unit->image, function->name) : 0;
+		return definer;
+	}
+	*address = function->address;
+	VEC_EACH(module, &probes->modules) {
+		if (module->unit == function->unit)
 			return module;
 	}
 	return NULL;

@@ -244,14 +244,17 @@ void thread_introduce(struct thread *thread, struct function *function)
 	if (function->callee.id)
 		return;
 	struct engine *engine = thread->space->engine;
+	const struct module *definer =
+		function->is_import ? modules_definer(&thread->space->probes, function->name)
+				    : NULL;
 	struct function_record record = {
 		.module = engine_module_id(engine, function->unit),
 		.address = function->stub ? function->stub : function_start(function),
 		.size = function->size,
 		.name = function->name,
-		.library = function->is_import
-				   ? modules_definer(&thread->space->probes, function->name)
-				   : NULL,
+		.library = definer		 ? definer->unit->name
+			   : function->is_import ? ""
+						 : NULL,
 		.kind = function->probe ? KIND_PROBE : KIND_FUNCTION,
 		.style = filter_style(&engine->inventory.filter, function->callee.marks),
 	};

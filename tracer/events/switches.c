@@ -8,11 +8,6 @@
 
 #include <linux/perf_event.h>
 
-static uint32_t page_size(void)
-{
-	return (uint32_t)sysconf(_SC_PAGESIZE);
-}
-
 int switches_open(struct switches *switches, int tid, uint32_t size)
 {
 	// The dummy event counts nothing. Without the kernel, perf_event_paranoid 2 allows it.

@@ -13,11 +13,6 @@
 #define LOWEST_ADDRESS MIB
 #define SHADOW_MARGIN 16 ///< For a landing at its very end.
 
-static uint64_t page_size(void)
-{
-	return (uint64_t)sysconf(_SC_PAGESIZE);
-}
-
 static struct range shadow_range(const struct module *module, int64_t distance)
 {
 	return (struct range){ align_down(module->code.start + (uint64_t)distance, page_size()),
@@ -28,10 +23,7 @@ static struct range shadow_range(const struct module *module, int64_t distance)
 /// The addresses within reach of everything that `module`'s moved code refers to or comes from.
 static struct range window(const struct probes *probes, const struct module *module)
 {
-	const struct image_header *header = image_header(module->unit->image);
-	const struct image_segment *last = &header->segments[header->segment_count - 1];
-	struct range all = { module->bias + header->segments[0].address,
-			     module->bias + last->address + last->memory_size };
+	struct range all = module_extent(module);
 	uint64_t reach = probes->arch->reach;
 	if (all.end - all.start > reach / 2 || probes->arch->reaches_all_data)
 		all = module->code;

@@ -211,6 +211,23 @@ static bool is_system_library(const char *path)
 	return false;
 }
 
+/// Whether it lies beside a program's loader, as in a sysroot, and the program does not.
+static bool is_beside_a_loader(const struct inventory *inventory, const char *path)
+{
+	size_t length = (size_t)(path_name(path) - path);
+	VEC_EACH(unit, &inventory->units) {
+		const struct image_header *header = image_header((*unit)->image);
+		SCOPED(heap)
+		char *loader = (*unit)->is_program && header->interpreter
+				       ? realpath(header->interpreter, NULL)
+				       : NULL;
+		if (loader && path_name(loader) == loader + length &&
+		    !strncmp(loader, path, length) && strncmp(header->path, path, length) != 0)
+			return true;
+	}
+	return false;
+}
+
 static bool is_named_by_lib(const struct selection *selection, const char *name)
 {
 	for (const char *const *part = selection->libraries; part && *part; part++) {
@@ -225,6 +242,7 @@ static void choose(struct inventory *inventory, struct unit *unit)
 	const struct selection *selection = inventory->selection;
 	// The loader and the C library are the system's, wherever they were installed.
 	bool system = is_system_library(image_header(unit->image)->path) ||
+		      is_beside_a_loader(inventory, image_header(unit->image)->path) ||
 		      image_lookup_export(unit->image, "_dl_debug_state") ||
 		      image_lookup_export(unit->image, "__libc_start_main");
 	unit->by_default = unit->is_program || !system || is_named_by_lib(selection, unit->name);

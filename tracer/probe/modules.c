@@ -62,7 +62,7 @@ static void drop_unmapped(struct probes *probes, const struct maps *maps)
 static bool find_bias(const struct unit *unit, const struct mapping *mapping, uint64_t *bias)
 {
 	const struct image_header *header = image_header(unit->image);
-	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t page = page_size();
 	for (size_t i = 0; i < header->segment_count; i++) {
 		const struct image_segment *segment = &header->segments[i];
 		if (segment->executable && align_down(segment->offset, page) == mapping->offset) {
@@ -155,10 +155,11 @@ void modules_scan(struct probes *probes)
 	VEC_EACH(mapping, &maps.mappings) {
 		if (!mapping->executable || is_known(probes, mapping))
 			continue;
-		if (is_patchable(mapping) && !map_get(&probes->unreadable_files, mapping->inode)) {
+		uint64_t file = mapping->inode ^ mapping->device << 32;
+		if (is_patchable(mapping) && !map_get(&probes->unreadable_files, file)) {
 			SCOPED(error) struct error *error = add_module(probes, &maps, mapping);
 			if (error) {
-				map_put(&probes->unreadable_files, mapping->inode, 1);
+				map_put(&probes->unreadable_files, file, 1);
 				warner_say(&probes->inventory->warner,
 					   "%s; its functions are not traced", error->message);
 			}
@@ -365,13 +366,12 @@ bool modules_trace_inside(const struct probes *probes, const char *name)
 	return false;
 }
 
-const char *modules_definer(const struct probes *probes, const char *name)
+const struct module *modules_definer(const struct probes *probes, const char *name)
 {
 	// The loader maps libraries downwards, in about the order that it searches them.
 	for (size_t i = probes->modules.count; i--;) {
-		struct unit *unit = probes->modules.items[i].unit;
-		if (image_lookup_export(unit->image, name))
-			return unit->name;
+		if (image_lookup_export(probes->modules.items[i].unit->image, name))
+			return &probes->modules.items[i];
 	}
-	return "";
+	return NULL;
 }

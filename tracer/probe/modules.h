@@ -14,8 +14,8 @@ void modules_arm(struct probes *probes);
 /// Whether a traced module defines the function `name`, so that its own entry shows the call.
 bool modules_trace_inside(const struct probes *probes, const char *name);
 
-/// The file that defines `name`, or "".
-const char *modules_definer(const struct probes *probes, const char *name);
+/// The module that an import of `name` is likely to be bound to, or NULL.
+const struct module *modules_definer(const struct probes *probes, const char *name);
 
 /// Gives a probe to the code at `address`, which is about to make the system call rt_sigaction.
 void modules_arm_sigaction(struct probes *probes, uint64_t address);

@@ -121,9 +121,7 @@ bool probes_decode(const struct probes *probes, uint64_t address, struct insn *o
 
 static int compare_address(const void *key, const void *item)
 {
-	uint64_t address = *(const uint64_t *)key;
-	const struct module *module = item;
-	return range_has(module->code, address) ? 0 : COMPARE(address, module->code.start);
+	return range_compare(key, ((const struct module *)item)->code);
 }
 
 struct module *probes_module_at(const struct probes *probes, uint64_t address)

@@ -77,6 +77,15 @@ struct module {
 	bool announced; ///< For the engine.
 };
 
+/// Its code and its data.
+static inline struct range module_extent(const struct module *module)
+{
+	const struct image_header *header = image_header(module->unit->image);
+	const struct image_segment *last = &header->segments[header->segment_count - 1];
+	return (struct range){ module->bias + header->segments[0].address,
+			       module->bias + last->address + last->memory_size };
+}
+
 /// Memory that we have mapped in the target.
 struct own_mapping {
 	struct range range;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -69,9 +70,7 @@ void maps_deinit(struct maps *maps)
 
 static int compare_address(const void *key, const void *item)
 {
-	uint64_t address = *(const uint64_t *)key;
-	const struct mapping *mapping = item;
-	return range_has(mapping->range, address) ? 0 : COMPARE(address, mapping->range.start);
+	return range_compare(key, ((const struct mapping *)item)->range);
 }
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)
@@ -106,6 +105,18 @@ struct range maps_range_at(const struct memory *memory, uint64_t address)
 	return mapping ? mapping->range : (struct range){ 0 };
 }
 
+/// An inode's number is unique only within a file system, and a device's differs under overlays.
+static bool is_mapped_file(int fd, const struct mapping *mapping)
+{
+	char path[PATH_MAX] = "";
+	SCOPED(heap) char *link = text_format("/proc/self/fd/%d", fd);
+	struct stat file;
+	// The list of mappings writes a newline in a path as an escape.
+	return !fstat(fd, &file) && file.st_ino == mapping->inode &&
+	       readlink(link, path, sizeof(path) - 1) > 0 &&
+	       !strncmp(path, mapping->path, strcspn(mapping->path, "\\"));
+}
+
 int maps_open_file(int tid, const struct mapping *mapping)
 {
 	char name[64];
@@ -115,9 +126,8 @@ int maps_open_file(int tid, const struct mapping *mapping)
 	if (fd >= 0)
 		return fd;
 
-	struct stat file;
 	fd = procfs_open(tid, "exe", O_RDONLY);
-	if (fd >= 0 && !fstat(fd, &file) && file.st_ino == mapping->inode)
+	if (is_mapped_file(fd, mapping))
 		return fd;
 	fd_cleanup(&fd);
 	if (mapping->deleted) {

@@ -82,6 +82,11 @@ bool procfs_status(int tid, struct thread_status *out)
 	return true;
 }
 
+bool procfs_is_alive(int tid, struct thread_status *out)
+{
+	return procfs_status(tid, out) && out->state != 'Z' && out->state != 'X';
+}
+
 void procfs_name(int tid, char name[static 16])
 {
 	char text[32];
@@ -131,7 +136,7 @@ static void keep_first_live(void *context, int tid)
 {
 	int *found = context;
 	struct thread_status status;
-	if (!*found && procfs_status(tid, &status) && status.state != 'Z' && status.state != 'X')
+	if (!*found && procfs_is_alive(tid, &status))
 		*found = tid;
 }
 

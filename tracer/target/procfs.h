@@ -24,6 +24,9 @@ struct thread_status {
 /// False if there is no such thread.
 bool procfs_status(int tid, struct thread_status *out);
 
+/// Whether the thread exists, and is not a zombie.
+bool procfs_is_alive(int tid, struct thread_status *out);
+
 /// The thread's name, exactly as it set it, or "".
 void procfs_name(int tid, char name[static 16]);
 

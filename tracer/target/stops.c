@@ -6,11 +6,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-void stop_queue_deinit(struct stop_queue *queue)
-{
-	VEC_FREE(&queue->stops);
-}
-
 static enum stop_kind classify(int status)
 {
 	if (!WIFSTOPPED(status))

@@ -28,8 +28,6 @@ struct stop_queue {
 	size_t next;
 };
 
-void stop_queue_deinit(struct stop_queue *queue);
-
 struct stop stop_from_status(int tid, int status);
 
 /// Queues the stops that are ready, at most `most`, without waiting. Taking them all before

@@ -1,4 +1,8 @@
-/// Prints two bounds on how long its last call of nap() took, in nanoseconds.
+/// Prints two bounds on how long its last call of nap() took, in nanoseconds. With an argument,
+/// it first unmaps its vDSO and waits for a line.
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "test.h"
@@ -6,7 +10,7 @@
 INLINE long long now(void)
 {
 	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
@@ -17,8 +21,13 @@ OPAQUE long long nap(void)
 	return now() - start;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc > 1) {
+		CHECK(!munmap((void *)getauxval(AT_SYSINFO_EHDR), 1));
+		SAY("ready\n");
+		next_line();
+	}
 	long long inside = 0, outside = 0;
 	for (volatile int i = 0; i < 2; i++) {
 		long long start = now();
