@@ -160,7 +160,7 @@ void session_continue_leaving(struct session *session);
 // signals.c
 
 /// Handles a signal that is not a probe's, and resumes the task.
-void signal_deliver(struct session *session, struct task *task, const siginfo_t *info);
+void signal_deliver(struct session *session, struct task *task, const siginfo_t *original);
 
 // waits.c
 

@@ -25,9 +25,9 @@ bool fast_adopt_thread(struct thread *thread);
 void fast_repair_thread(struct thread *thread);
 void fast_release_thread(struct thread *thread);
 
-/// Records the events in the thread's ring, or those up to `time`. These return the share of
+/// Records the events in the thread's ring, or those up to `until`. These return the share of
 /// the fullest ring that was in use.
-double fast_drain_until(struct thread *thread, uint64_t time);
+double fast_drain_until(struct thread *thread, uint64_t until);
 
 static inline double fast_drain(struct thread *thread)
 {

@@ -275,7 +275,7 @@ void kernel_at_syscall(struct thread *thread, const struct syscall_stop *stop)
 	if (stop->is_entry && thread->out) {
 		kernel_cut_syscall(thread);
 		enter_syscall(thread, stop);
-	} else if (thread->kernel.syscall) {
+	} else if (!stop->is_entry && thread->kernel.syscall) {
 		leave_syscall(thread, stop->result);
 	}
 	thread_update_interest(thread);

@@ -63,9 +63,9 @@ static inline bool pointees_may_be_new(const struct pointees *pointees, const st
 	bool is_wide = signature->word_size == 8;
 	VEC_EACH(offset, &layout->pointers) {
 		const void *at = values.bytes + *offset;
-		if (pointees_is_new(pointees, pid,
-				    is_wide ? *(const unaligned_64 *)at
-					    : *(const unaligned_32 *)at))
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the size shows it is not.
+		uint64_t pointer = is_wide ? *(const unaligned_64 *)at : *(const unaligned_32 *)at;
+		if (pointees_is_new(pointees, pid, pointer))
 			return true;
 	}
 	return false;

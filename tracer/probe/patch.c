@@ -138,7 +138,7 @@ static void emit_copy(const struct probes *probes, struct patch *patch, const st
 /// Writes a new copy, and on success points `patch` at it.
 static bool make_copy(struct probes *probes, struct patch *patch)
 {
-	struct insn insns[PATCH_MAX_INSNS];
+	struct insn insns[PATCH_MAX_INSNS] = { 0 };
 	uint8_t bytes[PATCH_MAX_SIZE];
 	if (probes_read(probes, patch->start, bytes, patch->size) != patch->size)
 		return false;

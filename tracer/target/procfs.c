@@ -277,7 +277,7 @@ void procfs_rename_self(const char *name)
 	uint64_t start = stat_field(getpid(), STAT_ARGUMENTS_START);
 	uint64_t end = stat_field(getpid(), STAT_ARGUMENTS_END);
 	// /proc may belong to another pid namespace, where this id is another process's.
-	if (start != (uintptr_t)program_invocation_name || end <= start)
+	if (!program_invocation_name || start != (uintptr_t)program_invocation_name || end <= start)
 		return;
 	memset(program_invocation_name, 0, end - start);
 	snprintf(program_invocation_name, end - start, "%s", name);

@@ -129,9 +129,8 @@ static inline struct function_name reader_pattern_name(const struct reader *read
 
 const char *reader_thread_name_at(const struct trace_thread *thread, uint64_t time);
 
-/// Where `function` lay in process `pid` at `time`.
-uint64_t reader_function_address(const struct reader *reader, uint32_t function, int pid,
-				 uint64_t time);
+/// Where function `id` lay in process `pid` at `time`.
+uint64_t reader_function_address(const struct reader *reader, uint32_t id, int pid, uint64_t time);
 
 /// The shown name of the symbol that holds `address` in process `pid`, or NULL.
 const char *reader_symbol_at(const struct reader *reader, int pid, uint64_t address,

@@ -399,6 +399,7 @@ static void take_callers(struct walker *walker)
 	struct step *step = &walker->step;
 	size_t size = step->caller_count * sizeof(uint32_t);
 	step->arguments.size -= size;
+	// NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): callers come with bytes.
 	step->callers = memcpy(walker->callers, step->arguments.bytes + step->arguments.size, size);
 }
 
