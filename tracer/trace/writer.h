@@ -86,11 +86,11 @@ struct thread_record {
 };
 
 /// The result is valid until writer_thread_end(), which closes open frames as unfinished.
-struct writer_thread *writer_thread_begin(struct writer *writer, const struct thread_record *thread,
+struct writer_thread *writer_thread_begin(struct writer *writer, const struct thread_record *record,
 					  uint64_t time);
 /// The same for a goroutine, whose `tid` and `parent_tid` are goroutine ids.
 struct writer_thread *writer_goroutine_begin(struct writer *writer,
-					     const struct thread_record *thread, uint64_t time);
+					     const struct thread_record *record, uint64_t time);
 void writer_thread_rename(struct writer_thread *thread, const char *name);
 void writer_thread_end(struct writer_thread *thread, struct moment moment);
 
