@@ -4,7 +4,7 @@
 #include "arch/generic/generic.h"
 
 /// The first 32 words of struct regs go by DWARF number.
-enum { A64_FP = 29, A64_LR = 30, A64_SP = 31, A64_PC = 32, A64_PSTATE = 33, A64_SLOT_COUNT = 34 };
+enum { A64_LR = 30, A64_SP = 31, A64_PC = 32, A64_PSTATE = 33, A64_SLOT_COUNT = 34 };
 
 /// Carries a stub's order to the helper.
 #define A64_ORDER 16

@@ -1,7 +1,7 @@
 /// The bit fields of instruction words.
 #pragma once
 
-#include "base/base.h"
+#include "base/cursor.h"
 
 /// Bits `high` down to `low`.
 static inline uint32_t field(uint32_t word, unsigned high, unsigned low)
@@ -12,11 +12,6 @@ static inline uint32_t field(uint32_t word, unsigned high, unsigned low)
 static inline bool flag(uint32_t word, unsigned bit)
 {
 	return word >> bit & 1;
-}
-
-static inline int64_t sign_extend(uint64_t value, unsigned width)
-{
-	return (int64_t)(value << (64 - width)) >> (64 - width);
 }
 
 static inline int64_t signed_field(uint32_t word, unsigned high, unsigned low)

@@ -1,5 +1,5 @@
-/// What the back ends of aarch64 and riscv64 share: the kernel's generic system call numbers, and
-/// idioms that are told by what instructions do, not by how they are spelt.
+/// What several back ends share: the kernel's generic system call numbers, and idioms that are
+/// told by what instructions do, not by how they are spelt.
 #pragma once
 
 #include "arch/emulation.h"

@@ -21,7 +21,6 @@ enum {
 /// The low seven bits of an instruction.
 enum rv_opcode {
 	RV_LOAD = 0x03,
-	RV_LOAD_FLOAT = 0x07,
 	RV_OP_IMMEDIATE = 0x13,
 	RV_AUIPC = 0x17,
 	RV_OP_IMMEDIATE_32 = 0x1b,

@@ -24,14 +24,6 @@ uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 	return value;
 }
 
-static int64_t sign_extend(uint64_t value, size_t bits)
-{
-	if (!bits || bits >= 64)
-		return (int64_t)value;
-	uint64_t sign = UINT64_C(1) << (bits - 1);
-	return (int64_t)((value ^ sign) - sign);
-}
-
 int64_t cursor_signed(struct cursor *cursor, size_t size)
 {
 	return sign_extend(cursor_unsigned(cursor, size), 8 * size);

@@ -32,6 +32,7 @@ struct parser {
 	struct error *error;
 	int status;    ///< If there is an error.
 	bool answered; ///< --help or --version has done all that was asked.
+	FILE *silence; ///< argp-standalone prints errors despite ARGP_NO_ERRS.
 };
 
 void invocation_deinit(struct invocation *invocation)
@@ -160,6 +161,7 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 	struct parser *parser = state->input;
 	switch (key) {
 	case ARGP_KEY_INIT:
+		state->err_stream = parser->silence;
 		for (size_t i = 0; i < parser->group_count; i++)
 			state->child_inputs[i] = &parser->inputs[i];
 		return 0;
@@ -229,8 +231,12 @@ static bool parse_words(struct parser *parser, int count, char **words)
 	const struct argp argp = { .options = common_options,
 				   .parser = parse_common,
 				   .children = children };
-	if (!argp_parse(&argp, count, words, ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL,
-			parser))
+	parser->silence = fmemopen(NULL, 1, "w+");
+	int code = argp_parse(&argp, count, words, ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS,
+			      NULL, parser);
+	if (parser->silence)
+		fclose(parser->silence);
+	if (!code)
 		return true;
 	// The advice adds uftrace's options itself.
 	uses[last].group = NULL;
