@@ -42,6 +42,9 @@ RECIPES = {
                 " cp libelf/libelf.h libelf/gelf.h libdw/dwarf.h $P/include;"
                 " cp libdw/libdw.h libdwelf/libdwelf.h version.h $P/include/elfutils;"
                 " cp config/libelf.pc config/libdw.pc $P/lib/pkgconfig",
+    "libunwind": "./configure --prefix=$P --disable-shared --disable-tests --disable-coredump"
+                 " --disable-setjmp --disable-minidebuginfo --disable-zlibdebuginfo"
+                 " --disable-documentation; make install",
     "ncurses": "./configure --prefix=$P --enable-widec --enable-overwrite --without-debug"
                " --without-cxx --without-ada --without-progs --without-tests --without-manpages"
                " --disable-db-install --enable-pc-files --with-pkg-config-libdir=$P/lib/pkgconfig"
