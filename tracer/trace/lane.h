@@ -1,34 +1,11 @@
 /// One thread's way through the walker: decoded, filtered, gated by -t, and cut to -r.
 #pragma once
 
-#include "trace/decoder.h"
 #include "trace/gate.h"
-#include "trace/walker.h"
+#include "trace/lane_rules.h"
 
 /// A backtrace lists at most this many of the innermost callers.
 #define MOST_CALLERS UINT8_MAX
-
-/// What the options say of one function.
-struct function_rules {
-	uint32_t marks; ///< One that -P, -U or the like leaves out has MARK_HIDE alone.
-	bool is_wait;
-	struct signature *signature; ///< Only if a condition needs it.
-};
-
-/// What all lanes of a walk share.
-struct lane_rules {
-	const struct walk_options *options;
-	struct filter filter;
-	VEC(struct function_rules) functions;
-	VEC(struct function_style) styles; ///< By function.
-	bool filtering;			   ///< The filter or the marks may hide something.
-	bool elaborate;			   ///< There are triggers, or a function has a backtrace.
-	uint64_t from, to;
-	uint64_t finish_time; ///< When a finish trigger ends the trace, or UINT64_MAX.
-	struct unpacking unpacking;
-	struct event_queue scratch[2];
-	struct buffer values; ///< Scratch space.
-};
 
 /// Where a thread is parted. Events at this very moment lie before the cut.
 struct cut {

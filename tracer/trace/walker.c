@@ -1,6 +1,5 @@
 #include "trace/walker.h"
 
-#include "trace/signature.h"
 #include "trace/stepper.h"
 #include "trace/walker_private.h"
 
@@ -32,7 +31,6 @@ struct walker {
 	struct reader *reader;
 	struct walk_options options;
 	struct lane_rules rules;
-	struct pattern_set *only, *except;
 	track_list heap;     ///< The oldest key first.
 	track_list starved;  ///< Waiting for a followed file to grow.
 	struct track *ended; ///< Freed once the view has seen its last step.
@@ -88,64 +86,6 @@ static void track_free(struct track *track)
 	free(track);
 }
 
-/// Whether the function would have had no probe, or the event would not have been asked for.
-static bool is_absent(struct walker *walker, const struct trace_function *function,
-		      const struct function_name *name)
-{
-	const struct walk_options *options = &walker->options;
-	if (function->kind != KIND_FUNCTION)
-		return function->kind == KIND_SCHEDULE && (options->no_event || options->no_sched);
-	bool chosen = pattern_set_is_empty(walker->only) || pattern_set_match(walker->only, name);
-	return pattern_set_match(walker->except, name) || !chosen ||
-	       (options->no_libcall && function->library);
-}
-
-static struct function_rules rules_for(struct walker *walker, uint32_t id)
-{
-	struct filter *filter = &walker->rules.filter;
-	const struct trace_function *function = &walker->reader->functions.items[id];
-	struct function_name name = reader_pattern_name(walker->reader, id);
-	struct function_shape shape = { function->size, function->library, function->file };
-	struct function_rules rules = {
-		.marks = function->kind
-				 ? filter_event_marks(filter, name.shown, function->kind)
-				 : filter_marks(filter, &name) | filter_shape_marks(filter, &shape),
-		.is_wait = function->kind == KIND_SCHEDULE,
-	};
-	if (is_absent(walker, function, &name))
-		rules.marks = MARK_HIDE;
-	if (function->signature && filter_compared_arguments(filter, rules.marks))
-		error_free(signature_decode(function->signature, function->signature_size,
-					    &rules.signature));
-	filter_note_signature(filter, rules.marks, rules.signature);
-	return rules;
-}
-
-static void mark_new_functions(struct walker *walker)
-{
-	const struct reader *reader = walker->reader;
-	struct lane_rules *rules = &walker->rules;
-	for (size_t id = rules->functions.count; id < reader->functions.count; id++) {
-		struct function_name name = reader_pattern_name(reader, (uint32_t)id);
-		if (reader->functions.items[id].kind != KIND_FUNCTION)
-			continue;
-		filter_learn(&rules->filter, &name);
-		pattern_set_learn(walker->only, &name);
-		pattern_set_learn(walker->except, &name);
-	}
-	for (size_t id = rules->functions.count; id < reader->functions.count; id++) {
-		VEC_PUSH(&rules->functions, rules_for(walker, (uint32_t)id));
-		struct function_style style = reader->functions.items[id].style;
-		struct function_style given =
-			filter_style(&rules->filter, VEC_LAST(&rules->functions).marks);
-		style.tint = given.tint ? given.tint : style.tint;
-		style.backtrace |= given.backtrace;
-		VEC_PUSH(&rules->styles, style);
-		rules->elaborate |= style.backtrace;
-	}
-	walker->step.styles = rules->styles.items;
-}
-
 static bool is_chosen(const struct walker *walker, const struct trace_thread *thread)
 {
 	if (thread->start_time > walker->rules.to ||
@@ -157,11 +97,6 @@ static bool is_chosen(const struct walker *walker, const struct trace_thread *th
 	while (*tid && *tid != thread->tid)
 		tid++;
 	return *tid;
-}
-
-static uint64_t resolve_bound(const struct reader *reader, struct time_bound bound, uint64_t open)
-{
-	return bound.given ? bound.time + (bound.elapsed ? reader->start_time : 0) : open;
 }
 
 static void add_track(struct walker *walker, struct trace_thread *thread)
@@ -176,9 +111,8 @@ static void add_track(struct walker *walker, struct trace_thread *thread)
 void walker_refresh(struct walker *walker)
 {
 	struct reader *reader = walker->reader;
-	walker->rules.from = resolve_bound(reader, walker->options.from, 0);
-	walker->rules.to = resolve_bound(reader, walker->options.to, UINT64_MAX);
-	mark_new_functions(walker);
+	lane_rules_refresh(&walker->rules, reader);
+	walker->step.styles = walker->rules.styles.items;
 	if (walker->current)
 		heap_push(&walker->heap, TAKE(walker->current));
 	VEC_EACH(track, &walker->starved)
@@ -210,22 +144,7 @@ struct error *walker_new(struct reader *reader, const struct walk_options *optio
 	walker->options = *options;
 	walker->mode = mode;
 	walker->raw_time = options->raw_time;
-	rules->options = &walker->options;
-	rules->unpacking.context = ZSTD_createDCtx();
-	if (!rules->unpacking.context)
-		return error_new("out of memory");
-	TRY(filter_init(&rules->filter, &options->filter));
-	TRY(pattern_set_new("-P", options->only, options->filter.match, &walker->only));
-	TRY(pattern_set_new("-U", options->except, options->filter.match, &walker->except));
-	rules->filtering = filter_has_patterns(&rules->filter) || options->filter.depth ||
-			   !pattern_set_is_empty(walker->only) ||
-			   !pattern_set_is_empty(walker->except) || options->no_libcall ||
-			   options->no_event || options->no_sched || options->filter.starts_off;
-	rules->elaborate = rules->filter.rules.count;
-	rules->finish_time = UINT64_MAX;
-	// A function with a backtrace may yet turn up, and will need the frames that are open by
-	// then.
-	rules->filtering |= reader->horizon != UINT64_MAX;
+	TRY(lane_rules_init(rules, reader, &walker->options));
 	walker_refresh(walker);
 	if (rules->filter.actions & ACTION_FINISH && reader->threads.count > 1)
 		find_finish(walker);
@@ -249,20 +168,9 @@ void walker_free(struct walker *walker)
 	if (!walker)
 		return;
 	drop_tracks(walker);
-	ZSTD_freeDCtx(walker->rules.unpacking.context);
-	buffer_deinit(&walker->rules.unpacking.chunk);
 	VEC_FREE(&walker->heap);
 	VEC_FREE(&walker->starved);
-	filter_deinit(&walker->rules.filter);
-	VEC_EACH(function, &walker->rules.functions)
-		signature_cleanup(&function->signature);
-	VEC_FREE(&walker->rules.functions);
-	buffer_deinit(&walker->rules.values);
-	VEC_FREE(&walker->rules.styles);
-	for (size_t i = 0; i < COUNT(walker->rules.scratch); i++)
-		event_queue_deinit(&walker->rules.scratch[i]);
-	pattern_set_free(walker->only);
-	pattern_set_free(walker->except);
+	lane_rules_deinit(&walker->rules);
 	free(walker);
 }
 
@@ -567,9 +475,7 @@ uint64_t walker_oldest_offset(const struct walker *walker)
 
 void walker_warn(const struct walker *walker, const struct warner *warner)
 {
-	filter_warn(&walker->rules.filter, NULL, NULL, warner);
-	pattern_set_warn(walker->only, NULL, NULL, warner);
-	pattern_set_warn(walker->except, NULL, NULL, warner);
+	lane_rules_warn(&walker->rules, warner);
 	for (const int *tid = walker->options.tids; tid && *tid; tid++) {
 		bool found = false;
 		VEC_EACH(thread, &walker->reader->threads)
