@@ -195,7 +195,7 @@ static bool has_computed_piece(const struct placement *placement)
 	return false;
 }
 
-/// LLVM also loses the locations of aggregates that are used, and on RISC machines of scalars that
+/// LLVM also loses the locations of aggregates that are used, and beyond x86-64 of scalars that
 /// are not one word. But a global function is sure to get those that are copied to the stack, and
 /// any other unless its own unit calls it.
 static bool is_always_passed(const struct describer *describer, const struct type *type,
@@ -204,8 +204,7 @@ static bool is_always_passed(const struct describer *describer, const struct typ
 	if (!describer->toolchain.is_llvm)
 		return true;
 	const struct image_header *header = &describer->importer.image->header;
-	bool is_fragile = header->machine != EM_X86_64 && header->machine != EM_386 &&
-			  type->size != header->word_size;
+	bool is_fragile = header->machine != EM_X86_64 && type->size != header->word_size;
 	if (describer->out->conformance != CONFORMS || (type->kind < TYPE_COMPLEX && !is_fragile))
 		return false;
 	return (type->size > 2U * describer->importer.signature->word_size && !type->by_reference &&

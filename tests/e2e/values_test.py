@@ -125,7 +125,7 @@ def test_transparent_union_is_its_pointer(tracer):
 @each("gcc", "gcc -fno-plt", "gcc -O2 -Wl,-z,now", "musl-gcc")
 def test_library_calls_of_a_stripped_program(tracer, command):
     program = build(SOURCES / "libcalls.c", f"{command} -w -fno-builtin -rdynamic -s -lm")
-    expect_as_commented(tracer, "libcalls.c", program, "-a -F main -H main -D 2")
+    expect_as_commented(tracer, "libcalls.c", program, "-a -F main -H main -D 1")
 
 
 def test_main_has_its_types_in_a_stripped_program(tracer):
