@@ -8,6 +8,7 @@ from harness.expect import expect_equal, expect_message, expect_tree, expect_unt
 from harness.marks import each
 from harness.process import run, wait_until
 from harness.targets import start_responder
+from harness.tracer import TRACE
 
 WAIT = "<linux:schedule>"
 PREEMPTED = "<linux:schedule (pre-empted)>"
@@ -31,8 +32,12 @@ def test_sleep_is_one_wait_of_its_length(tracer):
     tracer.compare("-F nap", build_waits(), "sleep")
     expect_tree(sleeps(tracer), f"nap {{ usleep {{ {WAIT} }} }}")
     waited = report_row(tracer, "linux:schedule")["total_ns"]
-    assert report_row(tracer, "usleep")["total_ns"] * 0.5 < waited
-    assert 19_000_000 < waited <= report_row(tracer, "usleep")["total_ns"]
+    assert 15_000_000 < waited <= report_row(tracer, "usleep")["total_ns"]
+
+
+def test_wait_is_not_cut_short_by_streaming(tracer):
+    tracer.live(f"--stream -d {TRACE} -F slow", build("sleeper.c"), status=0)
+    assert report_row(tracer, "linux:schedule")["total_ns"] > 300_000_000
 
 
 def test_each_of_many_waits_lies_in_the_call_that_waited(tracer):

@@ -1,5 +1,6 @@
 """-C, -H, -Z, -L, -T, conditions and --signal, when recording and when replaying."""
 
+import re
 import signal
 
 from harness import procfs
@@ -40,6 +41,17 @@ def test_option_gives_one_tree_at_either_time(tracer, options):
     expect_tree(tracer.trace(options, program), ORCHARD_TREES[options])
     tracer.compare("--srcline", program)
     expect_tree(tracer.replay(options), ORCHARD_TREES[options])
+
+
+def test_color_and_backtrace_apply_at_either_time(tracer):
+    options = "-T pick_apple@color=red,backtrace"
+    tracer.compare(f"-d styled {options}", build_orchard())
+    tracer.compare("", build_orchard())
+    for words in "-d styled", options:
+        text = tracer.view(f"replay -f none --color=yes -F climb {words}", status=0).out
+        assert re.search(r"\x1b\[[\d;]*[39]1mpick_apple", text), text
+        expect_equal(re.findall(r"backtrace \[\d\] (\w+)", re.sub(r"\x1b.*?m", "", text)),
+                     ["main", "harvest", "climb"])
 
 
 JOBS = -1, 2, 6, 7
@@ -87,6 +99,7 @@ def test_finish_detaches_from_a_running_process(tracer):
     session = tracer.attach(target.pid, "-F job -T job@finish,if:arg1==2")
     expect_equal([target.ask(), target.ask()], ["1", "2"])
     expect_equal(session.wait(), 0)
+    expect_message(session, "finish trigger")
     expect_untouched(target.pid)
     expect_tree(tracer.replay(), "job { part } job[unfinished]")
 

@@ -166,8 +166,11 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL
 									     : FLUSH_INTERVAL);
 	}
-	if (now >= end_time || writer_failure(session->engine.writer) ||
-	    writer_has_stopped(session->engine.writer))
+	bool finished = writer_has_stopped(session->engine.writer);
+	if (finished && !session->ending)
+		session_say(session, REPORT_NOTICE,
+			    "a finish trigger has ended the trace; detaching");
+	if (now >= end_time || writer_failure(session->engine.writer) || finished)
 		session_leave(session);
 	give_advice(controller);
 }
