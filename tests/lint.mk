@@ -18,6 +18,7 @@ lint-format:
 lint-scripts:
 	shellcheck $(call scripts_of,(ba)?sh)
 	flake8 tests $(filter-out %.py,$(call scripts_of,python3))
+	mypy --strict --cache-dir=$(BUILD)/mypy samples/compare-callgrind
 
 lint-warnings:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/strict WERROR=1 all unit-tests samples

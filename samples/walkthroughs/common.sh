@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+#!/bin/bash
 # What the walk-throughs share. Each works in BUILD/walkthroughs/NAME, with ptr-trace on its PATH.
 set -eu
 
