@@ -13,6 +13,7 @@ FISH_COMPLETION_DIR ?= $(DATADIR)/fish/vendor_completions.d
 # The program writes its commands' pages. A cross build leaves them out, unless MAN_WRITER names a
 # ptr-trace that runs here.
 MAN_WRITER ?= $(if $(filter $(MACHINE),$(call machine_of,$(MAKE_HOST))),$(BUILD)/ptr-trace)
+MAN_BUILD ?= $(BUILD)/man
 
 RELEASE_DATE := $(shell sed -n 's/.*RELEASE_DATE "\(.*\)"/\1/p' tracer/cli/version.h)
 COMMAND_PAGES := $(shell sed -n 's/^\.BR ptr\\-trace\\-\([a-z]*\) (1)$$/ptr-trace-\1.1/p' \
@@ -20,10 +21,10 @@ COMMAND_PAGES := $(shell sed -n 's/^\.BR ptr\\-trace\\-\([a-z]*\) (1)$$/ptr-trac
 MANUAL := $(wildcard README.md LICENSE docs/*.md docs/*/*.md docs/*/*.png)
 
 .PHONY: man install install-program uninstall deb
-WRITTEN_PAGES := $(if $(MAN_WRITER),$(COMMAND_PAGES:%=$(BUILD)/man/%))
+WRITTEN_PAGES := $(if $(MAN_WRITER),$(COMMAND_PAGES:%=$(MAN_BUILD)/%))
 man: $(WRITTEN_PAGES)
 
-$(BUILD)/man/ptr-trace-%.1: $(MAN_WRITER)
+$(MAN_BUILD)/ptr-trace-%.1: $(MAN_WRITER)
 	@mkdir -p $(@D)
 	@$< --man-page $* >$@.partial && mv $@.partial $@
 

@@ -13,9 +13,10 @@ from harness.tracer import ENGINES, Tracer
 
 
 def make(*words):
-    """The program under test is taken as it is, whatever flags built it."""
+    """The program under test is taken as it is, whatever flags built it. Since make then cannot
+    tell that it is new, the man pages are written afresh."""
     return output_of("make", "-C", ROOT, f"BUILD={BUILD}", "-o", "all", "-o", BUILD / "ptr-trace",
-                     *words, env={"MAKEFLAGS": ""})
+                     f"MAN_BUILD={Path.cwd()}/man", *words, env={"MAKEFLAGS": ""})
 
 
 def files_in(folder):
@@ -71,6 +72,5 @@ def check_package():
 
 @once
 def test_install_uninstall_and_a_package_that_traces(tracer):
-    """These are one test because both write the man pages into the build folder."""
     check_install_and_uninstall()
     check_package()
