@@ -38,6 +38,5 @@ static inline int64_t sign_extend(uint64_t value, size_t bits)
 {
 	if (!bits || bits >= 64)
 		return (int64_t)value;
-	uint64_t sign = UINT64_C(1) << (bits - 1);
-	return (int64_t)((value ^ sign) - sign);
+	return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
