@@ -96,7 +96,7 @@ def test_controller_crashes_at_any_moment(tracer, kind):
     chance = random.Random(kind)
     for _ in range(8):
         target = cycles.start_target(kind)
-        session = tracer.attach(target.pid)
+        session = tracer.attach(target.pid, chance.choice(cycles.OPTIONS))
         time.sleep(chance.uniform(0, 0.02))
         os.kill(session.controller, signal.SIGSEGV)
         expect_equal(session.wait(), 125)
@@ -205,3 +205,8 @@ def test_target_overwrites_its_rings(tracer, filling):
     expect_equal(result.out, "1001000\n")
     expect_counts(tracer.replay("-F afterwards"), {"afterwards": 1})
     expect_message(result, "lost")
+
+
+def test_controller_runs_out_of_descriptors(tracer):
+    tracer.command[:0] = ["prlimit", "--nofile=128"]
+    expect_message(tracer.compare("", build("brood.c")), "ulimit -n", "detaching")

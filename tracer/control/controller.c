@@ -11,7 +11,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -58,9 +57,7 @@ static int become_controller(const struct controller_setup *setup)
 	SCOPED(fd) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
-	struct rlimit files;
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	descriptors_keep_back();
 
 	// Any other signal would end us with the probes in place, so it is a request to detach.
 	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGTSTP, SIGTTIN,  SIGTTOU,
@@ -162,6 +159,7 @@ static void do_chores(struct controller *controller, uint64_t now, uint64_t end_
 	engine_chores(&session->engine);
 	controller->saw_waits = kernel_catch_up(&session->engine);
 	if (now >= controller->next_flush) {
+		descriptors_check(session);
 		engine_flush(&session->engine);
 		controller->next_flush = now + (controller->setup->streaming ? STREAM_FLUSH_INTERVAL
 									     : FLUSH_INTERVAL);

@@ -115,6 +115,8 @@ static void handle(struct session *session, const struct stop *stop)
 		at_end(session, task, stop);
 		return;
 	}
+	if (stop->kind == STOP_EXEC || stop->kind == STOP_CLONE)
+		descriptors_check(session);
 	if (stop->kind == STOP_EXEC) {
 		family_executed(session, stop->tid);
 		return;

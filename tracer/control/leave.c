@@ -20,6 +20,7 @@ void space_leave(struct session *session, struct space *space)
 void session_leave(struct session *session)
 {
 	session->ending = true;
+	descriptors_release();
 	VEC_EACH(space, &session->engine.spaces)
 		space_leave(session, *space);
 }

@@ -369,6 +369,7 @@ static struct {
 
 static void handle_crash(int signal)
 {
+	descriptors_release();
 	rescue_all(crash_context.journal, false);
 	struct report report = { .kind = REPORT_RESCUED, .code = signal };
 	send(crash_context.channel, &report, sizeof(report), MSG_DONTWAIT | MSG_NOSIGNAL);

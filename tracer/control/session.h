@@ -206,6 +206,14 @@ void guard_restore_all(struct task *task);
 /// The same, from the journal alone.
 void guard_rescue(struct remote *remote, const struct journal_process *record);
 
+// descriptors.c
+
+void descriptors_keep_back(void);
+void descriptors_release(void);
+
+/// Ends the recording if too few are left to handle a stop.
+void descriptors_check(struct session *session);
+
 // facts.c
 
 /// Writes what `info` shows of the start and the end of the recording.
