@@ -101,7 +101,7 @@ static void expect_same(const struct insn *insn, const struct regs *got, const s
 /// What the instruction left, besides the general registers.
 static uint64_t other_results(struct bench *bench)
 {
-	uint64_t vector;
+	uint64_t vector = 0;
 	emulator_register(&bench->emulator, GDB_D1, &vector, sizeof(vector));
 	return vector + read_word(bench, bench->stack);
 }

@@ -143,8 +143,8 @@ void unit_load_functions(struct unit *unit)
 		image_symbols(unit->image, unit->traced ? SEARCH_EVERYWHERE : SEARCH_FILE);
 	uint64_t covered = 0;
 	VEC_RESERVE(&unit->functions, table->count);
-	for (const struct symbol *symbol = table->symbols; symbol < table->symbols + table->count;
-	     symbol++) {
+	for (size_t i = 0; i < table->count; i++) {
+		const struct symbol *symbol = &table->symbols[i];
 		if (!unit_has_code_at(unit, symbol->address))
 			continue;
 		covered += symbol->size;
