@@ -67,7 +67,8 @@ void usdt_arm(struct space *space, const struct module *module)
 		pattern_set_learn(engine->usdt.patterns,
 				  &(struct function_name){ text, text, module->unit->name });
 	}
-	for (const struct usdt_probe *probe = probes; probe < probes + count; probe++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct usdt_probe *probe = &probes[i];
 		struct function *event = event_for(engine, module, probe);
 		struct site *site =
 			event && unit_has_code_at(module->unit, probe->address)
