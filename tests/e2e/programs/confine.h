@@ -11,6 +11,12 @@
 
 #define LOAD_NUMBER BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))
 #define ANSWER(verdict) BPF_STMT(BPF_RET | BPF_K, verdict)
+#ifdef SYS_mmap2
+#define MMAP SYS_mmap2
+#else
+#define MMAP SYS_mmap
+#endif
+
 #define ANSWER_IF(number, verdict)                                                                 \
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), ANSWER(verdict)
 
@@ -38,7 +44,7 @@ INLINE void forbid_mmap(void)
 {
 	struct sock_filter rules[] = {
 		LOAD_NUMBER,
-		ANSWER_IF(SYS_mmap, SECCOMP_RET_KILL_PROCESS),
+		ANSWER_IF(MMAP, SECCOMP_RET_KILL_PROCESS),
 		ANSWER(SECCOMP_RET_ALLOW),
 	};
 	install_filter(rules, sizeof(rules));
