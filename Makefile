@@ -48,7 +48,7 @@ LEFT_OUT := $(if $(call has,debuginfod),symbols/without_debuginfod.c,symbols/deb
 	$(if $(call has,lzma),symbols/without_lzma.c,symbols/mini_debug_info.c) \
 	$(if $(call has,tui),tracer/cli/without_tui.c,tracer/cli/tui.c output/tui/%)
 
-PACKAGES := libdw libelf capstone libzstd zlib \
+PACKAGES := libdw libelf capstone libunwind-ptrace libunwind-generic libzstd zlib \
 	$(if $(call has,lzma),liblzma) $(if $(call has,tui),ncursesw)
 # Any C library but glibc needs argp-standalone.
 ARGP = $(if $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -dM -E -include limits.h -x c /dev/null | \

@@ -289,6 +289,9 @@ struct arch {
 	/// `preserved`, for unwinding without tables. It is not asked of calls.
 	size_t (*effects)(const struct text_view *text, const struct insn *insn,
 			  struct effect out[static INSN_MAX_EFFECTS]);
+	/// libunwind walks its stacks first. That knows only the host, and needs the unwind tables
+	/// that programs for boards tend to lack.
+	bool suits_libunwind;
 
 	// Idioms of linkers and C libraries.
 	/// The GOT slot through which the PLT stub at `address` jumps, or 0.

@@ -268,6 +268,7 @@ void image_close(struct image *image)
 	VEC_FREE(&image->marks.all);
 	VEC_FREE(&image->debug_frames.entries);
 	VEC_FREE(&image->unwind.entries);
+	free(image->unwind.built_table);
 	VEC_FREE(&image->dynamic.imports);
 	VEC_EACH(text, &image->texts)
 		free(*text);

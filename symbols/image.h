@@ -153,8 +153,15 @@ bool image_has_exception_table(struct image *image, uint64_t address);
 /// Whether the unwind tables mark `address` as part of a signal-return trampoline.
 bool image_is_signal_frame(struct image *image, uint64_t address);
 
-/// Reads the unwind tables now, which would otherwise happen at their first use.
-void image_prepare_unwinding(struct image *image);
+/// The search table of .eh_frame_hdr, built here if the file has none.
+struct unwind_table {
+	uint64_t base;
+	const void *entries; ///< Sorted pairs of int32_t, relative to `base`: code, then its FDE.
+	size_t count;
+};
+
+/// False if the file has no unwind information.
+bool image_unwind_table(struct image *image, struct unwind_table *out);
 
 /// A variable or function that a pointer may point into. In Go, also a type.
 struct pointee {

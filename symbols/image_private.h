@@ -45,6 +45,8 @@ struct unwind_index {
 	bool read;
 	struct eh_bytes frames;
 	VEC(struct fde_entry) entries; ///< By address.
+	struct unwind_table table;
+	int32_t *built_table;
 };
 
 /// Files beside the image's own, and DWARF. See debug_file.c.

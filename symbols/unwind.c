@@ -142,6 +142,10 @@ static void build_index(struct image *image)
 	else
 		index_from_records(image, has_section);
 	sort_entries(index);
+
+	if (header.table && !(image->damaged & 1U << DAMAGE_EH_FRAME))
+		index->table =
+			(struct unwind_table){ segment->p_vaddr, header.table, header.count };
 }
 
 const struct unwind_index *image_unwind_index(struct image *image)
@@ -244,7 +248,27 @@ bool image_is_signal_frame(struct image *image, uint64_t address)
 	return exidx_is_signal_frame(image, image_code_address(image, address));
 }
 
-void image_prepare_unwinding(struct image *image)
+static void build_table(struct unwind_index *index)
 {
-	image_unwind_index(image);
+	int32_t *pairs = mem_zeroed(index->entries.count, 2 * sizeof(int32_t));
+	size_t count = 0;
+	VEC_EACH(entry, &index->entries) {
+		int64_t code = (int64_t)(entry->code.start - index->frames.address);
+		if (code < INT32_MIN || code > INT32_MAX || entry->offset > INT32_MAX)
+			continue;
+		pairs[2 * count] = (int32_t)code;
+		pairs[2 * count++ + 1] = (int32_t)entry->offset;
+	}
+	index->built_table = pairs;
+	index->table = (struct unwind_table){ index->frames.address, pairs, count };
+}
+
+bool image_unwind_table(struct image *image, struct unwind_table *out)
+{
+	if (!image_unwind_index(image)->entries.count)
+		return false;
+	if (!image->unwind.table.entries)
+		build_table(&image->unwind);
+	*out = image->unwind.table;
+	return true;
 }

@@ -175,6 +175,7 @@ const struct arch arch_x86_64 = {
 	.call_before = x86_call_before,
 	.branch_operand = branch_operand,
 	.effects = x86_effects,
+	.suits_libunwind = true,
 
 	.plt_slot = x86_plt_slot,
 	.plt_alignment = 8,

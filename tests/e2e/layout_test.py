@@ -12,6 +12,7 @@ PRODUCT = ["tracer", "arch", "symbols", "output"]
 CONFINED = {
     "capstone": (r"#include <capstone", ["arch"]),
     "elfutils": (r"#include <(libelf|gelf|dwarf|elfutils/)", ["symbols"]),
+    "libunwind": (r"#include <libunwind", ["tracer/target"]),
     "argp": (r"#include <argp", ["tracer/cli"]),
     "ptrace": (r"\bptrace\(", ["tracer/target"]),
     "proc": (r'"/proc/', ["tracer/target"]),

@@ -52,6 +52,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_imports(image);
 	read_probes(image);
 	image_lookup(image, "main");
-	image_prepare_unwinding(image);
+	image_unwind_table(image, &(struct unwind_table){ 0 });
 	return 0;
 }

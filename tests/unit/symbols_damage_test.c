@@ -115,6 +115,8 @@ static bool read_everything(const char *path)
 		image_lookup_export(image, imports[i].name);
 		image_pointer_at(image, imports[i].slot);
 	}
+	struct unwind_table unwind;
+	assert_true(!image_unwind_table(image, &unwind) || unwind.entries);
 	return true;
 }
 

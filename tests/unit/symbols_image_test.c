@@ -213,6 +213,28 @@ static void landing_pads_are_found_in_stripped_programs(void **state)
 	}
 }
 
+static void a_search_table_is_built_where_the_file_has_none(void **state)
+{
+	const char *paths[] = { "whole", "static" };
+	for (size_t i = 0; i < COUNT(paths); i++) {
+		SCOPED(image) struct image *image = open_image(paths[i]);
+		struct unwind_table table;
+		assert_true(image_unwind_table(image, &table));
+		const int32_t(*pairs)[2] = table.entries;
+		uint64_t fde = 0, main_address = image_lookup(image, "main");
+		for (size_t n = 0; n < table.count; n++) {
+			assert_true(!n || pairs[n - 1][0] <= pairs[n][0]);
+			if (table.base + (uint64_t)pairs[n][0] == main_address)
+				fde = table.base + (uint64_t)pairs[n][1];
+		}
+		// An FDE's third word is its function, relative to that word.
+		size_t size;
+		int32_t distance;
+		memcpy(&distance, image_bytes(image, fde + 8, &size), sizeof(distance));
+		assert_int_equal(fde + 8 + (uint64_t)distance, main_address);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -227,6 +249,7 @@ int main(void)
 		cmocka_unit_test(exports_are_found_through_either_hash_table),
 		cmocka_unit_test(a_versioned_export_means_its_default_version),
 		cmocka_unit_test(landing_pads_are_found_in_stripped_programs),
+		cmocka_unit_test(a_search_table_is_built_where_the_file_has_none),
 	};
 	return cmocka_run_group_tests(tests, build, workshop_leave);
 }

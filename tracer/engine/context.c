@@ -1,6 +1,7 @@
 #include "engine/context.h"
 
 #include "engine/thread.h"
+#include "probe/backtrace.h"
 #include "probe/body.h"
 #include "probe/explore.h"
 #include "probe/modules.h"
@@ -8,12 +9,41 @@
 /// Unwinding keeps every thread stopped, so a runaway stack is cut short.
 enum { MOST_FRAMES = 4096 };
 
+static bool find_index(void *context, uint64_t address, struct unwind_search *out)
+{
+	const struct module *module = probes_module_at(context, address);
+	struct unwind_table table;
+	if (!module || !image_unwind_table(module->unit->image, &table))
+		return false;
+	*out = (struct unwind_search){ module->code, table.base + module->bias, table.entries,
+				       table.count };
+	return true;
+}
+
 void context_unwind(struct space *space, struct thread *const *threads, size_t count,
 		    struct unwound_stack *stacks)
 {
-	SCOPED(backtracer) struct backtracer *backtracer = backtracer_new(&space->probes);
-	for (size_t i = 0; i < count; i++)
-		backtracer_walk(backtracer, &threads[i]->tracee.regs, MOST_FRAMES, &stacks[i]);
+	struct probes *probes = &space->probes;
+	SCOPED(unwinder)
+	struct unwinder *unwinder =
+		probes->arch->suits_libunwind ? unwinder_new(&probes->memory, find_index, probes)
+					      : NULL;
+	SCOPED(backtracer) struct backtracer *backtracer = backtracer_new(probes);
+	for (size_t i = 0; i < count; i++) {
+		const struct tracee *tracee = &threads[i]->tracee;
+		stacks[i] = (struct unwound_stack){ 0 };
+		if (unwinder && unwinder_walk(unwinder, tracee->tid, MOST_FRAMES, &stacks[i]))
+			continue;
+		// Where tables are missing libunwind can only guess, and the code itself says more.
+		struct unwound_stack read;
+		backtracer_walk(backtracer, &tracee->regs, MOST_FRAMES, &read);
+		if (read.frames.count < stacks[i].frames.count) {
+			VEC_FREE(&read.frames);
+			continue;
+		}
+		VEC_FREE(&stacks[i].frames);
+		stacks[i] = read;
+	}
 }
 
 /// The import that the call before `return_address` goes to, if it is shown as a library call.

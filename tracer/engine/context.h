@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "probe/backtrace.h"
+#include "target/unwind.h"
 
 /// Unwinds the stacks of `count` stopped threads of `space`, into `stacks`. Must come before any
 /// probe is planted, since the unwinder reads code.

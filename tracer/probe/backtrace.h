@@ -3,15 +3,7 @@
 #pragma once
 
 #include "probe/probes.h"
-
-struct unwound_frame {
-	uint64_t pc, sp;
-	bool interrupted; ///< `pc` is the next instruction to run, rather than a return address.
-};
-
-struct unwound_stack {
-	VEC(struct unwound_frame) frames; ///< Innermost first.
-};
+#include "target/unwind.h"
 
 struct backtracer;
 

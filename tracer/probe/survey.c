@@ -116,7 +116,8 @@ struct error *survey_process(struct inventory *inventory, int pid)
 	modules_scan(&probes);
 	VEC_EACH(module, &probes.modules) {
 		// What unwinding and the hooks will need, should an attach follow.
-		image_prepare_unwinding(module->unit->image);
+		struct unwind_table table;
+		image_unwind_table(module->unit->image, &table);
 		if (image_lookup_export(module->unit->image, "__libc_start_main"))
 			unit_load_functions(module->unit);
 	}

@@ -12,7 +12,7 @@ EXTERNALSRC_SYMLINKS = ""
 COMPATIBLE_HOST = "(x86_64|i.86|aarch64|arm|riscv64)-.*linux(-musl|-gnueabi|-musleabi)?$"
 
 # binutils has libiberty.
-DEPENDS = "binutils capstone elfutils zlib zstd"
+DEPENDS = "binutils capstone elfutils libunwind zlib zstd"
 DEPENDS:append:libc-musl = " argp-standalone"
 
 PACKAGECONFIG ??= "lzma tui"
