@@ -31,6 +31,7 @@ static int compare_symbol(const void *key, const void *symbol)
 static const struct symbol *symbol_at(struct unit *unit, uint64_t address)
 {
 	unit_load_functions(unit);
+	address = arch_bytes_at(unit->arch, address);
 	const struct symbol_table *table = image_symbols(unit->image, SEARCH_FILE);
 	return table->count ? bsearch(&address, table->symbols, table->count, sizeof(struct symbol),
 				      compare_symbol)
