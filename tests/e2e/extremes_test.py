@@ -1,13 +1,12 @@
 """Deep stacks, many threads, signal floods and sandboxes."""
 
-import os
 from pathlib import Path
 
 from harness import procfs
 from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_message
 from harness.marks import only
-from harness.process import Process
+from harness.process import Process, forgo_quarantine
 
 from .orchard import build_orchard
 
@@ -49,10 +48,9 @@ def test_timer_signals_lose_no_call_and_never_see_our_code(tracer):
 
 def memory_growth(tracer, kind, size, batches):
     """How much the controller's peak memory grows after the first fifth of the batches."""
-    # ASan holds on to freed memory, to catch its use.
-    options = os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0"
+    forgo_quarantine()
     front = Process(*tracer.argv("record", "-P work", build("batches.c", "gcc -O1 -pthread"),
-                                 kind, size), env={"ASAN_OPTIONS": options})
+                                 kind, size))
     controller, = procfs.tracers(int(front.read_line()))
     peaks = []
     for _ in range(batches):

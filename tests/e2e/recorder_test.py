@@ -8,7 +8,7 @@ from harness.compiler import build
 from harness.expect import (expect_counts, expect_equal, expect_part, expect_refusal, expect_tree,
                             expect_untouched)
 from harness.marks import once, only
-from harness.process import Process
+from harness.process import Process, forgo_quarantine
 from harness.tracer import TRACE
 
 LAST = "--no-libcall --last 64K"
@@ -77,6 +77,7 @@ def test_detaching_writes_what_was_kept(tracer):
 
 @only("fast")
 def test_memory_does_not_grow_with_the_calls(tracer):
+    forgo_quarantine()
     target = start_waiting(5_000_000)
     session = tracer.attach(target.pid, "--last 1M --max-overhead none")
     peaks = []

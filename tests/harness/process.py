@@ -140,6 +140,11 @@ class Process:
             stream.close()
 
 
+def forgo_quarantine():
+    """For a test that measures memory. ASan holds on to what is freed, to catch its use."""
+    os.environ["ASAN_OPTIONS"] += ":quarantine_size_mb=0"
+
+
 def adopt_orphans():
     """Keeps every process that this one starts among its descendants, daemons included."""
     _libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
