@@ -146,13 +146,14 @@ const struct capture_plan *recordings_entry_plan(struct recordings *recordings,
 		return recording->at_call;
 	if (LIKELY(!recording->placed.count))
 		return recording->entry;
-	uint64_t bias = probes_module_at(probes, site->address)->bias;
 	for (size_t i = recording->placed.count; i--;) {
-		if (recording->placed.items[i].bias == bias)
+		if (recording->placed.items[i].site == site->address)
 			return recording->placed.items[i].plan;
 	}
-	SCOPED(recipe) struct recipe *recipe = make_recipe(probes, function, bias);
+	SCOPED(recipe)
+	struct recipe *recipe =
+		make_recipe(probes, function, probes_module_at(probes, site->address)->bias);
 	const struct capture_plan *plan = recipe ? intern(recordings, recipe->entry) : NULL;
-	VEC_PUSH(&recording->placed, (struct placed_plan){ bias, plan });
+	VEC_PUSH(&recording->placed, (struct placed_plan){ site->address, plan });
 	return plan;
 }

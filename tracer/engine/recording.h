@@ -9,7 +9,7 @@
 struct recipe;
 
 struct placed_plan {
-	uint64_t bias;
+	uint64_t site;
 	const struct capture_plan *plan;
 };
 

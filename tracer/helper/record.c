@@ -4,6 +4,8 @@
 
 enum { TAG_MASK = (1 << RECORD_TAG_BITS) - 1, KIND_MASK = (1 << RECORD_KIND_BITS) - 1 };
 
+enum { PREFETCH_DISTANCE = 256 };
+
 static inline void *at(uint64_t address)
 {
 	return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
@@ -134,6 +136,8 @@ int32_t helper_record(struct helper_block *block, uint32_t order)
 
 	// The shorter kinds are its first words, and may write beyond their end.
 	struct long_record *record = at(block->ring + RING_DATA + (head & block->ring_mask));
+	// The controller has read these lines on another processor.
+	__builtin_prefetch((uint8_t *)record + PREFETCH_DISTANCE, 1);
 	record->sp = block->sp;
 	record->return_address = address;
 	uint32_t size = descriptor ? fill_long(block, descriptor, record) : 8 + 8 * kind;
