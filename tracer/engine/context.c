@@ -25,9 +25,9 @@ void context_unwind(struct space *space, struct thread *const *threads, size_t c
 {
 	struct probes *probes = &space->probes;
 	SCOPED(unwinder)
-	struct unwinder *unwinder =
-		probes->arch->suits_libunwind ? unwinder_new(&probes->memory, find_index, probes)
-					      : NULL;
+	struct unwinder *unwinder = probes->arch->suits_libunwind
+					    ? unwinder_new(&probes->memory, find_index, probes)
+					    : NULL;
 	SCOPED(backtracer) struct backtracer *backtracer = backtracer_new(probes);
 	for (size_t i = 0; i < count; i++) {
 		const struct tracee *tracee = &threads[i]->tracee;
