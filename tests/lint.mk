@@ -30,10 +30,10 @@ TIDY_FLAGS = -std=gnu11 -Itests/e2e/programs $(ALL_CPPFLAGS)
 TIDY_NODES ?= 10000
 
 # A case in an architecture's folder is read with that architecture's headers.
-$(BUILD)/tidy/tests/e2e/cases/aarch64/%: TIDY_FLAGS += --target=aarch64-linux-gnu
-$(BUILD)/tidy/tests/e2e/cases/arm/%: TIDY_FLAGS += --target=arm-linux-gnueabihf
-$(BUILD)/tidy/tests/e2e/cases/i386/%: TIDY_FLAGS += --target=i686-linux-gnu
-$(BUILD)/tidy/tests/e2e/cases/riscv64/%: TIDY_FLAGS += --target=riscv64-linux-gnu
+$(BUILD)/tidy/tests/e2e/cases/aarch64/%: ALL_CPPFLAGS = -D_GNU_SOURCE --target=aarch64-linux-gnu
+$(BUILD)/tidy/tests/e2e/cases/arm/%: ALL_CPPFLAGS = -D_GNU_SOURCE --target=arm-linux-gnueabihf
+$(BUILD)/tidy/tests/e2e/cases/i386/%: ALL_CPPFLAGS = -D_GNU_SOURCE --target=i686-linux-gnu
+$(BUILD)/tidy/tests/e2e/cases/riscv64/%: ALL_CPPFLAGS = -D_GNU_SOURCE --target=riscv64-linux-gnu
 
 $(BUILD)/tidy/%.ok: % .clang-tidy tests/e2e/.clang-tidy
 	@mkdir -p $(@D)
