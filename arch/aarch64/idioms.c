@@ -18,15 +18,7 @@ uint64_t a64_plt_slot(const struct text_view *text, uint64_t address)
 
 uint64_t a64_find_main(const struct text_view *text, uint64_t entry)
 {
-	// In a static program, glibc's _start passes a jump to main that lies just after itself.
-	enum { LONGEST_START = 64 };
-	uint64_t main = emulate_to_main(&arch_aarch64, text, entry, 0);
-	struct insn insn;
-	if (main - entry >= LONGEST_START || !decode(text, main, &insn))
-		return main;
-	if ((insn.landing_mark || insn.kind == INSN_NOP) && !decode(text, main + 4, &insn))
-		return main;
-	return insn.kind == INSN_JUMP ? insn.target : main;
+	return generic_find_main(&arch_aarch64, text, entry, 0);
 }
 
 bool a64_is_setjmp(const struct text_view *text, uint64_t address)

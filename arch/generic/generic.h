@@ -33,7 +33,9 @@ uint64_t generic_slot_of(const struct emulation *state, unsigned reg);
 
 uint64_t generic_plt_slot(const struct arch *arch, const struct text_view *text, uint64_t address);
 
-/// `first_argument` is that register's DWARF number.
+// `first_argument` is that register's DWARF number.
+uint64_t generic_find_main(const struct arch *arch, const struct text_view *text, uint64_t entry,
+			   unsigned first_argument);
 bool generic_is_setjmp(const struct arch *arch, const struct text_view *text, uint64_t address,
 		       unsigned first_argument);
 

@@ -48,6 +48,22 @@ uint64_t generic_plt_slot(const struct arch *arch, const struct text_view *text,
 	return 0;
 }
 
+uint64_t generic_find_main(const struct arch *arch, const struct text_view *text, uint64_t entry,
+			   unsigned first_argument)
+{
+	// In a static program, glibc's _start passes a jump to main that lies just after itself.
+	enum { LONGEST_START = 64, LONGEST_JUMP = 3 };
+	uint64_t main = emulate_to_main(arch, text, entry, first_argument), at = main;
+	struct insn insn;
+	for (int i = 0; i < LONGEST_JUMP && at - entry < LONGEST_START; i++, at = insn_end(&insn)) {
+		if (!text_decode(arch, text, at, &insn))
+			break;
+		if (insn.kind > INSN_NOP)
+			return insn.kind == INSN_JUMP ? insn.target : main;
+	}
+	return main;
+}
+
 bool generic_is_setjmp(const struct arch *arch, const struct text_view *text, uint64_t address,
 		       unsigned first_argument)
 {

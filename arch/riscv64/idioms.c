@@ -13,7 +13,7 @@ uint64_t rv_plt_slot(const struct text_view *text, uint64_t address)
 
 uint64_t rv_find_main(const struct text_view *text, uint64_t entry)
 {
-	return emulate_to_main(&arch_riscv64, text, entry, RV_A0);
+	return generic_find_main(&arch_riscv64, text, entry, RV_A0);
 }
 
 bool rv_is_setjmp(const struct text_view *text, uint64_t address)
