@@ -11,6 +11,13 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+/// A kernel that is about to restart the thread's call, and finds the pc still on it, goes on with
+/// that call rather than ours.
+static bool is_being_restarted(const struct tracee *tracee, uint64_t address)
+{
+	return tracee->arch->restarts_early && address == tracee_pc(tracee);
+}
+
 static uint64_t search_for_syscall(const struct remote *remote, struct range range)
 {
 	const struct arch *arch = remote->tracee->arch;
@@ -22,7 +29,8 @@ static uint64_t search_for_syscall(const struct remote *remote, struct range ran
 			size_t step = mode ? call.size : arch->insn_alignment;
 			for (size_t i = 0; i + call.size <= size; i += step) {
 				if (bytes[i] == call.bytes[0] &&
-				    !memcmp(bytes + i, call.bytes, call.size))
+				    !memcmp(bytes + i, call.bytes, call.size) &&
+				    !is_being_restarted(remote->tracee, at + i + mode))
 					return at + i + mode;
 			}
 		}
@@ -44,8 +52,9 @@ static bool find_syscall(struct remote *remote)
 	const struct arch *arch = remote->tracee->arch;
 	uint64_t known = remote->syscall_address;
 	uint8_t byte;
-	if (known && (remote_has_syscall_at(remote, known) ||
-		      !memory_read(remote->memory, arch_bytes_at(arch, known), &byte, 1)))
+	if (known && !is_being_restarted(remote->tracee, known) &&
+	    (remote_has_syscall_at(remote, known) ||
+	     !memory_read(remote->memory, arch_bytes_at(arch, known), &byte, 1)))
 		return true;
 
 	SCOPED(maps) struct maps maps;
