@@ -56,6 +56,17 @@ def test_attach_finds_the_stack_without_unwind_tables(tracer, command):
                 "main[running,unfinished] { sub[running,unfinished] { sub[running]")
 
 
+@on("arm")
+@once
+def test_attach_reads_an_epilogue_that_is_conditional(tracer):
+    target = Responder(build("endless.c", "clang -O2 -s -marm"))
+    wait_until(lambda: procfs.system_call(target.pid) is not None, "it reads")
+    session = tracer.attach(target.pid)
+    target.check()
+    session.detach()
+    expect_part(tracer.replay(), "sub[running] { read[running] } dprintf")
+
+
 @each("gcc", "musl-gcc")
 def test_stripped_program_shows_library_calls_with_values(tracer, compiler):
     tracer.compare("-a -F main", build("imports.c", f"{compiler} -O2 -fno-builtin -s"), "1234")

@@ -125,20 +125,26 @@ static bool is_data(const struct probes *probes, uint64_t address)
 	return module && unit_has_data_at(module->unit, address - module->bias);
 }
 
-/// What is conditional is taken not to happen, unless it is a branch.
+/// What is conditional is taken not to happen, unless it is a branch, or leads up to a return.
 static bool follow(struct search *search, struct path *path)
 {
 	const struct backtracer *backtracer = search->backtracer;
 	struct insn insn = { 0 };
+	struct emulation if_taken = path->state;
 	while (range_has(search->bounds, path->address) && !map_get(&search->seen, path->address)) {
 		uint8_t guard = insn.next_guard;
+		bool after_conditional = insn.conditional;
 		map_put(&search->seen, path->address, 1);
 		if (!text_decode(backtracer->arch, &backtracer->text, path->address, &insn) ||
 		    insn.unlikely)
 			return false;
 		if (guard)
 			backtracer->arch->apply_guard(&insn, guard);
-		if (search->visit(search, &insn, &path->state))
+		if (insn.conditional && !after_conditional)
+			if_taken = path->state;
+		if (search->visit(search, &insn,
+				  insn.conditional && insn.kind == INSN_RETURN ? &if_taken
+									       : &path->state))
 			return true;
 		if (insn.kind == INSN_BRANCH || insn.kind == INSN_JUMP)
 			branch_off(search, insn.target, &path->state);
@@ -148,8 +154,7 @@ static bool follow(struct search *search, struct path *path)
 		if (insn_stops_flow(&insn) || search->seen.count > MOST_INSNS ||
 		    (insn_is_call(&insn) && is_data(backtracer->probes, path->address)))
 			return false;
-		if (!insn.conditional)
-			emulation_step(&path->state, &insn);
+		emulation_step(insn.conditional ? &if_taken : &path->state, &insn);
 	}
 	return false;
 }
