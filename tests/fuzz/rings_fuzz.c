@@ -97,6 +97,7 @@ static void start_thread(struct thread *thread, int index, uint32_t position)
 	thread->own_stack = (struct range){ stack, stack + STACK_SIZE };
 	thread->out = writer_thread_begin(engine.writer,
 					  &(struct thread_record){ 1, index + 1, 0, "" }, 0);
+	thread->block = BLOCK_SIZE; // Only a thread that has one is drained.
 	ring_init(&thread->ring, mem_zeroed(1, ring_bytes(RING_SIZE)), RING_SIZE);
 	thread->ring.tail = thread->ring.head = ring_header(&thread->ring)->head = position;
 }
@@ -160,6 +161,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		}
 	}
 	for (int i = 0; i < THREADS; i++) {
+		fast_drain(&threads[i]);
+		threads[i].block = 0;
 		thread_leave(&threads[i]);
 		writer_thread_end(threads[i].out, threads[i].now);
 		free(threads[i].ring.shared);
