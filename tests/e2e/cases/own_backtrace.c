@@ -1,7 +1,7 @@
 // The program prints its own return addresses, from plain code and from a signal handler.
 //
-// compile: gcc -O1
-// compile: gcc -O0 -no-pie -fno-pie
+// compile: gcc -O1 -funwind-tables
+// compile: gcc -O0 -no-pie -fno-pie -funwind-tables
 //
 // record: -F main --no-libcall
 // tree: main { look { whence print_stack on_signal { print_stack } }
