@@ -6,6 +6,7 @@ On a board, BUSYBOX names Debian's static busybox for it, and HOST_TRACER the ho
 import os
 import shutil
 import signal
+import time
 
 from harness import procfs
 from harness.compiler import build
@@ -104,11 +105,14 @@ def test_attach_does_not_start_a_sleep_afresh(tracer):
     target = Process(build("long_sleep.c"))
     expect_equal(target.read_line(), "ready")
     wait_until(lambda: procfs.system_call(target.pid) is not None, "it sleeps")
-    first_call = procfs.system_call(target.pid)
+    asleep = time.monotonic()
+    time.sleep(1)
     tracer.attach(target.pid).detach()
-    # restart_syscall goes on to the end that the first call had set.
     wait_until(lambda: procfs.system_call(target.pid) is not None, "it sleeps again")
-    assert procfs.system_call(target.pid) != first_call
+    at_most = 3600 - (time.monotonic() - asleep)
+    target.signal(signal.SIGUSR1)
+    # A slow machine only leaves less. The kernel may add its timer slack.
+    assert float(target.read_line()) < at_most + 0.1
 
 
 @on("aarch64", "riscv64")
