@@ -56,6 +56,26 @@ static inline bool writer_run_can_leave(const struct writer_run *run)
 	return run->top != run->floor;
 }
 
+/// Most values are so short that a call of memcpy would take longer than the copy.
+ALWAYS_INLINE uint8_t *append_values(uint8_t *to, struct values values)
+{
+	size_t size = values.size;
+	if (size < 4 || size > 64) {
+		memcpy(to, values.bytes, size);
+	} else if (size < 8) {
+		memcpy(to, values.bytes, 4);
+		memcpy(to + size - 4, values.bytes + size - 4, 4);
+	} else if (size < 16) {
+		memcpy(to, values.bytes, 8);
+		memcpy(to + size - 8, values.bytes + size - 8, 8);
+	} else {
+		for (size_t at = 0; at + 16 < size; at += 16)
+			memcpy(to + at, values.bytes + at, 16);
+		memcpy(to + size - 16, values.bytes + size - 16, 16);
+	}
+	return to + size;
+}
+
 ALWAYS_INLINE void writer_run_add(struct writer_run *run, uint64_t op, uint64_t time,
 				  struct values values)
 {
@@ -67,8 +87,7 @@ ALWAYS_INLINE void writer_run_add(struct writer_run *run, uint64_t op, uint64_t 
 	run->ops = encode_small_uleb(ops, op);
 	run->times = encode_small_uleb(times, elapsed);
 	if (values.size)
-		run->extras = mempcpy(encode_small_uleb(run->extras, values.size), values.bytes,
-				      values.size);
+		run->extras = append_values(encode_small_uleb(run->extras, values.size), values);
 }
 
 ALWAYS_INLINE void writer_run_enter(struct writer_run *run, uint32_t function, uint64_t time,
