@@ -12,21 +12,14 @@
 /// A smaller chunk is packed about as soon as another thread could be woken.
 #define SMALLEST_SHARED_JOB (32u << 10)
 
-/// Values that come faster than this would cost the program a large share of a processor to pack
-/// well. They are packed in under half the time, to about four times the size.
-#define FLOOD_BYTES (2u << 20)
-#define FLOOD_TIME (20 * NS_PER_MS)
-#define FLOOD_LEVEL (-40)
-
 struct contexts {
-	ZSTD_CCtx *usual, *for_times, *for_floods;
+	ZSTD_CCtx *usual, *for_times;
 };
 
 enum job_state { JOB_DONE, JOB_WAITING, JOB_TAKEN };
 
 struct job {
 	enum job_state state; ///< The rest belongs to whoever has taken it.
-	bool in_flood;
 	struct chunk chunk;
 	struct events_header header;
 	struct buffer blocks[BLOCK_COUNT];
@@ -38,8 +31,6 @@ struct packer {
 	struct contexts own, workers;
 	pthread_t worker;
 	bool tried_worker, has_worker;
-	uint64_t gauge_start, gauge_bytes;
-	bool in_flood;
 
 	pthread_mutex_t lock; ///< For the rest, and the jobs' states.
 	pthread_cond_t changed;
@@ -64,12 +55,11 @@ static void tune_for_noise(ZSTD_CCtx *context)
 
 static bool contexts_init(struct contexts *contexts)
 {
-	*contexts = (struct contexts){ ZSTD_createCCtx(), ZSTD_createCCtx(), ZSTD_createCCtx() };
-	if (!contexts->usual || !contexts->for_times || !contexts->for_floods)
+	*contexts = (struct contexts){ ZSTD_createCCtx(), ZSTD_createCCtx() };
+	if (!contexts->usual || !contexts->for_times)
 		return false;
 	ZSTD_CCtx_setParameter(contexts->usual, ZSTD_c_compressionLevel, 1);
 	ZSTD_CCtx_setParameter(contexts->for_times, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(contexts->for_floods, ZSTD_c_compressionLevel, FLOOD_LEVEL);
 	tune_for_noise(contexts->for_times);
 	return true;
 }
@@ -78,16 +68,13 @@ static void contexts_deinit(struct contexts *contexts)
 {
 	ZSTD_freeCCtx(contexts->usual);
 	ZSTD_freeCCtx(contexts->for_times);
-	ZSTD_freeCCtx(contexts->for_floods);
 }
 
-static void pack(const struct contexts *contexts, struct buffer *blocks, struct job *job)
+static void pack(const struct contexts *contexts, struct buffer *blocks, struct buffer *payload)
 {
 	for (size_t i = 0; i < BLOCK_COUNT; i++) {
-		ZSTD_CCtx *context = i == BLOCK_TIMES			  ? contexts->for_times
-				     : i == BLOCK_EXTRAS && job->in_flood ? contexts->for_floods
-									  : contexts->usual;
-		format_put_block(&job->payload, context, &blocks[i]);
+		format_put_block(payload, i == BLOCK_TIMES ? contexts->for_times : contexts->usual,
+				 &blocks[i]);
 		blocks[i].size = 0;
 	}
 }
@@ -101,7 +88,7 @@ static void work_or_wait(struct packer *packer, const struct contexts *contexts)
 			continue;
 		job->state = JOB_TAKEN;
 		pthread_mutex_unlock(&packer->lock);
-		pack(contexts, job->blocks, job);
+		pack(contexts, job->blocks, &job->payload);
 		pthread_mutex_lock(&packer->lock);
 		job->state = JOB_DONE;
 		pthread_cond_broadcast(&packer->changed);
@@ -156,23 +143,10 @@ static void collect(struct packer *packer, uint64_t most)
 	pthread_mutex_unlock(&packer->lock);
 }
 
-static bool gauge_flood(struct packer *packer, size_t bytes)
-{
-	packer->gauge_bytes += bytes;
-	if (packer->gauge_bytes >= FLOOD_BYTES) {
-		uint64_t now = now_ns();
-		packer->in_flood = now - packer->gauge_start < FLOOD_TIME;
-		packer->gauge_start = now;
-		packer->gauge_bytes = 0;
-	}
-	return packer->in_flood;
-}
-
 void packer_add(struct packer *packer, struct chunk chunk, const struct events_header *header,
 		struct buffer blocks[BLOCK_COUNT])
 {
 	struct job *job = &packer->jobs[packer->end % MOST_JOBS];
-	job->in_flood = gauge_flood(packer, blocks[BLOCK_EXTRAS].size);
 	job->chunk = chunk;
 	job->header = *header;
 	job->payload.size = 0;
@@ -191,7 +165,7 @@ void packer_add(struct packer *packer, struct chunk chunk, const struct events_h
 		blocks[i] = spare;
 	}
 	if (!is_shared)
-		pack(&packer->own, blocks, job);
+		pack(&packer->own, blocks, &job->payload);
 
 	pthread_mutex_lock(&packer->lock);
 	job->state = is_shared ? JOB_WAITING : JOB_DONE;
