@@ -86,3 +86,15 @@ def test_every_page_uses_only_options_that_exist(tracer):
             if words[:1] == ["ptr-trace"]:
                 used = {word.partition("=")[0] for word in words if word.startswith("--")}
                 expect_equal((page, used - known - {"--"}), (page, set()))
+
+
+@once
+def test_links_lead_somewhere_and_the_readme_leads_to_every_page(tracer):
+    def targets(page):
+        text = re.sub(r"```.*?```|`[^`\n]*`", "", (ROOT / page).read_text(), flags=re.S)
+        return {((ROOT / page).parent / link).resolve()
+                for link in re.findall(r"\]\((?!https?:)([^)#]+)", text)}
+
+    expect_equal([(page, str(path)) for page in PAGES for path in targets(page)
+                  if not path.exists()], [])
+    expect_equal([page for page in PAGES[1:] if ROOT / page not in targets("README.md")], [])
