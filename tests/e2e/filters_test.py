@@ -83,6 +83,13 @@ def test_each_event_costs_one_stop(tracer):
     expect_equal(stops[1] - stops[0], 2 * 1000)
 
 
+def test_hot_function_with_no_room_takes_its_unused_neighbours(tracer):
+    program = build("cramped.c", "gcc -O1 -falign-functions=1 -fno-toplevel-reorder")
+    tree = tracer.trace("--no-libcall", program, 2000)
+    expect_equal(tree.outline(), "main { " + "nothing " * 2000 + "neighbour " * 3 + "nothing }")
+    assert tracer.number("stops") < (200 if tracer.fast else 4100)
+
+
 @only("fast")
 def test_three_million_shown_calls_cost_few_stops(tracer):
     tracer.compare("--no-libcall", build("many_calls.c"), 3_000_000)

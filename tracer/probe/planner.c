@@ -14,7 +14,10 @@ struct planner {
 };
 
 /// What a run may take in besides plain instructions.
-enum licence { ALLOW_CALL = 1, ALLOW_TARGETS = 2 };
+enum licence { ALLOW_CALL = 1, ALLOW_TARGETS = 2, ALLOW_UNUSED_ENTRIES = 4 };
+
+/// A breakpoint that has been hit this often is likely to cost more than its neighbour ever will.
+enum { HITS_TO_CROWD_OUT = 100 };
 
 static unsigned flow_at(const struct planner *planner, uint64_t address)
 {
@@ -59,10 +62,12 @@ static bool is_padding(const struct planner *planner, uint64_t address)
 static bool can_cover(const struct planner *planner, uint64_t address, unsigned licence)
 {
 	unsigned flow = flow_at(planner, address);
-	if (!(flow & FLOW_START) || (flow & FLOW_ENTRY) ||
-	    unit_function_at(planner->unit, address - planner->bias))
-		return false;
 	const struct site *site = site_at(planner->probes, address);
+	bool is_entry =
+		(flow & FLOW_ENTRY) || unit_function_at(planner->unit, address - planner->bias);
+	bool is_unused = site && site->roles == ROLE_ENTRY && site->unprepared;
+	if (!(flow & FLOW_START) || (is_entry && !(is_unused && (licence & ALLOW_UNUSED_ENTRIES))))
+		return false;
 	if (site && (site->declined || (site->roles & (ROLE_RETURN | ROLE_LANDING))))
 		return false;
 	return !(flow & FLOW_TARGET) || (licence & ALLOW_TARGETS);
@@ -279,18 +284,23 @@ static void cover_branches_into(const struct planner *planner, const struct run 
 
 void planner_promote(struct probes *probes, struct site *site)
 {
-	if (!probes->fast || site->planned || site->unprepared || !site->armed ||
-	    (site->roles & ROLES_STOP) || patch_covering(probes, site->address))
+	bool is_hot = site->planned && site->hits == HITS_TO_CROWD_OUT;
+	if (!probes->fast || (site->planned && !is_hot) || site->unprepared || !site->armed ||
+	    (site->roles & ROLES_STOP))
 		return;
 	site->planned = true;
 	struct module *module = probes_module_at(probes, site->address);
-	if (!arena_map_shadow(probes, module))
+	if (patch_covering(probes, site->address) || !arena_map_shadow(probes, module))
 		return;
 	struct planner planner = { probes, probes->arch->fast, module->unit, module->bias,
 				   (unsigned)arch_trap(probes->arch, site->address).size };
 	body_decode_around(module->unit, site->address - module->bias);
 	struct run run;
-	if (!cover(&planner, site->address, ALLOW_CALL, &run) &&
-	    cover(&planner, site->address, ALLOW_CALL | ALLOW_TARGETS, &run))
+	if (is_hot) {
+		decode_neighbours(&planner, site->address);
+		cover(&planner, site->address, ALLOW_CALL | ALLOW_UNUSED_ENTRIES, &run);
+	} else if (!cover(&planner, site->address, ALLOW_CALL, &run) &&
+		   cover(&planner, site->address, ALLOW_CALL | ALLOW_TARGETS, &run)) {
 		cover_branches_into(&planner, &run);
+	}
 }

@@ -4,5 +4,6 @@
 
 #include "probe/probes.h"
 
-/// Tries once for each site. It stays a breakpoint if there is no room for a jump.
+/// Tries at a site's first hit. If there is no room for a jump it stays a breakpoint, and if it
+/// then grows hot it may take the room of a function that has never run.
 void planner_promote(struct probes *probes, struct site *site);
