@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#define MOST_JOBS 8
+#define MOST_JOBS 4
 
 /// A smaller chunk is packed about as soon as another thread could be woken.
 #define SMALLEST_SHARED_JOB (32u << 10)
@@ -140,12 +140,16 @@ static void collect(struct packer *packer, uint64_t most)
 			break;
 		}
 	}
+	// Each job keeps its buffers, so no more of them are used than are needed at once.
+	if (packer->first == packer->end)
+		packer->first = packer->end = 0;
 	pthread_mutex_unlock(&packer->lock);
 }
 
 void packer_add(struct packer *packer, struct chunk chunk, const struct events_header *header,
 		struct buffer blocks[BLOCK_COUNT])
 {
+	collect(packer, MOST_JOBS - 1);
 	struct job *job = &packer->jobs[packer->end % MOST_JOBS];
 	job->chunk = chunk;
 	job->header = *header;
