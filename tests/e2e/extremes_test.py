@@ -67,7 +67,8 @@ def test_20000_short_threads_are_counted_in_bounded_memory(tracer):
 
 
 def test_memory_does_not_grow_with_calls(tracer):
-    size = 4_000_000 if tracer.fast else 20_000
+    # The first batch must fill several chunks, since their buffers are made on first use.
+    size = 4_000_000 if tracer.fast else 80_000
     growth = memory_growth(tracer, "calls", size, 5)
     expect_equal(tracer.number("calls"), 5 * size)
     assert growth < 2 * MIB
