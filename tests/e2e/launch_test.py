@@ -151,7 +151,7 @@ def test_duration_lets_a_launched_program_run_on(tracer):
 
 def test_signal_is_a_line_unless_events_are_off(tracer):
     program = build("sleeper.c")
-    tracer.compare("--no-libcall -F interrupt", program)
+    tracer.compare("--no-libcall --no-sched -F interrupt", program)
     expect_part(tracer.replay(events=True), "<SIGUSR1> on_signal { quick }")
     expect_tree(tracer.replay(), "interrupt { on_signal { quick } }")
     tracer.record("--no-libcall -F interrupt --no-event", program, status=0)
