@@ -36,15 +36,16 @@ static void adopt_child(struct rescue *rescue, int parent_tid)
 	int child = tracee_event_tid(parent_tid);
 	struct thread_status status;
 	size_t count;
-	const struct journal_process *processes = journal_processes(rescue->journal, &count);
+	struct journal_process *processes = journal_processes(rescue->journal, &count);
 	if (!procfs_status(child, &status) || status.pid != child)
 		return;
-	for (size_t i = 0; i < count; i++) {
-		if (processes[i].pid == child)
-			return;
-	}
-	struct journal_process *record = journal_add_process(rescue->journal, child);
-	if (record) {
+	struct journal_process *record = NULL;
+	for (size_t i = 0; i < count; i++)
+		record = processes[i].pid == child ? &processes[i] : record;
+	if (!record)
+		record = journal_add_process(rescue->journal, child);
+	// The crash may have come between the making of its record and the filling in.
+	if (record && !record->view) {
 		*record = *rescue->process;
 		record->pid = child;
 	}
