@@ -73,7 +73,7 @@ void facts_end(struct session *session, struct summary *summary)
 		inventory_each_candidate(*unit, count_function, &census);
 	FACT(session, "functions", "%" PRIu64 " traced of %" PRIu64 " found",
 	     summary->functions_traced, summary->functions_found);
-	summary->functions_muted = engine->muting.muted.count;
+	summary->functions_muted = engine->muting.functions_muted;
 	FACT(session, "stops", "%" PRIu64, engine->stops);
 	if (session->config->fast)
 		FACT(session, "repeated traps", "%" PRIu64, engine->repeated_traps);

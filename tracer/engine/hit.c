@@ -62,13 +62,13 @@ static void prepare(struct thread *thread, struct site *site)
 {
 	struct probes *probes = &thread->space->probes;
 	explore_prepare(probes, site);
-	if (site->roles & ROLE_ENTRY)
+	if (site->roles & ROLE_ENTRY) {
 		thread_introduce(thread, site->function);
-	if (site->roles & ROLE_ENTRY)
 		muting_note_first_call(thread, site->function);
+		site->on_goroutine |= site->function->is_go;
+	}
 	if (site->roles & (ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP | ROLE_EVENT))
 		thread_introduce(thread, site->import);
-	site->on_goroutine |= (site->roles & ROLE_ENTRY) && site->function->is_go;
 	site->prepared_roles = site->roles;
 	capturing_prepare_entry(thread->space, site);
 	struct patch *patch = patch_covering(probes, site->address);

@@ -40,7 +40,7 @@ static void take_roles(struct probes *probes, struct site *site, unsigned roles)
 static void mute(struct engine *engine, struct function *function, const char *why)
 {
 	function->muted = true;
-	VEC_PUSH(&engine->muting.muted, function);
+	engine->muting.functions_muted++;
 	SCOPED(heap) char *name = inventory_shown_name(&engine->inventory, function);
 	SCOPED(heap)
 	char *fact = text_format("%s in %s, after %" PRIu64 " calls (%s)", name,
@@ -89,7 +89,7 @@ void muting_note_hit(struct thread *thread, struct site *site, bool returned)
 	struct space *space = thread->space;
 	site->hits++;
 	thread->load.hits++;
-	if (!space->engine->muting.muted.count)
+	if (!space->engine->muting.functions_muted)
 		return;
 	if ((site->roles & ROLE_ENTRY) && site->function->muted)
 		take_roles(&space->probes, site, ROLE_ENTRY);
