@@ -3,7 +3,6 @@
 import os
 import random
 import re
-import struct
 from pathlib import Path
 
 from harness import elf, stored
@@ -41,8 +40,7 @@ def test_corrupt_unwind_table_leaves_the_symbols(tracer):
 
 def test_symbol_table_beyond_the_end_leaves_dwarf(tracer):
     program = build_orchard("-g")
-    header = elf.sections(program)[".symtab"].header
-    elf.overwrite(program, header + elf.SH_OFFSET, struct.pack("<Q", 1 << 40))
+    elf.move_section(program, ".symtab", 1 << 30)
     expect_message(tracer.compare("--no-libcall", program), "orchard", "sym")
     expect_tree(tracer.replay(), OWN_TREE)
 

@@ -285,12 +285,21 @@ static void gather_unnamed_sigaction(struct arming *arming)
 	}
 }
 
+/// Other forms of a function may jump in after its first instruction, if that does nothing.
+static uint64_t first_work_at(const struct unit *unit, uint64_t address)
+{
+	struct insn insn;
+	bool is_idle = address && unit_decode(unit, address, &insn) &&
+		       (insn.kind == INSN_NOP || insn.landing_mark);
+	return is_idle ? insn_end(&insn) : address;
+}
+
 /// In glibc the other forms end in __sigsetjmp, unless they have a body of their own.
 static void gather_setjmp(struct arming *arming)
 {
 	static const char *const names[] = { "setjmp", "_setjmp", "sigsetjmp" };
 	struct unit *unit = arming->module->unit;
-	bool shared = gather(arming, lookup(unit, "__sigsetjmp"), ROLE_SETJMP);
+	bool shared = gather(arming, first_work_at(unit, lookup(unit, "__sigsetjmp")), ROLE_SETJMP);
 	for (size_t i = 0; i < COUNT(names); i++) {
 		uint64_t address = lookup(unit, names[i]);
 		if (address && (!shared || unit->arch->is_setjmp(&unit->text, address)))
