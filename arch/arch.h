@@ -193,6 +193,10 @@ struct arch_fast {
 
 	void (*emit_stub)(struct code *code, const struct stub *stub);
 
+	/// What the helper's quicker code records for RECORD_REGISTERS, by DWARF number. NULL if it
+	/// takes no such order.
+	const uint8_t *argument_registers, *result_registers;
+
 	/// The kernel's name for the counter that helper_cycles() reads. NULL if that asks the
 	/// kernel for CLOCK_MONOTONIC instead.
 	const char *clock_source;

@@ -17,6 +17,9 @@ extern const uint8_t x86_64_helper[], x86_64_helper_end[];
 static const uint8_t trapping_bytes[] = { TRAPPING_BYTES(AS_BYTE) };
 static const int64_t distances[] = { TRAPPING_BYTES(X86_DISTANCE) };
 
+static const uint8_t argument_registers[RECORD_ARGUMENT_WORDS] = { 5, 4, 1, 2, 8, 9 };
+static const uint8_t result_registers[RECORD_RESULT_WORDS] = { 0 };
+
 static uint64_t long_jump_target(const uint8_t *bytes, uint64_t address)
 {
 	int64_t distance = x86_long_jump_distance(&x86_fast, bytes);
@@ -138,6 +141,8 @@ const struct arch_fast x86_fast = {
 	.short_jump_reach = X86_SHORT_JUMP_REACH,
 	.long_jump_target = long_jump_target,
 	.emit_stub = emit_stub,
+	.argument_registers = argument_registers,
+	.result_registers = result_registers,
 	.clock_source = "tsc",
 	.vdso_clock = "__vdso_clock_gettime",
 	.block_register = block_register,

@@ -6,6 +6,7 @@
 #include "arch/x86_64/block.h"
 
 #define ORDER 8(%rsp)
+#define PREFETCH_DISTANCE 512	// The controller has read the ring on another processor.
 #define TAG_MASK ((1 << RECORD_TAG_BITS) - 1)
 
 .macro save_some registers_saved flags_saved
@@ -55,8 +56,10 @@
 .endm
 
 // Makes the value in rax the key that it has for this site. Uses rcx.
-.macro add_tag
+.macro add_tag kind
 	mov	ORDER, %ecx
+	and	$-(1 << RECORD_KIND_BITS), %ecx
+	or	$\kind, %ecx
 	shl	$KNOWN_TAG_SHIFT, %rcx
 	add	%rcx, %rax
 .endm
@@ -117,17 +120,42 @@ hush:
 
 watch:
 	mov	%gs:BLOCK_WATCHED, %rax
-	add_tag
+	add_tag	RECORD_WATCH
 	look_up	committed
 trap:
 	int3
 	jmp	committed
 
 not_a_probe:
-	add_tag
+	mov	%rsi, %rax
+	add_tag	RECORD_ENTRY
 	bts	$RECORD_UNWATCHED_BIT, %rsi
 	look_up	record_entry
 	jmp	trap
+
+record_result:
+	mov	%gs:SAVED_AX, %rax
+	mov	%rax, 16(%rcx)
+	mov	$16 + 8 * RECORD_RESULT_WORDS, %esi
+	jmp	stamp
+
+record_arguments:
+	prefetchw PREFETCH_DISTANCE(%rcx)
+	prefetchw PREFETCH_DISTANCE + 64(%rcx)
+	mov	%gs:SAVED_SI, %rax
+	mov	%gs:SAVED_DX, %rdx
+	mov	%gs:SAVED_CX, %rsi
+	.set	place, 24
+	.irp	register, rdi, rax, rdx, rsi, r8, r9
+	mov	%\register, place(%rcx)
+	.set	place, place + 8
+	.endr
+	mov	$place, %esi
+	jmp	stamp
+
+own_return:
+	add_tag	RECORD_LONG
+	jmp	look_up_return_address
 
 an_entry:
 	testl	$ORDER_HUSHES, ORDER
@@ -137,12 +165,17 @@ check_return_address:
 	mov	%ecx, RING_ENTERING(%rdx)
 	mov	(%rsi), %rax
 	mov	%rax, %rsi
+	testb	$RECORD_REGISTERS, ORDER
+	jnz	own_return
+look_up_return_address:
 	look_up	record_entry
 	jmp	not_a_probe
 record_entry:
 	mov	%gs:BLOCK_RING, %rdx
 	reserve
 	mov	%rsi, 16(%rcx)
+	testb	$RECORD_REGISTERS, ORDER
+	jnz	record_arguments
 	mov	$24, %esi
 	jmp	stamp
 
@@ -153,6 +186,8 @@ awake:
 	testb	$RECORD_ENTRY, ORDER
 	jnz	an_entry
 	reserve
+	testb	$RECORD_REGISTERS, ORDER
+	jnz	record_result
 	mov	$16, %esi
 
 // rcx points at the record, and rsi is its size.

@@ -114,6 +114,33 @@ static void write_descriptor(struct space *space, struct site *site, const struc
 		site->descriptor = place;
 }
 
+static bool registers_suffice(const struct probes *probes, const struct site_plans *list)
+{
+	if (!probes->arch->fast->argument_registers || probes->clock ||
+	    (list->flags & (DESCRIPTOR_TASK | DESCRIPTOR_STOPS)))
+		return false;
+	for (size_t i = 0; i < list->count; i++) {
+		if (!gather_for(probes->arch->fast, list->plans[i], list->flags & DESCRIPTOR_ENTRY,
+				NULL)
+			     .count)
+			return false;
+	}
+	return true;
+}
+
+/// Picks the site's kind of record. Returns whether its stub must change for that.
+static bool instruct_helper(struct space *space, struct site *site, struct site_plans *list)
+{
+	if (!registers_suffice(&space->probes, list)) {
+		write_descriptor(space, site, list);
+		return true;
+	}
+	bool is_new = !site->records_registers;
+	site->records_registers = true;
+	list->flags |= list->flags & DESCRIPTOR_ENTRY ? DESCRIPTOR_OWN_RETURN : 0;
+	return is_new;
+}
+
 static const struct capture_plan *entry_plan(struct space *space, const struct function *function,
 					     const struct site *site)
 {
@@ -144,7 +171,7 @@ void capturing_prepare_entry(struct space *space, struct site *site)
 	if (site->roles & ROLES_READ_RETURN_ADDRESS)
 		list->flags |= DESCRIPTOR_ENTRY;
 	if (list->count || (list->flags & ~DESCRIPTOR_ENTRY))
-		write_descriptor(space, site, list);
+		instruct_helper(space, site, list);
 }
 
 void capturing_prepare_return(struct space *space, const struct function *function,
@@ -162,9 +189,8 @@ void capturing_prepare_return(struct space *space, const struct function *functi
 	bool changed = function->is_go && !(list->flags & DESCRIPTOR_TASK);
 	list->flags |= function->is_go ? DESCRIPTOR_TASK : 0;
 	changed |= has_result(function) && add_plan(list, function->recording->exit);
-	if (!changed)
+	if (!changed || !instruct_helper(space, site, list))
 		return;
-	write_descriptor(space, site, list);
 	struct patch *patch = patch_covering(probes, address);
 	if (patch)
 		patch_refresh(probes, patch);
@@ -224,6 +250,13 @@ static inline struct values find_captured(const struct space *space, uint32_t id
 	return (struct values){ 0 };
 }
 
+static struct values gather_captured(const struct space *space, const struct record *record,
+				     const struct capture_plan *plan)
+{
+	struct gather gather = gather_for(space->probes.arch->fast, plan, record->is_entry, NULL);
+	return gather_run(&gather, record->captured.bytes, space->engine->captured);
+}
+
 ALWAYS_INLINE struct values capture(struct thread *thread, struct hit hit,
 				    const struct function *function, enum value_side side)
 {
@@ -233,10 +266,12 @@ ALWAYS_INLINE struct values capture(struct thread *thread, struct hit hit,
 						  : entry_plan(thread->space, function, hit.site);
 	if (!plan)
 		return (struct values){ 0 };
-	struct values values =
-		hit.is_live ? capture_now(thread, plan)
-			    : find_captured(thread->space, hit.site->id, hit.captured, plan);
 	struct space *space = thread->space;
+	struct values values =
+		!hit.record ? capture_now(thread, plan)
+		: hit.record->has_registers
+			? gather_captured(space, hit.record, plan)
+			: find_captured(space, hit.site->id, hit.record->captured, plan);
 	const struct signature *signature = recording->signature;
 	int pid = thread->tracee.pid;
 	if (UNLIKELY(pointees_may_be_new(&space->pointees, &space->probes, pid, signature, side,
@@ -258,8 +293,8 @@ struct values capturing_result(struct thread *thread, const struct function *fun
 
 struct values capturing_recorded(struct thread *thread, const struct site *site,
 				 const struct function *function, bool is_result,
-				 struct values captured)
+				 const struct record *record)
 {
-	return capture(thread, (struct hit){ .site = site, .captured = captured }, function,
+	return capture(thread, (struct hit){ site, record }, function,
 		       is_result ? VALUES_RESULT : VALUES_ARGUMENTS);
 }

@@ -31,4 +31,4 @@ struct values capturing_result(struct thread *thread, const struct function *fun
 /// The same for a record from the ring, which need not be the event in hand.
 struct values capturing_recorded(struct thread *thread, const struct site *site,
 				 const struct function *function, bool is_result,
-				 struct values captured);
+				 const struct record *record);

@@ -33,7 +33,7 @@ static void apply(struct thread *carrier, struct site *site, const struct record
 		roles &= site->prepared_roles | ~ROLES_PREPARED;
 	if (!record->is_entry)
 		roles &= ~ROLES_READ_RETURN_ADDRESS;
-	carrier->event = (struct hit){ .site = site, .captured = record->captured };
+	carrier->event = (struct hit){ site, record };
 	struct thread *thread = goroutine_for_hit(carrier, site, record->task);
 	bool returned = thread_arrive(thread, site, record->sp);
 	thread_depart(thread, site, roles, record->sp, record->return_address,

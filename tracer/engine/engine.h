@@ -92,8 +92,7 @@ struct retry {
 /// The hit that a thread's matcher is being told of.
 struct hit {
 	const struct site *site;
-	bool is_live; ///< The thread is stopped at it. Otherwise it comes from the ring.
-	struct values captured;
+	const struct record *record; ///< NULL if the thread is stopped at it.
 };
 
 /// How far the lifting of a lone thread's patches has come.

@@ -128,7 +128,7 @@ struct thread *goroutine_mount(struct thread *carrier, uint64_t id)
 
 	thread_advance(goroutine, carrier->now.time);
 	goroutine->event = carrier->event;
-	if (carrier->event.is_live)
+	if (!carrier->event.record)
 		goroutine->tracee = carrier->tracee;
 	return goroutine;
 }

@@ -91,7 +91,7 @@ static void record_hit(struct thread *thread, struct site *site)
 		site->roles & ROLES_READ_RETURN_ADDRESS ? trap_return_address(thread) : 0;
 	if (space->probes.fast)
 		watch_all_returns(thread, site, return_address);
-	thread->event = (struct hit){ .site = site, .is_live = true };
+	thread->event = (struct hit){ .site = site };
 	struct thread *caller =
 		goroutine_for_hit(thread, site, site->on_goroutine ? goroutine_of(thread, &sp) : 0);
 	bool returned = thread_arrive(caller, site, sp);

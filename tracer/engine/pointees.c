@@ -19,8 +19,10 @@ static void mark_near(struct pointees *pointees, struct range range)
 	}
 }
 
-static void start_afresh(struct pointees *pointees, const struct probes *probes)
+void pointees_update(struct pointees *pointees, const struct probes *probes)
 {
+	if (pointees_are_current(pointees, probes))
+		return;
 	pointees_deinit(pointees);
 	pointees->layout = probes->layout_changes;
 	pointees->recent = mem_zeroed(1 << POINTEES_RECENT_BITS, sizeof(uint64_t));
@@ -70,8 +72,7 @@ void pointees_note(struct pointees *pointees, const struct probes *probes, struc
 		   int pid, const struct signature *signature, enum value_side side,
 		   struct values values)
 {
-	if (!pointees->recent || pointees->layout != probes->layout_changes)
-		start_afresh(pointees, probes);
+	pointees_update(pointees, probes);
 	values_each_pointer(signature, side, values, note_address,
 			    &(struct noting){ pointees, writer, pid });
 }

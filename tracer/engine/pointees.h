@@ -26,6 +26,9 @@ struct pointees {
 
 void pointees_deinit(struct pointees *pointees);
 
+/// Starts afresh if modules have come or gone. Must come before pointees_is_new().
+void pointees_update(struct pointees *pointees, const struct probes *probes);
+
 static inline uint32_t pointees_granule(uint64_t address)
 {
 	return (uint32_t)(address >> POINTEES_GRANULE_BITS) % POINTEES_GRANULES;
@@ -50,6 +53,12 @@ static inline bool pointees_is_new(const struct pointees *pointees, int pid, uin
 	       *pointees_slot(pointees, key) != key;
 }
 
+static inline bool pointees_are_current(const struct pointees *pointees,
+					const struct probes *probes)
+{
+	return pointees->recent && pointees->layout == probes->layout_changes;
+}
+
 /// False for nearly every event, whose pointers lead to a heap, a stack or a known name.
 static inline bool pointees_may_be_new(const struct pointees *pointees, const struct probes *probes,
 				       int pid, const struct signature *signature,
@@ -57,7 +66,7 @@ static inline bool pointees_may_be_new(const struct pointees *pointees, const st
 {
 	const struct value_layout *layout =
 		side == VALUES_RESULT ? &signature->exit : &signature->entry;
-	if (UNLIKELY(!pointees->recent || pointees->layout != probes->layout_changes ||
+	if (UNLIKELY(!pointees_are_current(pointees, probes) ||
 		     signature->variadic == VARIADIC_PRINTF || values.size < layout->fixed_size))
 		return true;
 	bool is_wide = signature->word_size == 8;

@@ -130,9 +130,15 @@ void recordings_describe(struct recordings *recordings, const struct probes *pro
 		return;
 	recordings_adopt(recordings, writer, function, make_recipe(probes, function, 0));
 	struct recording *recording = function->recording;
-	if (recording && recording->entry && function->is_import)
+	if (!recording)
+		return;
+	const struct arch_fast *fast = probes->arch->fast;
+	recording->arguments =
+		gather_for(fast, recording->entry, true, &recording->signature->entry);
+	recording->result = gather_for(fast, recording->exit, false, &recording->signature->exit);
+	if (recording->entry && function->is_import)
 		recording->at_call = before_push(recordings, recording->entry, probes->arch);
-	if (recording && !function->is_import && may_hold_addresses(recording->entry))
+	if (!function->is_import && may_hold_addresses(recording->entry))
 		VEC_PUSH(&recording->placed, (struct placed_plan){ 0, recording->entry });
 }
 

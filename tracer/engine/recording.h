@@ -2,7 +2,7 @@
 /// that capture its values. Worked out when it first runs.
 #pragma once
 
-#include "helper/capture.h"
+#include "engine/gather.h"
 #include "probe/probes.h"
 #include "trace/writer.h"
 
@@ -15,6 +15,7 @@ struct placed_plan {
 
 /// Plans with the same bytes have the same address. Each is NULL if there is nothing to capture.
 struct recording {
+	struct gather arguments, result; ///< Those of `entry` and `exit`.
 	struct signature *signature;
 	const struct capture_plan *entry, *exit;
 	const struct capture_plan *at_call; ///< `entry`, for a probe on the call itself.

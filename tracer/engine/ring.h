@@ -20,6 +20,7 @@ struct record {
 	uint64_t sp, return_address;
 	bool is_entry;		///< It has a return address.
 	bool unwatched;		///< That has no probe.
+	bool has_registers;	///< `captured` holds those.
 	uint64_t task;		///< A goroutine's id, or 0.
 	struct values captured; ///< In the ring, where the target can still change it.
 };
@@ -68,15 +69,21 @@ ALWAYS_INLINE uint32_t ring_peek(const struct ring *ring, unsigned kind, struct 
 	memcpy(&words[0], bytes, 8);
 	memcpy(&words[1], bytes + 8, 8);
 	memcpy(&words[2], bytes + 16, 8);
-	uint32_t size = 8 + 8 * kind, least = 16;
+	unsigned basic = kind & ~RECORD_REGISTERS;
+	uint32_t size = 8 + 8 * basic, least = 16;
 	*out = (struct record){
 		.site = (uint32_t)(words[0] % (1 << RECORD_TAG_BITS)) >> RECORD_KIND_BITS,
 		.cycles = words[0] >> RECORD_TAG_BITS,
 		.sp = words[1],
 		.return_address = words[2] & ~(UINT64_C(1) << RECORD_UNWATCHED_BIT),
-		.is_entry = kind == RECORD_ENTRY,
+		.is_entry = basic == RECORD_ENTRY,
+		.has_registers = kind & RECORD_REGISTERS,
 	};
-	if (UNLIKELY(kind == RECORD_LONG)) {
+	if (out->has_registers) {
+		size_t count = out->is_entry ? RECORD_ARGUMENT_WORDS : RECORD_RESULT_WORDS;
+		out->captured = (struct values){ bytes + size, 8 * count };
+		size = out->is_entry || basic == RECORD_PLAIN ? size + 8 * (uint32_t)count : 0;
+	} else if (UNLIKELY(kind == RECORD_LONG)) {
 		least = offsetof(struct long_record, captured);
 		memcpy(&out->task, bytes + offsetof(struct long_record, task), sizeof(out->task));
 		memcpy(&size, bytes + offsetof(struct long_record, size), sizeof(size));

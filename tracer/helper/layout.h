@@ -4,12 +4,18 @@
 
 // A record is a run of 64-bit words. The first holds the low 40 bits of the clock above a tag, the
 // second the stack pointer. A tag is a site's id above the kind of record.
-#define RECORD_KIND_BITS 2
+#define RECORD_KIND_BITS 3
 #define RECORD_TAG_BITS 24
 #define RECORD_WATCH 0 ///< Writes nothing, and stops if the watched value is not known.
 #define RECORD_PLAIN 1
 #define RECORD_ENTRY 2 ///< A third word holds the return address.
 #define RECORD_LONG 3  ///< A struct long_record.
+
+/// Added to RECORD_ENTRY or RECORD_PLAIN: the registers that struct arch_fast lists come last. An
+/// entry's return address must then be known as for DESCRIPTOR_OWN_RETURN.
+#define RECORD_REGISTERS 4
+#define RECORD_ARGUMENT_WORDS 6
+#define RECORD_RESULT_WORDS 1
 
 /// Set in a recorded return address that has no probe.
 #define RECORD_UNWATCHED_BIT 63

@@ -88,6 +88,7 @@ static void emit_probe(const struct probes *probes, const struct site *site,
 	if (site->roles & ~ROLES_WATCH) {
 		unsigned kind =
 			site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY : RECORD_PLAIN;
+		kind |= site->records_registers ? RECORD_REGISTERS : 0;
 		stub.order = quiet_order(site) |
 			     (site->descriptor ? site->descriptor << RECORD_KIND_BITS | RECORD_LONG
 					       : patch_tag(site, kind));

@@ -49,6 +49,7 @@ struct site {
 	uint8_t arguments_left; ///< For ROLE_LANDING: the bytes that setjmp's caller has yet to
 				///< pop.
 	uint8_t misses;		///< Hits in a row that closed no frame.
+	bool records_registers; ///< With no `descriptor`, its records have RECORD_REGISTERS.
 	bool on_goroutine;	///< A register holds one whenever it is hit.
 	bool armed;
 	bool declined;	 ///< It cannot have a probe.

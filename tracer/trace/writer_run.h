@@ -56,6 +56,12 @@ static inline bool writer_run_can_leave(const struct writer_run *run)
 	return run->top != run->floor;
 }
 
+/// Where values of under 128 bytes may be put together for the next event, which saves a copy.
+static inline uint8_t *writer_run_place(const struct writer_run *run)
+{
+	return run->extras + 1;
+}
+
 /// Most values are so short that a call of memcpy would take longer than the copy.
 ALWAYS_INLINE uint8_t *append_values(uint8_t *to, struct values values)
 {
@@ -86,7 +92,10 @@ ALWAYS_INLINE void writer_run_add(struct writer_run *run, uint64_t op, uint64_t 
 	run->left--;
 	run->ops = encode_small_uleb(ops, op);
 	run->times = encode_small_uleb(times, elapsed);
-	if (values.size)
+	if (values.bytes == writer_run_place(run)) {
+		*run->extras = (uint8_t)values.size;
+		run->extras += 1 + values.size;
+	} else if (values.size)
 		run->extras = append_values(encode_small_uleb(run->extras, values.size), values);
 }
 
