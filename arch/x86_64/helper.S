@@ -101,13 +101,12 @@ entry:
 
 	testl	$ORDER_WAKES, ORDER
 	jnz	wake
-	mov	RING_QUIET_OPENED(%rdx), %rcx
-	test	%rcx, %rcx
-	cmovz	%rsi, %rcx
-	cmp	%rcx, %rsi
-	jbe	1f
-	xor	%ecx, %ecx
-1:	mov	%rcx, RING_QUIET_OPENED(%rdx)
+	cmp	RING_QUIET_OPENED(%rdx), %rsi
+	jbe	awake
+	mov	ORDER, %ecx
+	and	$ORDER_OPENS | ORDER_HUSHES, %ecx
+	cmovnz	%rsi, %rcx
+	mov	%rcx, RING_QUIET_OPENED(%rdx)
 	jmp	awake
 
 hush:

@@ -31,15 +31,14 @@ static inline uint64_t tagged(uint64_t value, uint32_t tag, unsigned kind)
 /// Whether the event can go unrecorded. Moves the zone on.
 static bool is_quiet(volatile struct quiet_zone *quiet, uint64_t sp, uint32_t order)
 {
+	bool opens = order & (ORDER_OPENS | ORDER_HUSHES);
 	if (sp - quiet->start >= quiet->size || (order & ORDER_WAKES)) {
 		quiet->size = 0;
-	} else if (quiet->opened) {
-		if (sp > quiet->opened)
-			quiet->opened = 0;
-	} else if (order & (ORDER_OPENS | ORDER_HUSHES)) {
-		quiet->opened = sp;
-	} else {
+	} else if (!quiet->opened && !opens) {
 		return true;
+	} else if (sp > quiet->opened) {
+		// Where a call pushes nothing, the first event above it may be the next such call.
+		quiet->opened = opens ? sp : 0;
 	}
 	if ((order & ORDER_HUSHES) && sp - quiet->start < quiet->reach) {
 		quiet->size = sp + HELPER_CALL_PUSH - quiet->start;
