@@ -10,6 +10,7 @@ from .archive import Archive, make_once, output_of, unpack
 LIBRARIES = """libc6-dev libdw-dev libcapstone-dev libunwind-dev libiberty-dev libzstd-dev
                libbz2-dev liblzma-dev zlib1g-dev libncurses-dev libcmocka-dev libstdc++6
                busybox-static""".split()
+WITHOUT_DEPENDENCIES = ["musl", "musl-dev", "systemtap-sdt-dev"]
 BINUTILS = "ar nm objcopy objdump readelf strip".split()
 
 
@@ -81,7 +82,7 @@ def scripts(board):
     yield "clang", compiler_script(["clang", *clang, *headers], dynamic, static)
     yield "clang++", compiler_script(["clang++", *clang], dynamic, static)
     # musl's specs name an interpreter even for a static program, and lld obeys them.
-    yield "musl-gcc", compiler_script([gcc, f"-specs={musl_specs(board)}", common[2]], [],
+    yield "musl-gcc", compiler_script([gcc, f"-specs={musl_specs(board)}", common[2]], linker,
                                       [*linker, "-Wl,--no-dynamic-linker"])
     yield "pkg-config", pkg_config_script(root, f"{libraries}/pkgconfig:{root}/usr/share/pkgconfig")
     for name in BINUTILS:
@@ -116,7 +117,7 @@ def find_linkers():
 def set_up(board):
     if not shutil.which(f"{board.triplet}-gcc"):
         sys.exit(f"there is no compiler for {board.name}; install gcc-{board.triplet}")
-    make_once(board.folder, "sysroot", (board.suite, LIBRARIES),
-              lambda: install(board, LIBRARIES, ["musl", "musl-dev"]))
+    make_once(board.folder, "sysroot", (board.suite, LIBRARIES, WITHOUT_DEPENDENCIES),
+              lambda: install(board, LIBRARIES, WITHOUT_DEPENDENCIES))
     tools = dict(scripts(board))
     make_once(board.folder, "compilers", (tools, find_linkers()), lambda: write_tools(board, tools))

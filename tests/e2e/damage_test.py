@@ -27,7 +27,7 @@ def test_corrupt_dwarf_leaves_the_unwind_table(tracer):
     program = build_orchard("-g")
     run("objcopy", "--strip-all", "--keep-section=.debug_*", program, status=0)
     scramble(program, ".debug_info")
-    expect_message(tracer.compare("--no-libcall -D 2", program), "orchard", "DWARF")
+    expect_message(tracer.compare("--no-libcall -F main -D 2", program), "orchard", "DWARF")
     expect_tree(tracer.replay(), "main { sub sub sub }")
 
 
@@ -41,14 +41,14 @@ def test_corrupt_unwind_table_leaves_the_symbols(tracer):
 def test_symbol_table_beyond_the_end_leaves_dwarf(tracer):
     program = build_orchard("-g")
     elf.move_section(program, ".symtab", 1 << 30)
-    expect_message(tracer.compare("--no-libcall", program), "orchard", "sym")
+    expect_message(tracer.compare("--no-libcall -F main", program), "orchard", "sym")
     expect_tree(tracer.replay(), OWN_TREE)
 
 
 def test_truncated_program_leaves_what_is_loaded(tracer):
     program = build_orchard("-g")
     os.truncate(program, elf.sections(program)[".debug_info"].offset + 10)
-    expect_message(tracer.compare("--no-libcall -D 2", program), "orchard")
+    expect_message(tracer.compare("--no-libcall -F main -D 2", program), "orchard")
     expect_tree(tracer.replay(), "main { sub sub sub }")
 
 

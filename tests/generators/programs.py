@@ -6,6 +6,7 @@ a call, so tail calls stay tail calls. C programs escape with longjmp, C++ progr
 
 import random
 
+from harness.paths import MACHINE
 from harness.tree import Node
 
 FUNCTIONS = 12
@@ -13,7 +14,9 @@ CLEAN_UP = f"f{FUNCTIONS}"
 NAMES = [f"f{number}" for number in range(FUNCTIONS + 1)]
 LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
 COMPILERS = [("gcc", ".c"), ("clang", ".c"), ("g++", ".cc"), ("clang++", ".cc")]
-FLAGS = ["", "", "-no-pie -fno-pie", "-fcf-protection", "-fno-plt", "-fno-omit-frame-pointer",
+PROTECTION = {"x86_64": "-fcf-protection", "i386": "-fcf-protection",
+              "aarch64": "-mbranch-protection=standard"}.get(MACHINE, "")
+FLAGS = ["", "", "-no-pie -fno-pie", PROTECTION, "-fno-plt", "-fno-omit-frame-pointer",
          "-falign-functions=1"]
 
 

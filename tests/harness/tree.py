@@ -10,8 +10,9 @@ import re
 MAX_INDENTED_LEVEL = 256
 
 THREAD_COLUMN = re.compile(r"[^|]*\[ *(\d+)\] \| (.*)")
-CALL = re.compile(r"(.+)\(\)(;| \{)(?: /\* (.+) \*/)?")
-CLOSING = re.compile(r"\} /\* (.+?)(?:: (unwound|suspended|unfinished))? \*/")
+# Since glibc 2.38, strtol and its kin are linked under other names.
+CALL = re.compile(r"(?:__isoc23_)?(.+)\(\)(;| \{)(?: /\* (.+) \*/)?")
+CLOSING = re.compile(r"\} /\* (?:__isoc23_)?(.+?)(?:: (unwound|suspended|unfinished))? \*/")
 EVENT = re.compile(r"/\* (?:signal )?(.+) \*/")
 UNNAMED = re.compile(r"sub_[0-9a-f]+")
 

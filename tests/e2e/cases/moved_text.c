@@ -13,7 +13,7 @@
 
 #include "test.h"
 
-extern char _init[], etext[];
+extern char _start[], etext[];
 
 OPAQUE int work(int n)
 {
@@ -28,8 +28,10 @@ INLINE void work_thrice(void)
 
 int main(void)
 {
-	char *text = _init - (uintptr_t)_init % (uintptr_t)getpagesize();
-	size_t size = (size_t)(etext - text);
+	size_t page = (size_t)getpagesize();
+	char *text = _start - (uintptr_t)_start % page;
+	// Some linkers put constants in the last page of code.
+	size_t size = ((size_t)(etext - text) + page - 1) / page * page;
 	char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	work_thrice();
