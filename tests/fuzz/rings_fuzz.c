@@ -114,17 +114,20 @@ static void publish_plausible(struct ring *ring, struct cursor *in)
 {
 	uint64_t choice = cursor_unsigned(in, 1), place = cursor_unsigned(in, 1);
 	uint64_t kind = choice % 3 + 1, site = choice / 3 % (2 * SAMPLES);
+	bool has_registers = kind != RECORD_LONG && cursor_unsigned(in, 1) % 2;
+	size_t registers = kind == RECORD_ENTRY ? RECORD_ARGUMENT_WORDS : RECORD_RESULT_WORDS;
 	uint64_t caller = site_by_id(&space->probes, choice / 32 % SAMPLES * 2 + 1)->address;
-	size_t captured = kind == RECORD_LONG ? cursor_unsigned(in, 1) : 0;
+	size_t captured =
+		kind == RECORD_LONG ? cursor_unsigned(in, 1) : has_registers * 8 * registers;
 	uint8_t bytes[sizeof(struct long_record) + 256 + 8] = { 0 };
-	size_t start = offsetof(struct long_record, captured);
+	size_t start = kind == RECORD_LONG ? offsetof(struct long_record, captured) : 8 + 8 * kind;
 	struct long_record record = {
-		.stamp = (arch_read_cycles() << RECORD_TAG_BITS) | site << RECORD_KIND_BITS | kind,
+		.stamp = (arch_read_cycles() << RECORD_TAG_BITS) | site << RECORD_KIND_BITS | kind |
+			 (has_registers ? RECORD_REGISTERS : 0),
 		.sp = (uintptr_t)stacks[place % COUNT(stacks)] + 64 + place / 4 % 16 * 8,
 		.return_address = caller | (place & 64 ? UINT64_C(1) << RECORD_UNWATCHED_BIT : 0),
 		.task = place / 128,
-		.size = (uint32_t)(kind == RECORD_LONG ? align_up(start + captured, 8)
-						       : 8 + 8 * kind),
+		.size = (uint32_t)align_up(start + captured, 8),
 	};
 	memcpy(bytes, &record, start);
 	for (size_t i = 0; i < captured; i++)
