@@ -167,12 +167,8 @@ struct stub {
 /// As an offset into the helper: code that helper_record() has called.
 #define BEYOND_HELPER UINT32_MAX
 
-/// The part of a back end that the fast engine needs.
-struct arch_fast {
-	/// The code to inject, which starts with a struct helper_header. Empty if this build has
-	/// none.
-	const uint8_t *helper, *helper_end;
-
+/// The jumps that patches are made of.
+struct arch_jumps {
 	/// The long jump has a fixed displacement, so that each byte after its first one traps.
 	/// These are the displacements on offer, best first.
 	const int64_t *distances;
@@ -187,8 +183,45 @@ struct arch_fast {
 	/// May be NULL.
 	bool (*write_short_jump)(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap);
 	unsigned short_jump_reach;
+};
 
-	/// Where the long jump in `bytes` leads, or 0 if they hold none.
+/// The general registers that an instruction reads, and those that it is sure to overwrite.
+struct register_use {
+	uint32_t reads, writes;
+	bool is_last; ///< What runs next is not known.
+};
+
+/// Where the far jump at `address` lands, or 0 if none starts there.
+typedef uint64_t (*far_landing_finder)(const void *context, uint64_t address);
+
+/// For code that is too large for a back end's usual jumps. A far jump overwrites the anchor, a
+/// register that has one value in all of a process. The way back takes a dead register.
+struct arch_far {
+	struct arch_jumps jumps;
+	uint64_t reach;
+	uint8_t anchor_number;
+	uint32_t fixed, arguments; ///< Sets of registers. The former are never dead.
+
+	/// A jump through the anchor, no longer than the long jump.
+	void (*emit_landing)(struct code *code, uint64_t target);
+	void (*emit_anchor)(struct code *code, uint64_t anchor);
+	void (*set_anchor)(struct regs *regs, uint64_t anchor);
+
+	/// Takes a thread that is half-way through a far jump on to its landing, and one that has
+	/// branched into the middle of one back to there. False for any other.
+	bool (*leave_jump)(struct regs *regs, far_landing_finder landing_of, const void *context);
+
+	struct register_use (*register_use)(const struct insn *insn);
+};
+
+/// The part of a back end that the fast engine needs.
+struct arch_fast {
+	/// The code to inject, which starts with a struct helper_header. Empty if this build has
+	/// none.
+	const uint8_t *helper, *helper_end;
+
+	struct arch_jumps jumps;
+	/// Where a jump in `bytes` leads that will not outlast the controller, or 0 for any other.
 	uint64_t (*long_jump_target)(const uint8_t *bytes, uint64_t address);
 
 	void (*emit_stub)(struct code *code, const struct stub *stub);
@@ -351,6 +384,7 @@ struct arch {
 	bool spills;
 
 	const struct arch_fast *fast;
+	const struct arch_far *far; ///< May be NULL.
 	const struct arch_values *values;
 };
 

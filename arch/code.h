@@ -20,6 +20,9 @@ struct code {
 	bool probed;
 	bool failed;
 	bool wraps; ///< For the back end: addresses are taken modulo 2^32.
+	/// A register that is dead at an address of the program's, or 0. May be NULL.
+	unsigned (*find_spare)(const void *context, uint64_t address);
+	const void *context;
 	uint8_t bytes[CODE_MAX_SIZE];
 	struct code_point points[CODE_MAX_POINTS];
 };

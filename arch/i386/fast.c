@@ -18,7 +18,7 @@ enum { WORD = 4, FRAME_SIZE = FRAME_END - FRAME_ORDER };
 
 static uint64_t long_jump_target(const uint8_t *bytes, uint64_t address)
 {
-	int64_t distance = x86_long_jump_distance(&i386_fast, bytes);
+	int64_t distance = x86_long_jump_distance(&i386_fast.jumps, bytes);
 	return distance ? (uint32_t)(address + (uint64_t)distance) : 0;
 }
 
@@ -84,13 +84,13 @@ static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *bloc
 const struct arch_fast i386_fast = {
 	.helper = i386_helper,
 	.helper_end = i386_helper_end,
-	.distances = distances,
-	.distance_count = COUNT(distances),
-	.long_jump_size = X86_LONG_JUMP_SIZE,
-	.short_jump_size = X86_SHORT_JUMP_SIZE,
-	.write_long_jump = x86_write_long_jump,
-	.write_short_jump = write_short_jump,
-	.short_jump_reach = X86_SHORT_JUMP_REACH,
+	.jumps = { .distances = distances,
+		   .distance_count = COUNT(distances),
+		   .long_jump_size = X86_LONG_JUMP_SIZE,
+		   .short_jump_size = X86_SHORT_JUMP_SIZE,
+		   .write_long_jump = x86_write_long_jump,
+		   .write_short_jump = write_short_jump,
+		   .short_jump_reach = X86_SHORT_JUMP_REACH },
 	.long_jump_target = long_jump_target,
 	.emit_stub = emit_stub,
 	.clock_source = "tsc",

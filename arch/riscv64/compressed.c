@@ -2,8 +2,8 @@
 #include "arch/riscv64/riscv64.h"
 
 /// Stand for any instruction that writes `rd`, and any that writes no general register.
-#define SOME_WRITE(rd) rv_r(RV_OP_32, rd, 0, 0)
-#define NO_WRITE RV_STORE_FLOAT
+#define SOME_WRITE(rd, rs1, rs2) rv_r(RV_OP_32, rd, rs1, rs2)
+#define NO_WRITE(rs1, rs2) rv_r(RV_STORE_FLOAT, 0, rs1, rs2)
 
 /// For bits 12 down to 2 of an instruction, the bit of the immediate that each holds, if any.
 typedef int8_t scatter[11];
@@ -57,15 +57,17 @@ static uint32_t expand_quadrant_0(uint32_t half)
 	case ADDI4SPN:
 		return offset ? rv_i(RV_ADDI, data, RV_SP, offset) : 0;
 	case LW:
-		return SOME_WRITE(data);
+		return SOME_WRITE(data, base, 0);
 	case LD:
 		return rv_i(RV_LD, data, base, gather(half, double_offset));
 	case NARROW: // Zcb's loads and stores of bytes and halves.
-		return flag(half, 12) ? 0 : flag(half, 11) ? NO_WRITE : SOME_WRITE(data);
+		return flag(half, 12)	? 0
+		       : flag(half, 11) ? NO_WRITE(base, data)
+					: SOME_WRITE(data, base, 0);
 	case SD:
 		return rv_s(RV_SD, base, data, gather(half, double_offset));
 	default:
-		return NO_WRITE;
+		return NO_WRITE(base, data);
 	}
 }
 
@@ -73,7 +75,7 @@ static uint32_t expand_upper(uint32_t half)
 {
 	unsigned rd = rv_rd(half);
 	if (!gather(half, small)) // Zcmop has the odd registers up to 15.
-		return rd % 2 && rd < 16 ? NO_WRITE : 0;
+		return rd % 2 && rd < 16 ? NO_WRITE(rd, 0) : 0;
 	return rd == RV_SP ? rv_i(RV_ADDI, RV_SP, RV_SP, gather_signed(half, stack_step))
 			   : rv_u(RV_LUI, rd, gather_signed(half, upper));
 }
@@ -86,13 +88,13 @@ static uint32_t expand_quadrant_1(uint32_t half)
 	case ADDI:
 		return rv_i(RV_ADDI, rd, rd, gather_signed(half, small));
 	case ADDIW:
-		return rd ? SOME_WRITE(rd) : 0;
+		return rd ? SOME_WRITE(rd, rd, 0) : 0;
 	case LI:
 		return rv_i(RV_ADDI, rd, RV_ZERO, gather_signed(half, small));
 	case LUI:
 		return expand_upper(half);
 	case ARITHMETIC:
-		return SOME_WRITE(popular(half, 7));
+		return SOME_WRITE(popular(half, 7), popular(half, 7), popular(half, 2));
 	case J:
 		return rv_j(RV_ZERO, gather_signed(half, jump_offset));
 	default: // BEQZ and BNEZ
@@ -120,9 +122,9 @@ static uint32_t expand_quadrant_2(uint32_t half)
 	unsigned rd = rv_rd(half);
 	switch (field(half, 15, 13)) {
 	case SLLI:
-		return SOME_WRITE(rd);
+		return SOME_WRITE(rd, rd, 0);
 	case LWSP:
-		return rd ? SOME_WRITE(rd) : 0;
+		return rd ? SOME_WRITE(rd, RV_SP, 0) : 0;
 	case LDSP:
 		return rd ? rv_i(RV_LD, rd, RV_SP, gather(half, stack_load)) : 0;
 	case REGISTER_PAIR:
@@ -130,7 +132,7 @@ static uint32_t expand_quadrant_2(uint32_t half)
 	case SDSP:
 		return rv_s(RV_SD, RV_SP, field(half, 6, 2), gather(half, stack_store));
 	default:
-		return NO_WRITE;
+		return NO_WRITE(RV_SP, field(half, 6, 2));
 	}
 }
 

@@ -27,11 +27,13 @@ static uint64_t long_jump_target(const uint8_t *bytes, uint64_t address)
 		if (word_at(bytes) == rv_j(RV_ZERO, distances[i]))
 			return address + (uint64_t)distances[i];
 	}
-	return 0;
+	if (word_at(bytes) == RV_TRAPPING_JUMP)
+		return word_at(bytes + 4) | (uint64_t)word_at(bytes + 8) << 32;
+	return rv_far_jump_target(bytes, address);
 }
 
 /// It is as short as any instruction, so nothing can land inside it.
-static bool write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap)
+bool rv_write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap)
 {
 	int64_t distance = (int64_t)(to - from);
 	uint16_t half = rv_compressed_jump(distance);
@@ -87,13 +89,13 @@ static void leave_helper(struct regs *regs, uint64_t offset, const uint8_t *bloc
 const struct arch_fast rv_fast = {
 	.helper = riscv64_helper,
 	.helper_end = riscv64_helper_end,
-	.distances = distances,
-	.distance_count = COUNT(distances),
-	.long_jump_size = 4,
-	.short_jump_size = 2,
-	.write_long_jump = write_long_jump,
-	.write_short_jump = write_short_jump,
-	.short_jump_reach = 512,
+	.jumps = { .distances = distances,
+		   .distance_count = COUNT(distances),
+		   .long_jump_size = 4,
+		   .short_jump_size = 2,
+		   .write_long_jump = write_long_jump,
+		   .write_short_jump = rv_write_short_jump,
+		   .short_jump_reach = RV_SHORT_JUMP_REACH },
 	.long_jump_target = long_jump_target,
 	.emit_stub = emit_stub,
 	.clock_source = "riscv_clocksource",

@@ -7,15 +7,23 @@ void rv_emit(struct code *code, unsigned state, uint32_t word)
 	code_integer(code, word, 4);
 }
 
-void rv_emit_constant(struct code *code, unsigned state, unsigned reg, uint64_t value)
+/// AUIPC to `reg`, then `second` with the rest of the way to `value`. False if that is too far.
+static bool emit_pair(struct code *code, unsigned state, unsigned reg, uint32_t second,
+		      uint64_t value)
 {
 	uint64_t distance = value - code_here(code);
 	int64_t low = sign_extend(distance, 12), high = (int64_t)(distance - (uint64_t)low);
-	if (fits_signed(high, 32)) {
-		rv_emit(code, state, rv_u(RV_AUIPC, reg, high));
-		rv_emit(code, state, rv_i(RV_ADDI, reg, reg, low));
+	if (!fits_signed(high, 32))
+		return false;
+	rv_emit(code, state, rv_u(RV_AUIPC, reg, high));
+	rv_emit(code, state, rv_i(second, RV_ZERO, reg, low));
+	return true;
+}
+
+void rv_emit_constant(struct code *code, unsigned state, unsigned reg, uint64_t value)
+{
+	if (emit_pair(code, state, reg, rv_r(RV_ADDI, reg, 0, 0), value))
 		return;
-	}
 	enum { PIECE = 11 };
 	int shift = 0;
 	while (shift + PIECE < 64 && value >> (shift + PIECE))
@@ -27,6 +35,11 @@ void rv_emit_constant(struct code *code, unsigned state, unsigned reg, uint64_t 
 	}
 }
 
+bool rv_emit_jump_through(struct code *code, unsigned reg, uint64_t target)
+{
+	return emit_pair(code, 0, reg, RV_JALR, target);
+}
+
 void rv_emit_jump(struct code *code, uint64_t target)
 {
 	int64_t distance = (int64_t)(target - code_here(code));
@@ -34,9 +47,12 @@ void rv_emit_jump(struct code *code, uint64_t target)
 		rv_emit(code, 0, rv_j(RV_ZERO, distance));
 		return;
 	}
-	// A longer jump would need a free register. The controller makes it instead.
+	unsigned spare = code->find_spare ? code->find_spare(code->context, code->original) : 0;
+	if (spare && rv_emit_jump_through(code, spare, target))
+		return;
 	code->failed |= !code->original;
-	rv_emit(code, 0, RV_C_EBREAK << 16 | RV_C_EBREAK);
+	rv_emit(code, 0, RV_TRAPPING_JUMP);
+	code_integer(code, target, 8);
 }
 
 static void emit_taken(struct code *code, const struct insn *insn, uint64_t target)
@@ -55,8 +71,11 @@ void rv_emit_moved(struct code *code, const struct insn *insn, uint64_t target)
 	if (rv_opcode(word) == RV_BRANCH) {
 		rv_emit(code, 0, rv_b(word & RV_IMMEDIATE_MASK, rv_rs1(word), rv_rs2(word), 8));
 		code_stand_for(code, insn_end(insn), false);
-		rv_emit(code, 0, rv_j(RV_ZERO, 8));
+		size_t skip = code->size;
+		rv_emit(code, 0, 0);
 		emit_taken(code, insn, target);
+		if (!code->failed)
+			put_word(code->bytes + skip, rv_j(RV_ZERO, (int64_t)(code->size - skip)));
 	} else if (rv_opcode(word) == RV_JAL) {
 		if (rd)
 			rv_emit_constant(code, 0, rd, insn_end(insn));

@@ -143,5 +143,6 @@ const struct arch arch_riscv64 = {
 	.spills = true,
 
 	.fast = &rv_fast,
+	.far = &rv_far,
 	.values = &values,
 };

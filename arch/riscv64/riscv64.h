@@ -9,6 +9,7 @@ enum {
 	RV_PC = 0,
 	RV_RA = 1,
 	RV_SP = 2,
+	RV_GP = 3,
 	RV_TP = 4,
 	RV_T0 = 5,
 	RV_T1 = 6,
@@ -21,6 +22,7 @@ enum {
 /// The low seven bits of an instruction.
 enum rv_opcode {
 	RV_LOAD = 0x03,
+	RV_LOAD_FLOAT = 0x07,
 	RV_OP_IMMEDIATE = 0x13,
 	RV_AUIPC = 0x17,
 	RV_OP_IMMEDIATE_32 = 0x1b,
@@ -56,6 +58,10 @@ enum rv_opcode {
 #define RV_REGISTER_MASK 0xfe00707fu
 
 #define RV_JAL_REACH (INT64_C(1) << 20)
+#define RV_SHORT_JUMP_REACH 512 ///< As far as is worth searching.
+
+/// Stands for a jump that the controller must make. Its destination follows, in 64 bits.
+#define RV_TRAPPING_JUMP (RV_C_EBREAK << 16 | RV_C_EBREAK)
 
 static inline unsigned rv_opcode(uint32_t word)
 {
@@ -127,7 +133,8 @@ extern const struct arch arch_riscv64;
 
 // compressed.c
 /// The full-size instruction that `half` stands for, or 0 if it is illegal. It is exact for
-/// branches, sums, and loads and stores of whole registers. Of others, only the destination is.
+/// branches, sums, and loads and stores of whole registers. Of others, only the general registers
+/// are, and it may read more.
 uint32_t rv_expand(uint16_t half);
 /// C.J. The offset must fit in 12 bits.
 uint16_t rv_compressed_jump(int64_t offset);
@@ -143,8 +150,13 @@ bool rv_call_before(struct decoder *decoder, const uint8_t *end, size_t size, ui
 size_t rv_effects(const struct text_view *text, const struct insn *insn,
 		  struct effect out[static INSN_MAX_EFFECTS]);
 
+// far.c
+extern const struct arch_far rv_far;
+uint64_t rv_far_jump_target(const uint8_t *bytes, uint64_t address);
+
 // fast.c
 extern const struct arch_fast rv_fast;
+bool rv_write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to, bool must_trap);
 void rv_rewind(struct regs *regs, unsigned state, const uint8_t *block);
 
 // idioms.c
@@ -158,5 +170,7 @@ bool rv_find_errno(const struct text_view *text, uint64_t address, struct errno_
 // relocate.c
 void rv_emit(struct code *code, unsigned state, uint32_t word);
 void rv_emit_constant(struct code *code, unsigned state, unsigned reg, uint64_t value);
+/// False if `target` is out of reach even so.
+bool rv_emit_jump_through(struct code *code, unsigned reg, uint64_t target);
 void rv_emit_jump(struct code *code, uint64_t target);
 void rv_emit_moved(struct code *code, const struct insn *insn, uint64_t target);

@@ -83,13 +83,13 @@ void x86_write_long_jump(uint8_t *bytes, uint64_t address, int64_t distance)
 		bytes[1 + i] = (uint8_t)((uint64_t)(distance - X86_LONG_JUMP_SIZE) >> (8 * i));
 }
 
-int64_t x86_long_jump_distance(const struct arch_fast *fast, const uint8_t *bytes)
+int64_t x86_long_jump_distance(const struct arch_jumps *jumps, const uint8_t *bytes)
 {
-	for (size_t i = 0; i < fast->distance_count; i++) {
+	for (size_t i = 0; i < jumps->distance_count; i++) {
 		uint8_t jump[X86_LONG_JUMP_SIZE];
-		x86_write_long_jump(jump, 0, fast->distances[i]);
+		x86_write_long_jump(jump, 0, jumps->distances[i]);
 		if (!memcmp(bytes, jump, sizeof(jump)))
-			return fast->distances[i];
+			return jumps->distances[i];
 	}
 	return 0;
 }

@@ -22,7 +22,7 @@ static const uint8_t result_registers[RECORD_RESULT_WORDS] = { 0 };
 
 static uint64_t long_jump_target(const uint8_t *bytes, uint64_t address)
 {
-	int64_t distance = x86_long_jump_distance(&x86_fast, bytes);
+	int64_t distance = x86_long_jump_distance(&x86_fast.jumps, bytes);
 	return distance ? address + (uint64_t)distance : 0;
 }
 
@@ -132,13 +132,13 @@ static void set_block_register(struct regs *regs, uint64_t address)
 const struct arch_fast x86_fast = {
 	.helper = x86_64_helper,
 	.helper_end = x86_64_helper_end,
-	.distances = distances,
-	.distance_count = COUNT(distances),
-	.long_jump_size = X86_LONG_JUMP_SIZE,
-	.short_jump_size = X86_SHORT_JUMP_SIZE,
-	.write_long_jump = x86_write_long_jump,
-	.write_short_jump = write_short_jump,
-	.short_jump_reach = X86_SHORT_JUMP_REACH,
+	.jumps = { .distances = distances,
+		   .distance_count = COUNT(distances),
+		   .long_jump_size = X86_LONG_JUMP_SIZE,
+		   .short_jump_size = X86_SHORT_JUMP_SIZE,
+		   .write_long_jump = x86_write_long_jump,
+		   .write_short_jump = write_short_jump,
+		   .short_jump_reach = X86_SHORT_JUMP_REACH },
 	.long_jump_target = long_jump_target,
 	.emit_stub = emit_stub,
 	.argument_registers = argument_registers,

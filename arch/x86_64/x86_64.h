@@ -96,7 +96,7 @@ void x86_emit_jump(struct code *code, uint64_t target);
 uint32_t x86_displacement(struct code *code, uint64_t end, uint64_t target);
 void x86_write_long_jump(uint8_t *bytes, uint64_t address, int64_t distance);
 /// Which of the distances of `fast` the jump in `bytes` has, or 0.
-int64_t x86_long_jump_distance(const struct arch_fast *fast, const uint8_t *bytes);
+int64_t x86_long_jump_distance(const struct arch_jumps *jumps, const uint8_t *bytes);
 bool x86_write_short_jump(uint8_t *bytes, uint64_t from, uint64_t to);
 
 // effects.c

@@ -88,16 +88,36 @@ def test_host_replays_with_names_from_the_unstripped_copy(tracer):
     expect_tree(HOST.replay("--with-syms unstripped"), OWN_TREE)
 
 
-@only("fast")
-@each("gcc -O2", "gcc -O2 -s", "gcc -O2 -s -static")
-def test_no_stop_for_each_call(tracer, command):
-    program = build("many_calls.c", command)
+def added_calls_and_stops(tracer, options, short_run, long_run):
     counts = []
-    for calls in 100, 20_100:
-        tracer.compare("-F main", program, calls)
+    for command in short_run, long_run:
+        tracer.compare(options, *command)
         counts.append((tracer.number("calls"), tracer.number("stops")))
     (few_calls, few_stops), (many_calls, many_stops) = counts
-    assert many_calls - few_calls >= 20_000 and many_stops - few_stops < 20
+    return many_calls - few_calls, many_stops - few_stops
+
+
+@only("fast")
+@each("gcc -O2", "gcc -O2 -s", "gcc -O2 -s -static", "gcc -O2 -include large_code.h")
+def test_no_stop_for_each_call(tracer, command):
+    program = build("many_calls.c", command)
+    calls, stops = added_calls_and_stops(tracer, "-F main", [program, 100], [program, 20_100])
+    assert calls >= 20_000 and stops < 20
+
+
+@only("fast")
+def test_no_stop_for_each_call_back_from_the_c_library(tracer):
+    program = build("sorts.c")
+    calls, stops = added_calls_and_stops(tracer, "-a", [program, 100], [program, 3000])
+    assert calls >= 20_000 and stops < 20
+
+
+@only("fast")
+def test_no_stop_for_each_call_of_static_busybox(tracer):
+    counting = "i=0; while [ $i -lt {} ]; do i=$((i + 1)); done".format
+    calls, stops = added_calls_and_stops(tracer, "", [BUSYBOX, "sh", "-c", counting(20)],
+                                         [BUSYBOX, "sh", "-c", counting(120)])
+    assert calls >= 20_000 and stops < calls / 100
 
 
 @once

@@ -165,25 +165,121 @@ static void riscv64_jumps_arrive_and_their_second_halves_trap(void **state)
 	enum { FROM = 0x400000 };
 	uint8_t bytes[4];
 	struct insn insn;
-	for (size_t i = 0; i < rv_fast.distance_count; i++) {
-		rv_fast.write_long_jump(bytes, FROM, rv_fast.distances[i]);
+	for (size_t i = 0; i < rv_fast.jumps.distance_count; i++) {
+		rv_fast.jumps.write_long_jump(bytes, FROM, rv_fast.jumps.distances[i]);
 		assert_true(rv_decode(NULL, bytes, 4, FROM, &insn));
-		assert_int_equal(insn.target, FROM + rv_fast.distances[i]);
+		assert_int_equal(insn.target, FROM + rv_fast.jumps.distances[i]);
 		assert_true(rv_decode(NULL, bytes + 2, 2, FROM + 2, &insn));
 		assert_true(insn.kind == INSN_TRAP || insn.kind == INSN_HALT);
 	}
 	for (uint64_t to = FROM - 2048; to < FROM + 2048; to += 2) {
-		assert_true(rv_fast.write_short_jump(bytes, FROM, to, false));
+		assert_true(rv_fast.jumps.write_short_jump(bytes, FROM, to, false));
 		assert_true(rv_decode(NULL, bytes, 2, FROM, &insn));
 		assert_int_equal(insn.target, to);
 	}
-	assert_false(rv_fast.write_short_jump(bytes, FROM, FROM + 2048, false));
+	assert_false(rv_fast.jumps.write_short_jump(bytes, FROM, FROM + 2048, false));
 }
 
 #define FOR(oracle, test)                                                                          \
 	{                                                                                          \
 #oracle "_" #test, test, NULL, NULL, (void *)&(oracle)                             \
 	}
+
+static uint64_t far_landing_at(const void *hop, uint64_t address)
+{
+	return address == *(const uint64_t *)hop ? address + (uint64_t)rv_far.jumps.distances[1]
+						 : 0;
+}
+
+static void riscv64_far_jumps_arrive_and_their_upper_halves_trap(void **state)
+{
+	const uint64_t from = 0x3f80123456;
+	for (size_t i = 0; i < rv_far.jumps.distance_count; i++) {
+		struct code code = { .address = from, .size = 8 };
+		uint64_t landing = from + (uint64_t)rv_far.jumps.distances[i];
+		rv_far.jumps.write_long_jump(code.bytes, from, rv_far.jumps.distances[i]);
+		struct insn insn;
+		struct emulation after = run_to_branch(&arch_riscv64, &code, &insn);
+		assert_int_equal(emulation_value(&after, RV_GP) +
+					 (uint64_t)rv_immediate(rv_word(&insn)),
+				 landing);
+		assert_int_equal(rv_fast.long_jump_target(code.bytes, from), landing);
+		for (size_t at = 2; at < 8; at += 4) {
+			assert_true(rv_decode(NULL, code.bytes + at, 2, from + at, &insn));
+			assert_true(insn.kind == INSN_TRAP || insn.kind == INSN_HALT);
+		}
+	}
+}
+
+static void riscv64_thread_is_taken_out_of_a_far_jump(void **state)
+{
+	const uint64_t hop = 0x20000, anchor = 0x190800, landing = hop + 0x60020200;
+	const struct {
+		uint64_t pc, gp, new_pc, new_gp;
+	} cases[] = {
+		{ hop + 4, hop + 0x60020000, landing, hop + 0x60020000 }, // Half-way.
+		{ hop + 4, anchor, hop + 4, anchor },	      // Just branched into the middle.
+		{ anchor + 0x200, hop + 8, hop + 4, anchor }, // One instruction later.
+		{ landing, hop + 8, landing, hop + 8 },
+		{ anchor + 0x200, anchor, anchor + 0x200, anchor }, // The program's own fault.
+	};
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct regs regs = { { [RV_PC] = cases[i].pc, [RV_GP] = cases[i].gp } };
+		assert_int_equal(rv_far.leave_jump(&regs, far_landing_at, &hop),
+				 cases[i].pc != cases[i].new_pc);
+		assert_int_equal(regs.words[RV_PC], cases[i].new_pc);
+		assert_int_equal(regs.words[RV_GP], cases[i].new_gp);
+	}
+}
+
+/// The general registers among the operands, by their numbers. The first goes to `*first` too.
+static uint32_t listed_registers(const char *operands, uint32_t *first)
+{
+	uint32_t all = 0;
+	for (const char *at = operands; *at && *at != '<' && *at != '#'; at++) {
+		if (*at == 'x' && (at == operands || strchr(",(", at[-1])))
+			all |= UINT32_C(1) << strtoul(at + 1, NULL, 10);
+		if (*at == ',' && !*first) {
+			*first = all | 1;
+			all = 0;
+		}
+	}
+	return all;
+}
+
+static void riscv64_takes_no_register_for_dead_that_objdump_shows_read(void **state)
+{
+	// NOLINTNEXTLINE(cert-env33-c)
+	FILE *listing = popen("riscv64-linux-gnu-objdump -dj .text -M numeric,no-aliases "
+			      "/usr/riscv64-linux-gnu/lib/libc.so.6",
+			      "r");
+	const char *overwriting = " c.li c.lui c.mv c.lw c.ld c.lwsp c.ldsp c.addi4spn ";
+	char line[512], digits[16], mnemonic[24], operands[64];
+	size_t overwritten = 0;
+	while (fgets(line, sizeof(line), listing)) {
+		if (sscanf(line, " %*x:\t%15s %23s %63s", digits, mnemonic, operands) != 3 ||
+		    *mnemonic == '.')
+			continue;
+		uint8_t bytes[4];
+		put_word(bytes, (uint32_t)strtoul(digits, NULL, 16));
+		struct insn insn;
+		assert_true(rv_decode(NULL, bytes, 4, 0, &insn));
+		struct register_use use = rv_far.register_use(&insn);
+		uint32_t first = 0, read = listed_registers(operands, &first);
+		char word[32];
+		snprintf(word, sizeof(word), " %s ", mnemonic);
+		bool writes_nothing = *mnemonic == 'b' || strstr(" sb sh sw sd ", word);
+		if (writes_nothing || (insn.size == 2 && !strstr(overwriting, word)))
+			read |= first;
+		uint32_t dead = use.writes & ~use.reads & ~UINT32_C(1);
+		bool links = !strcmp(mnemonic, "c.jalr");
+		if ((read & ~use.reads & ~UINT32_C(1)) || (dead & ~first && !links))
+			fail_msg("reads %x and writes %x for %s", use.reads, use.writes, line);
+		overwritten += !!dead;
+	}
+	assert_int_equal(pclose(listing), 0);
+	assert_true(overwritten > 100000);
+}
 
 int main(void)
 {
@@ -195,6 +291,9 @@ int main(void)
 		cmocka_unit_test(aarch64_branch_out_of_reach_is_not_moved),
 		cmocka_unit_test(riscv64_jump_out_of_reach_is_left_to_the_controller),
 		cmocka_unit_test(riscv64_jumps_arrive_and_their_second_halves_trap),
+		cmocka_unit_test(riscv64_far_jumps_arrive_and_their_upper_halves_trap),
+		cmocka_unit_test(riscv64_thread_is_taken_out_of_a_far_jump),
+		cmocka_unit_test(riscv64_takes_no_register_for_dead_that_objdump_shows_read),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

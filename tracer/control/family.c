@@ -261,6 +261,11 @@ void family_executed(struct session *session, int tid)
 	if (let_go_for_privileges(session, task, first))
 		return;
 	thread->start_sp = thread->tracee.arch->sp(&thread->tracee.regs);
+	// The old program's anchor is still there, and must not be taken for the new one's.
+	if (arch->far) {
+		arch->far->set_anchor(&thread->tracee.regs, 0);
+		thread->tracee.regs_changed = true;
+	}
 	task->parked = true;
 	if (leaving)
 		space_leave(session, space);

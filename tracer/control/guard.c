@@ -105,7 +105,8 @@ static struct signal_action *action_at_risk(struct process *process, int signal)
 static bool probes_can_raise(const struct space *space, int signal)
 {
 	return signal == SIGTRAP ||
-	       (space->probes.fast && (signal == SIGILL || space->engine->recordings.all.count));
+	       (space->probes.fast &&
+		(signal == SIGILL || space->engine->recordings.all.count || space->probes.anchor));
 }
 
 const struct signal_action *guard_action_at_risk(struct task *task, int signal)

@@ -106,6 +106,18 @@ static void return_borrowed(struct rescue *rescue, struct tracee *tracee)
 	borrowed->tid = 0;
 }
 
+/// Where a jump of ours at `address` leads, or 0.
+static uint64_t jump_target(const void *context, uint64_t address)
+{
+	const struct rescue *rescue = context;
+	uint8_t bytes[16] = { 0 };
+	if (owner(rescue, address) == JOURNAL_UNTOUCHED)
+		return 0;
+	memory_read_some(&rescue->memory, arch_bytes_at(rescue->arch, address), bytes,
+			 sizeof(bytes));
+	return rescue->arch->fast->long_jump_target(bytes, address);
+}
+
 /// Moves a thread to where it can go on once the code is restored, which it is not yet.
 static void place_thread(void *context, int tid)
 {
@@ -118,8 +130,9 @@ static void place_thread(void *context, int tid)
 	if (kind == STOP_GONE || !tracee_load_regs(&tracee))
 		return;
 
+	bool was_in_jump = arch->far && arch->far->leave_jump(&tracee.regs, jump_target, rescue);
 	uint64_t pc = tracee_pc(&tracee);
-	uint8_t bytes[16] = { 0 };
+	uint8_t bytes[8];
 	bool trapped =
 		kind == STOP_SIGNAL && info.si_signo == SIGTRAP && info.si_code == arch->trap_code;
 	uint64_t trap = pc - (trapped ? arch->trap_advance : 0);
@@ -133,16 +146,15 @@ static void place_thread(void *context, int tid)
 		memory_read(&rescue->memory, arch_bytes_at(arch, trap), bytes, breakpoint.size) &&
 		!memcmp(bytes, breakpoint.bytes, breakpoint.size);
 	bool ours = (trapped && !programs_own) ||
+		    (kind == STOP_SIGNAL && was_in_jump && signal_is_fault(&info)) ||
 		    (kind == STOP_SIGNAL && signal_may_be_from_patch(&info) &&
 		     owner(rescue, pc) == JOURNAL_REPLACED);
 	if (ours)
 		tracee_set_siginfo(tid, &(siginfo_t){ .si_signo = 0 });
 
 	// A jump that we put inside another instruction is about to vanish, so it is taken now.
-	memory_read(&rescue->memory, arch_bytes_at(arch, pc), bytes, sizeof(bytes));
-	if (owner(rescue, pc) == JOURNAL_REPLACED && arch->fast->long_jump_target(bytes, pc))
-		pc = arch->fast->long_jump_target(bytes, pc);
-	tracee_set_pc(&tracee, pc);
+	uint64_t target = jump_target(rescue, pc);
+	tracee_set_pc(&tracee, target ? target : pc);
 	tracee_store_regs(&tracee);
 }
 

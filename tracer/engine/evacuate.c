@@ -1,6 +1,7 @@
 #include "engine/evacuate.h"
 
 #include "probe/arena.h"
+#include "probe/patch.h"
 #include "probe/sites.h"
 
 static void read_spill(const struct thread *thread, uint8_t *block)
@@ -22,11 +23,14 @@ static enum whereabouts rewind_to(struct thread *thread, const struct code_point
 	return point->probed ? AFTER_PROBE : BEFORE_PROBE;
 }
 
-enum whereabouts thread_rewind(struct thread *thread)
+static enum whereabouts leave_our_code(struct thread *thread)
 {
 	struct tracee *tracee = &thread->tracee;
 	const struct probes *probes = &thread->space->probes;
 	uint64_t pc = tracee_pc(tracee), start = map_get(&probes->hops, pc);
+	// A far jump's landing is two instructions.
+	if (!start && probes->anchor && !probes_module_at(probes, pc))
+		start = map_get(&probes->hops, pc - probes->arch->far->jumps.long_jump_size / 2);
 	if (start) {
 		tracee_set_pc(tracee, start);
 		return BEFORE_PROBE;
@@ -52,6 +56,24 @@ enum whereabouts thread_rewind(struct thread *thread)
 		return rewind_to(thread, point, block);
 	tracee->regs = before;
 	return IN_PROGRAM;
+}
+
+enum whereabouts thread_rewind(struct thread *thread)
+{
+	struct tracee *tracee = &thread->tracee;
+	const struct probes *probes = &thread->space->probes;
+	const struct arch_far *far = probes->anchor ? probes->arch->far : NULL;
+	bool was_in_jump = far && far->leave_jump(&tracee->regs, patch_far_landing, probes);
+	tracee->regs_changed |= was_in_jump;
+	enum whereabouts whereabouts = leave_our_code(thread);
+	if (whereabouts == IN_PROGRAM)
+		return was_in_jump ? BEFORE_PROBE : IN_PROGRAM;
+	// Far code that changes the anchor is never moved into a patch.
+	uint64_t pc = tracee_pc(tracee);
+	const struct patch *patch = far ? patch_covering(probes, pc) : NULL;
+	if (patch && probes_module_at(probes, pc)->is_far)
+		far->set_anchor(&tracee->regs, probes->anchor);
+	return whereabouts;
 }
 
 static void expect_retry(struct thread *thread, uint64_t address)

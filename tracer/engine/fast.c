@@ -45,7 +45,8 @@ static const char *map_memory(struct space *space)
 		return "this build has no helper for it";
 	// A static program would get no jump at all, and plain breakpoints can at least be lifted.
 	const struct module *first = probes->modules.items;
-	if (probes->modules.count == 1 && first->code.end - first->code.start > probes->arch->reach)
+	if (!probes->arch->far && probes->modules.count == 1 &&
+	    first->code.end - first->code.start > probes->arch->reach)
 		return "its code is larger than this processor's jumps reach";
 	VEC_EACH(thread, &space->threads) {
 		if (probes->arch->fast->block_register &&

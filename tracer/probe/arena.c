@@ -24,11 +24,11 @@ static struct range shadow_range(const struct module *module, int64_t distance)
 static struct range window(const struct probes *probes, const struct module *module)
 {
 	struct range all = module_extent(module);
-	uint64_t reach = probes->arch->reach;
+	uint64_t reach = module->is_far ? probes->arch->far->reach : probes->arch->reach;
 	if (all.end - all.start > reach / 2 || probes->arch->reaches_all_data)
 		all = module->code;
 	struct range shadow = shadow_range(module, module->shadow_distance);
-	if (probes->arch->jumps_anywhere && module->shadow_distance)
+	if (probes->arch->jumps_anywhere && module->shadow_distance && !module->is_far)
 		all = shadow;
 	all = (struct range){ MIN(all.start, shadow.start), MAX(all.end, shadow.end) };
 	return (struct range){ MAX(all.end, reach) - reach, all.start + reach };
@@ -226,15 +226,15 @@ const struct code_point *arena_point_at(const struct arena *arena, uint64_t addr
 }
 
 /// The largest distance on offer from `base` that puts the module's shadow in `gap`, or 0.
-static int64_t fit_shadow(const struct arch_fast *fast, const struct module *module, int64_t base,
-			  struct range gap)
+static int64_t fit_shadow(const struct module *module, int64_t base, struct range gap)
 {
-	int64_t distance = base, step = fast->distance_step, reach = fast->distance_reach;
+	const struct arch_jumps *jumps = module_jumps(module);
+	int64_t distance = base, step = jumps->distance_step, reach = jumps->distance_reach;
 	if (step) {
 		int64_t most = MIN((int64_t)(gap.end - module->code.end - SHADOW_MARGIN), reach);
 		distance = most - ((most - base) % step + step) % step;
-		while (distance >= -reach && fast->allows_distance &&
-		       !fast->allows_distance(distance))
+		while (distance >= -reach && jumps->allows_distance &&
+		       !jumps->allows_distance(distance))
 			distance -= step;
 	}
 	struct range range = shadow_range(module, distance);
@@ -243,28 +243,24 @@ static int64_t fit_shadow(const struct arch_fast *fast, const struct module *mod
 }
 
 /// The shortest, where there is a choice.
-static int64_t find_shadow(const struct probes *probes, const struct gaps *gaps,
-			   const struct module *module, int64_t base)
+static int64_t find_shadow(const struct gaps *gaps, const struct module *module, int64_t base)
 {
 	int64_t best = 0;
 	VEC_EACH(gap, &gaps->ranges) {
-		int64_t distance = fit_shadow(probes->arch->fast, module, base, *gap);
+		int64_t distance = fit_shadow(module, base, *gap);
 		if (distance && (!best || llabs(distance) < llabs(best)))
 			best = distance;
 	}
 	return best;
 }
 
-bool arena_map_shadow(struct probes *probes, struct module *module)
+static bool map_shadow(struct probes *probes, struct module *module)
 {
-	if (module->shadow_tried || probes->cannot_map)
-		return module->shadow_distance;
-	module->shadow_tried = true;
-	const struct arch_fast *fast = probes->arch->fast;
+	const struct arch_jumps *jumps = module_jumps(module);
 	SCOPED(gaps) struct gaps gaps;
 	gaps_read(probes, &gaps);
-	for (size_t i = 0; i < fast->distance_count && !module->shadow_distance; i++) {
-		int64_t distance = find_shadow(probes, &gaps, module, fast->distances[i]);
+	for (size_t i = 0; i < jumps->distance_count && !module->shadow_distance; i++) {
+		int64_t distance = find_shadow(&gaps, module, jumps->distances[i]);
 		struct range range = shadow_range(module, distance);
 		if (distance &&
 		    probes_map(probes, range.start, range.end - range.start, PROT_READ | PROT_EXEC))
@@ -274,7 +270,19 @@ bool arena_map_shadow(struct probes *probes, struct module *module)
 		probes_unmap(probes, module->code.start + (uint64_t)module->shadow_distance);
 		module->shadow_distance = 0;
 	}
-	// A library that is not traced has few probes, and on riscv64 libc never has room.
+	return module->shadow_distance;
+}
+
+bool arena_map_shadow(struct probes *probes, struct module *module)
+{
+	if (module->shadow_tried || probes->cannot_map)
+		return module->shadow_distance;
+	module->shadow_tried = true;
+	if (!map_shadow(probes, module) && probes->arch->far) {
+		module->is_far = true;
+		module->is_far = map_shadow(probes, module);
+	}
+	// A library that is not traced has few probes.
 	bool matters = module->unit->traced || !probes->arch->jumps_anywhere;
 	if (matters && !module->shadow_distance && probes->remote.tracee &&
 	    !probes->remote.tracee->overtaken)

@@ -3,6 +3,7 @@
 #include "helper/layout.h"
 #include "probe/arena.h"
 #include "probe/sites.h"
+#include "probe/spare.h"
 
 #include <string.h>
 
@@ -28,6 +29,16 @@ uint64_t patch_redirect(const struct probes *probes, uint64_t address, bool prob
 	return redirect_within(patch_covering(probes, address), address, probed);
 }
 
+static const struct arch_jumps *jumps_at(const struct probes *probes, uint64_t address)
+{
+	return module_jumps(probes_module_at(probes, address));
+}
+
+static bool is_far(const struct probes *probes, const struct patch *patch)
+{
+	return probes_module_at(probes, patch->start)->is_far;
+}
+
 static uint64_t bits(size_t first, size_t count)
 {
 	return ((UINT64_C(1) << count) - 1) << first;
@@ -38,7 +49,7 @@ bool patch_has_room_at(const struct probes *probes, uint64_t address)
 	const struct patch *patch = patch_covering(probes, address);
 	if (!patch || patch->dormant)
 		return false;
-	uint64_t wanted = bits(address - patch->start, probes->arch->fast->long_jump_size);
+	uint64_t wanted = bits(address - patch->start, jumps_at(probes, address)->long_jump_size);
 	// The jump's first byte does not trap, so no instruction may have started there.
 	return (patch->spare & wanted) == wanted && patch_index(patch, address) < 0;
 }
@@ -116,7 +127,7 @@ static void emit_copy(const struct probes *probes, struct patch *patch, const st
 {
 	const struct arch *arch = probes->arch;
 	patch->copy = arena->next | (patch->start & arch->mode_bit);
-	code_init(code, patch->copy);
+	spare_start_copy(probes, code, patch->copy);
 	for (size_t i = 0; i < patch->count; i++) {
 		const struct site *site = site_at(probes, insns[i].address);
 		patch->before[i] = (uint16_t)code->size;
@@ -172,12 +183,41 @@ static uint64_t landing_of(const struct probes *probes, uint64_t hop)
 	return hop + (uint64_t)probes_module_at(probes, hop)->shadow_distance;
 }
 
+uint64_t patch_far_landing(const void *context, uint64_t address)
+{
+	const struct probes *probes = context;
+	const struct module *module = probes_module_at(probes, address);
+	uint64_t landing = module && module->is_far ? landing_of(probes, address) : 0;
+	return landing && map_get(&probes->hops, landing) ? landing : 0;
+}
+
+/// A far jump lands on two instructions, which cannot be changed while threads run. So they lead to
+/// a gate, which puts the anchor back and has room for any jump.
+static bool make_gate(struct probes *probes, struct patch *patch)
+{
+	const struct arch *arch = probes->arch;
+	struct arena *arena = arena_near(probes, probes_module_at(probes, patch->start));
+	if (!arena)
+		return false;
+	struct code gate, landing;
+	code_init(&gate, arena->next);
+	code_stand_for(&gate, patch->start, false);
+	arch->far->emit_anchor(&gate, probes->anchor);
+	code_init(&landing, patch->landing);
+	arch->far->emit_landing(&landing, gate.address);
+	patch->landing = code_here(&gate);
+	arch->emit_jump(&gate, 0);
+	return !landing.failed && arena_commit(probes, arena, &gate) &&
+	       probes_place(probes, landing.address, landing.bytes, landing.size);
+}
+
 /// Points the jump at the end of the patch's hop at its copy.
 static bool write_landing(struct probes *probes, const struct patch *patch, bool in_use)
 {
 	const struct arch *arch = probes->arch;
 	struct code code;
-	code_init(&code, landing_of(probes, patch->hop));
+	code_init(&code, patch->landing);
+	code_stand_for(&code, is_far(probes, patch) ? patch->start : 0, false);
 	arch->emit_jump(&code, patch->copy);
 	if (code.failed || !in_use)
 		return !code.failed && probes_place(probes, code.address, code.bytes, code.size);
@@ -209,16 +249,24 @@ static bool write_trapped(struct probes *probes, const struct patch *patch)
 
 static size_t jump_size(const struct probes *probes, const struct patch *patch)
 {
-	const struct arch_fast *fast = probes->arch->fast;
+	const struct arch_jumps *jumps = jumps_at(probes, patch->start);
 	return !patch->hop		    ? 0
-	       : patch->hop == patch->start ? fast->long_jump_size
-					    : fast->short_jump_size;
+	       : patch->hop == patch->start ? jumps->long_jump_size
+					    : jumps->short_jump_size;
 }
 
 static void write_long_jump(const struct probes *probes, uint64_t hop, uint8_t *bytes)
 {
-	probes->arch->fast->write_long_jump(bytes, hop,
-					    probes_module_at(probes, hop)->shadow_distance);
+	const struct module *module = probes_module_at(probes, hop);
+	module_jumps(module)->write_long_jump(bytes, hop, module->shadow_distance);
+}
+
+/// A far jump's second instruction can be reached by itself, so its end must be written first.
+static bool write_far_end(struct probes *probes, uint64_t hop, const uint8_t *jump)
+{
+	const struct module *module = probes_module_at(probes, hop);
+	size_t size = probes->arch->trap_size, at = module_jumps(module)->long_jump_size - size;
+	return !module->is_far || probes_write(probes, hop + at, jump + at, size);
 }
 
 /// Replaces the run's bytes in three steps, between which running threads see only whole
@@ -232,7 +280,8 @@ static bool overwrite(struct probes *probes, const struct patch *patch)
 	if (patch->hop == patch->start)
 		write_long_jump(probes, patch->hop, jump);
 	else if (patch->hop)
-		arch->fast->write_short_jump(jump, patch->start, patch->hop, false);
+		jumps_at(probes, patch->start)
+			->write_short_jump(jump, patch->start, patch->hop, false);
 	fill_with_traps(trap, bytes, patch->size);
 	if (probes->alone) {
 		memcpy(bytes, jump, size);
@@ -241,6 +290,7 @@ static bool overwrite(struct probes *probes, const struct patch *patch)
 	if (size)
 		memcpy(bytes + first, jump + first, size - first);
 	return write_trapped(probes, patch) &&
+	       (patch->hop != patch->start || write_far_end(probes, patch->hop, jump)) &&
 	       probes_write(probes, patch->start, bytes, patch->replaced) &&
 	       (!size || probes_write(probes, patch->start, jump, first));
 }
@@ -258,11 +308,11 @@ static bool write_hop(struct probes *probes, uint64_t hop)
 {
 	uint8_t jump[16];
 	write_long_jump(probes, hop, jump);
-	size_t size = probes->arch->fast->long_jump_size;
+	size_t size = jumps_at(probes, hop)->long_jump_size;
 	struct patch *host = patch_covering(probes, hop);
 	host->spare &= ~bits(hop - host->start, size);
 	host->hosts = true;
-	return probes_write(probes, hop, jump, size);
+	return write_far_end(probes, hop, jump) && probes_write(probes, hop, jump, size);
 }
 
 static void register_patch(struct probes *probes, const struct patch *patch)
@@ -306,11 +356,14 @@ bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
 	patch.replaced = run->size - run->guarded;
 	patch.spare = bits(jump_size(probes, &patch), patch.replaced - jump_size(probes, &patch));
 	memcpy(patch.offsets, run->offsets, sizeof(patch.offsets));
-	if (!make_copy(probes, &patch) || (hop && !write_landing(probes, &patch, false)))
+	patch.landing = hop ? landing_of(probes, hop) : 0;
+	if (!make_copy(probes, &patch) ||
+	    (hop && ((is_far(probes, &patch) && !make_gate(probes, &patch)) ||
+		     !write_landing(probes, &patch, false))))
 		return false;
 	uint8_t jump[16];
 	if (hop && hop != run->start &&
-	    !(probes->arch->fast->write_short_jump(jump, run->start, hop, false) &&
+	    !(jumps_at(probes, hop)->write_short_jump(jump, run->start, hop, false) &&
 	      write_hop(probes, hop)))
 		return false;
 
@@ -343,14 +396,15 @@ static bool branches_into_patch(const struct probes *probes, const struct patch 
 	return false;
 }
 
-static bool serves_others(const struct probes *probes, const struct patch *patch)
+/// A far jump stays too, since a thread may be half-way through it.
+static bool must_stay(const struct probes *probes, const struct patch *patch)
 {
-	return patch->hosts || branches_into_patch(probes, patch);
+	return patch->hosts || is_far(probes, patch) || branches_into_patch(probes, patch);
 }
 
 bool patch_lift(struct probes *probes, struct patch *patch)
 {
-	if (patch->dormant || serves_others(probes, patch))
+	if (patch->dormant || must_stay(probes, patch))
 		return false;
 	patch->dormant = uncover(probes, patch);
 	return patch->dormant;
@@ -358,7 +412,7 @@ bool patch_lift(struct probes *probes, struct patch *patch)
 
 void patch_restore(struct probes *probes, struct patch *patch)
 {
-	bool needed = has_roles(probes, patch) || serves_others(probes, patch);
+	bool needed = has_roles(probes, patch) || must_stay(probes, patch);
 	if (needed && patch->dormant)
 		patch->dormant = !overwrite(probes, patch);
 	else if (!needed && !patch->dormant)

@@ -29,6 +29,9 @@ uint64_t patch_redirect(const struct probes *probes, uint64_t address, bool prob
 /// Whether the bytes of a long jump at `address` are spare in one patch.
 bool patch_has_room_at(const struct probes *probes, uint64_t address);
 
+/// A far_landing_finder, for a struct probes.
+uint64_t patch_far_landing(const void *context, uint64_t address);
+
 /// Moves `run`. Its first bytes become a long jump if `hop` is its start; a short jump to `hop`,
 /// which must have room, if that is elsewhere; and only a trap if `hop` is 0.
 bool patch_install(struct probes *probes, const struct run *run, uint64_t hop);
@@ -37,8 +40,8 @@ bool patch_install(struct probes *probes, const struct run *run, uint64_t hop);
 /// While no site in it has a role, the program's own bytes run.
 void patch_refresh(struct probes *probes, struct patch *patch);
 
-/// Lets the program's own bytes run until patch_restore(). False if they do already, or if another
-/// patch relies on this one.
+/// Lets the program's own bytes run until patch_restore(). False if they do already, or if the
+/// patch must stay.
 bool patch_lift(struct probes *probes, struct patch *patch);
 
 /// Puts the jump in if the patch is of use, and takes it out if not.

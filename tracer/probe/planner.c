@@ -4,10 +4,12 @@
 #include "probe/body.h"
 #include "probe/patch.h"
 #include "probe/sites.h"
+#include "probe/spare.h"
 
 struct planner {
 	struct probes *probes;
-	const struct arch_fast *fast;
+	const struct arch_jumps *jumps;
+	const struct arch_far *far; ///< NULL unless the jumps are its.
 	struct unit *unit;
 	uint64_t bias;
 	unsigned step; ///< Instructions start at multiples of this.
@@ -90,6 +92,22 @@ static bool append(const struct planner *planner, struct run *run, const struct 
 	return true;
 }
 
+/// Whether a copy can jump to `address` without a stop.
+static bool can_go_back_to(const struct planner *planner, uint64_t address)
+{
+	return !planner->far || spare_register_at(planner->probes, address);
+}
+
+static bool suits_far_copy(const struct planner *planner, const struct run *run,
+			   const struct insn *insn)
+{
+	struct register_use use = planner->far->register_use(insn);
+	bool stays_inside = insn->target > run->start && insn->target < run_end(run);
+	bool leaves = !use.is_last && insn->target && !stays_inside;
+	return !(use.writes >> planner->far->anchor_number & 1) &&
+	       (!leaves || can_go_back_to(planner, insn->target));
+}
+
 /// Collects the instructions from `start` up to `end` at least.
 static bool build_run(const struct planner *planner, uint64_t start, uint64_t end, unsigned licence,
 		      struct run *run)
@@ -97,7 +115,9 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 	*run = (struct run){ .start = start };
 	struct insn insn = { .kind = INSN_PLAIN };
 	bool padding = false;
-	while (run_end(run) < end || insn.next_guard) {
+	while (run_end(run) < end || insn.next_guard ||
+	       !(padding || insn_stops_flow(&insn) || insn_is_call(&insn) ||
+		 can_go_back_to(planner, run_end(run)))) {
 		uint64_t address = run_end(run);
 		// A call comes last, since it returns to the original address after it.
 		if (insn_is_call(&insn))
@@ -107,7 +127,8 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 		    !decode(planner, address, &insn) || insn.unmovable)
 			return false;
 		if (insn.landing_mark || insn.exclusive == EXCLUSIVE_STORE ||
-		    (flow_at(planner, address) & FLOW_ATOMIC))
+		    (flow_at(planner, address) & FLOW_ATOMIC) ||
+		    (planner->far && !suits_far_copy(planner, run, &insn)))
 			return false;
 		if (insn_is_call(&insn) &&
 		    (!(licence & ALLOW_CALL) || planner->probes->shadow_stack))
@@ -142,7 +163,7 @@ static bool overlap(const struct run *a, const struct run *b)
 /// Whether a run from `start` would leave an entry or return site before it too little room.
 static bool crowds_an_entry(const struct planner *planner, uint64_t start)
 {
-	for (uint64_t back = 0; back < planner->fast->long_jump_size; back += planner->step) {
+	for (uint64_t back = 0; back < planner->jumps->long_jump_size; back += planner->step) {
 		if (patch_covering(planner->probes, start - back))
 			break;
 		if (flow_at(planner, start - back) & FLOW_ENTRY)
@@ -164,7 +185,7 @@ static bool make_room_in_padding(const struct planner *planner, uint64_t hop, co
 
 	struct run run = { .start = start };
 	struct insn insn;
-	while (run_end(&run) < hop + planner->fast->long_jump_size) {
+	while (run_end(&run) < hop + planner->jumps->long_jump_size) {
 		if (is_known_start(planner, run_end(&run)) ||
 		    !decode(planner, run_end(&run), &insn) ||
 		    (insn.kind != INSN_NOP && insn.kind != INSN_TRAP) ||
@@ -181,7 +202,7 @@ static bool make_room_in_padding(const struct planner *planner, uint64_t hop, co
 static bool make_room_in_code(const struct planner *planner, uint64_t hop, const struct run *own,
 			      unsigned licence)
 {
-	size_t jump = planner->fast->long_jump_size;
+	size_t jump = planner->jumps->long_jump_size;
 	if (flow_at(planner, hop) & FLOW_START)
 		return false;
 	for (uint64_t start = hop - jump; hop - start < jump + INSN_MAX_SIZE;
@@ -200,7 +221,7 @@ static bool make_room_in_code(const struct planner *planner, uint64_t hop, const
 
 static void decode_neighbours(const struct planner *planner, uint64_t address)
 {
-	uint64_t at = address - planner->bias, reach = planner->fast->short_jump_reach;
+	uint64_t at = address - planner->bias, reach = planner->jumps->short_jump_reach;
 	struct function *function = unit_function_before(planner->unit, at + reach);
 	for (; function && function->address + function->size + reach > at; function--) {
 		if (function->size && function->kind == SYMBOL_FUNCTION)
@@ -214,14 +235,14 @@ static void decode_neighbours(const struct planner *planner, uint64_t address)
 static uint64_t find_hop(const struct planner *planner, const struct run *run)
 {
 	enum { SPARE, PADDING, CODE, CODE_WITH_CALL, KINDS };
-	bool must_trap = run->count > 1 && run->offsets[1] < planner->fast->short_jump_size;
-	uint64_t reach = planner->fast->short_jump_reach;
+	bool must_trap = run->count > 1 && run->offsets[1] < planner->jumps->short_jump_size;
+	uint64_t reach = planner->jumps->short_jump_reach;
 	uint8_t jump[16];
 	decode_neighbours(planner, run->start);
 	for (int kind = SPARE; kind < KINDS; kind++) {
 		for (uint64_t hop = run->start - reach; hop < run->start + reach;
 		     hop += planner->step) {
-			if (!planner->fast->write_short_jump(jump, run->start, hop, must_trap) ||
+			if (!planner->jumps->write_short_jump(jump, run->start, hop, must_trap) ||
 			    !unit_has_code_at(planner->unit, hop - planner->bias))
 				continue;
 			if (kind == PADDING)
@@ -254,10 +275,10 @@ static bool run_around(const struct planner *planner, uint64_t address, size_t s
 static bool cover(const struct planner *planner, uint64_t address, unsigned licence,
 		  struct run *run)
 {
-	if (run_around(planner, address, planner->fast->long_jump_size, licence, run))
+	if (run_around(planner, address, planner->jumps->long_jump_size, licence, run))
 		return patch_install(planner->probes, run, run->start);
-	if (!planner->fast->write_short_jump ||
-	    !run_around(planner, address, planner->fast->short_jump_size, licence, run))
+	if (!planner->jumps->write_short_jump ||
+	    !run_around(planner, address, planner->jumps->short_jump_size, licence, run))
 		return false;
 	uint64_t hop = find_hop(planner, run);
 	return hop && patch_install(planner->probes, run, hop);
@@ -282,17 +303,43 @@ static void cover_branches_into(const struct planner *planner, const struct run 
 	}
 }
 
+/// Takes the anchor from the stopped thread, once it points at the program's data as the ABI has
+/// it.
+static bool learn_anchor(struct probes *probes, const struct module *module)
+{
+	// A program sets it as it starts, or else has no use for it.
+	enum { HITS_WORTH_A_WARNING = 1000 };
+	const struct tracee *tracee = probes->remote.tracee;
+	const struct module *program = probes_module_at(probes, probes->program_entry);
+	if (probes->anchor || !tracee || !program)
+		return probes->anchor;
+	uint64_t value = probes->arch->general(&tracee->regs, probes->arch->far->anchor_number);
+	if (value >= program->code.end && value < module_extent(program).end + page_size())
+		probes->anchor = value;
+	else if (++probes->hits_without_anchor == HITS_WORTH_A_WARNING)
+		warner_say(
+			&probes->inventory->warner,
+			"process %d has no global pointer for long jumps, so %s keeps its breakpoints",
+			tracee->pid, module->unit->name);
+	return probes->anchor;
+}
+
 void planner_promote(struct probes *probes, struct site *site)
 {
 	bool is_hot = site->planned && site->hits == HITS_TO_CROWD_OUT;
 	if (!probes->fast || (site->planned && !is_hot) || site->unprepared || !site->armed ||
 	    (site->roles & ROLES_STOP))
 		return;
-	site->planned = true;
 	struct module *module = probes_module_at(probes, site->address);
-	if (patch_covering(probes, site->address) || !arena_map_shadow(probes, module))
+	bool can_jump = !patch_covering(probes, site->address) && arena_map_shadow(probes, module);
+	site->planned = !can_jump || !module->is_far || learn_anchor(probes, module);
+	if (!can_jump || !site->planned)
 		return;
-	struct planner planner = { probes, probes->arch->fast, module->unit, module->bias,
+	struct planner planner = { probes,
+				   module_jumps(module),
+				   module->is_far ? probes->arch->far : NULL,
+				   module->unit,
+				   module->bias,
 				   (unsigned)arch_trap(probes->arch, site->address).size };
 	body_decode_around(module->unit, site->address - module->bias);
 	struct run run;

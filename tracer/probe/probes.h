@@ -73,6 +73,7 @@ struct module {
 	uint64_t inode;
 	int64_t shadow_distance; ///< From its code to where long jumps land; 0 if not mapped.
 	bool shadow_tried;
+	bool is_far;  ///< Its patches have the jumps of struct arch_far.
 	bool crowded; ///< No arena can be had near it.
 	bool armed;
 	bool announced; ///< For the engine.
@@ -109,8 +110,9 @@ struct arena {
 /// them starts now traps or jumps.
 struct patch {
 	uint64_t start;
-	uint64_t spare; ///< A bit for each of its bytes that is free to hold a long jump.
-	uint64_t hop;	///< The long jump that leads to the copy, or 0 for padding.
+	uint64_t spare;	  ///< A bit for each of its bytes that is free to hold a long jump.
+	uint64_t hop;	  ///< The long jump that leads to the copy, or 0 for padding.
+	uint64_t landing; ///< The jump that leads on to the copy.
 	uint64_t copy;
 	uint8_t size, count;
 	/// How much is overwritten. What an IT guards stays, for a thread that is in its block.
@@ -130,9 +132,11 @@ struct probes {
 	struct memory memory;
 	struct remote remote;
 	struct journal_view journal;
-	bool alone;	///< No thread can run while the one in use is stopped.
-	bool fast;	///< Sites become jumps.
-	uint64_t clock; ///< As in struct helper_block. With one, every stub needs helper_record().
+	bool alone;	 ///< No thread can run while the one in use is stopped.
+	bool fast;	 ///< Sites become jumps.
+	uint64_t clock;	 ///< As in struct helper_block. With one, every stub needs helper_record().
+	uint64_t anchor; ///< As in struct arch_far, once the program has set it.
+	unsigned hits_without_anchor;
 	uint64_t directory; ///< Where the helper looks threads up, or 0 if a register tells it.
 
 	VEC(struct module) modules; ///< By address.
@@ -212,6 +216,12 @@ static inline bool probes_restore(struct probes *probes, uint64_t address, size_
 
 /// The program's instruction at `address`, whatever we have written over it.
 bool probes_decode(const struct probes *probes, uint64_t address, struct insn *out);
+
+static inline const struct arch_jumps *module_jumps(const struct module *module)
+{
+	const struct arch *arch = module->unit->arch;
+	return module->is_far ? &arch->far->jumps : &arch->fast->jumps;
+}
 
 /// Valid until modules come or go.
 struct module *probes_module_at(const struct probes *probes, uint64_t address);

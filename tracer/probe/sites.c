@@ -3,6 +3,7 @@
 #include "helper/layout.h"
 #include "probe/arena.h"
 #include "probe/patch.h"
+#include "probe/spare.h"
 
 #include <string.h>
 
@@ -162,7 +163,7 @@ void sites_restore_lifted(struct probes *probes)
 static enum decline generate(const struct probes *probes, uint64_t site, uint64_t at,
 			     struct insn *insn, struct code *code)
 {
-	code_init(code, at | (site & probes->arch->mode_bit));
+	spare_start_copy(probes, code, at | (site & probes->arch->mode_bit));
 	if (!probes_decode(probes, site, insn))
 		return DECLINE_UNDECODABLE;
 	// An entry is armed before the code around it has been decoded.

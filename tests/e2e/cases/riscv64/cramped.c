@@ -3,6 +3,7 @@
 //
 // compile: gcc -O1
 // compile: gcc -O1 -static -no-pie
+// compile: gcc -O1 -include large_code.h
 //
 // record: -F exercise --no-libcall
 // count: exercise=30 two_bytes=30 two_more=30 loops_past_entry=30 loops_unseen=30 straddles=30

@@ -2,6 +2,7 @@
 // or skip it without the call being counted twice.
 //
 // compile: gcc -O1
+// compile: gcc -O1 -include large_code.h
 //
 // record: -F main --no-libcall
 // count: loads_first=20 loads_after_call=20 is_illegal=20 traps=20 on_signal=80

@@ -2,6 +2,7 @@
 //
 // compile: gcc -O1
 // compile: gcc -O1 -static -no-pie
+// compile: gcc -O1 -include large_code.h
 //
 // record: -F main --no-libcall
 // count: starts_with_jal=20 starts_with_jalr=20 starts_with_c_jalr=20 starts_with_far_call=20

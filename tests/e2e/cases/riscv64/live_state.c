@@ -2,6 +2,7 @@
 // breakpoints, later ones jumps.
 //
 // compile: gcc -O1
+// compile: gcc -O1 -include large_code.h
 //
 // record: -F main --no-libcall
 // count: keeps_registers=50 does_nothing=50

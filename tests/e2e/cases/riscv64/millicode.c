@@ -3,6 +3,7 @@
 //
 // compile: gcc -Os -msave-restore
 // compile: gcc -Os -mno-relax
+// compile: gcc -Os -msave-restore -include large_code.h
 //
 // record: -F main --no-libcall
 // tree: main { outer { inner { leaf leaf } inner { leaf leaf } } }
