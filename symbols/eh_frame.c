@@ -4,13 +4,6 @@
 
 enum { FORMAT_MASK = 0x0f, BASE_MASK = 0x70 };
 
-static struct cursor cursor_at(const struct eh_bytes *from, size_t offset)
-{
-	struct cursor cursor = cursor_over(from->bytes, from->size);
-	cursor_bytes(&cursor, offset);
-	return cursor;
-}
-
 /// Splits off the next `size` bytes.
 static struct cursor cursor_part(struct cursor *cursor, uint64_t size)
 {
@@ -107,7 +100,7 @@ static uint32_t cie_id(const struct eh_bytes *frames)
 static bool read_cie(const struct eh_bytes *frames, size_t offset, struct fde *fde,
 		     struct fde_layout *layout)
 {
-	struct cursor all = cursor_at(frames, offset);
+	struct cursor all = cursor_from(frames->bytes, frames->size, offset);
 	struct cursor cie = read_record(&all);
 	uint64_t id = cursor_unsigned(&cie, 4);
 	uint64_t version = cursor_unsigned(&cie, 1);
@@ -135,7 +128,7 @@ static bool read_cie(const struct eh_bytes *frames, size_t offset, struct fde *f
 
 enum eh_record eh_frame_read(const struct eh_bytes *frames, size_t *offset, struct fde *out)
 {
-	struct cursor all = cursor_at(frames, *offset);
+	struct cursor all = cursor_from(frames->bytes, frames->size, *offset);
 	struct cursor record = read_record(&all);
 	*offset = frames->size - cursor_left(&all);
 	if (record.failed)
@@ -169,7 +162,7 @@ enum eh_record eh_frame_read(const struct eh_bytes *frames, size_t *offset, stru
 
 bool eh_frame_header_read(const struct eh_bytes *header, struct eh_frame_header *out)
 {
-	struct cursor cursor = cursor_at(header, 0);
+	struct cursor cursor = cursor_over(header->bytes, header->size);
 	uint64_t version = cursor_unsigned(&cursor, 1);
 	uint8_t pointer_encoding = (uint8_t)cursor_unsigned(&cursor, 1);
 	uint8_t count_encoding = (uint8_t)cursor_unsigned(&cursor, 1);
@@ -193,7 +186,7 @@ bool exception_table_find(const struct eh_bytes *table, uint64_t function, uint6
 			  uint64_t *pad)
 {
 	*pad = 0;
-	struct cursor cursor = cursor_at(table, 0);
+	struct cursor cursor = cursor_over(table->bytes, table->size);
 	uint8_t encoding = (uint8_t)cursor_unsigned(&cursor, 1);
 	if (cursor.failed)
 		return false;

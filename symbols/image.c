@@ -226,7 +226,6 @@ static struct error *image_from_file(struct elf_file *file, const char *path,
 		.word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
 		.big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB,
 		.soft_float = hard_float && !(file->header.e_flags & hard_float),
-		.flags = file->header.e_flags,
 		.entry = file->header.e_entry,
 	};
 	read_segments(image);

@@ -41,7 +41,6 @@ struct image_header {
 	uint8_t word_size;
 	bool big_endian;
 	bool soft_float; ///< Floating-point arguments travel in general registers.
-	uint32_t flags;	 ///< e_flags
 	uint64_t entry;
 	const struct image_segment *segments; ///< The loadable ones, by address.
 	size_t segment_count;

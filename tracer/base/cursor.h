@@ -22,6 +22,13 @@ static inline size_t cursor_left(const struct cursor *cursor)
 /// Consumes `size` bytes and returns them, or NULL.
 const uint8_t *cursor_bytes(struct cursor *cursor, uint64_t size);
 
+static inline struct cursor cursor_from(const void *bytes, size_t size, uint64_t offset)
+{
+	struct cursor cursor = cursor_over(bytes, size);
+	cursor_bytes(&cursor, offset);
+	return cursor;
+}
+
 /// An integer of `size` bytes, at most 8.
 uint64_t cursor_unsigned(struct cursor *cursor, size_t size);
 int64_t cursor_signed(struct cursor *cursor, size_t size);

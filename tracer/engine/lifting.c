@@ -31,8 +31,8 @@ bool lifting_is_idle(const struct space *space, const struct site *site)
 static void lift_breakpoint(struct space *space, struct site *site, bool returned)
 {
 	// A search for frames is costly on a deep stack, so it is made less and less often.
-	site->misses = returned ? 0 : (uint8_t)(site->misses + 1);
-	bool due = site->misses > 1 && !(site->misses & (site->misses - 1));
+	unsigned misses = site_count_misses(site, returned);
+	bool due = misses > 1 && !(misses & (misses - 1));
 	if ((site->roles & ROLE_RETURN) && due && !space_awaits(space, site->address))
 		site->roles &= ~ROLE_RETURN;
 	if (site->roles && !space->open_threads && lifting_is_idle(space, site))

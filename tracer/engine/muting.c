@@ -98,8 +98,8 @@ void muting_note_hit(struct thread *thread, struct site *site, bool returned)
 			   ROLE_LIBRARY_CALL | ROLE_LIBRARY_JUMP | ROLE_EVENT);
 	if (!space->probes.fast || !(site->roles & ROLE_RETURN))
 		return;
-	site->misses = returned ? 0 : (uint8_t)(site->misses + 1);
-	if (site->misses == MISSES_TO_RETIRE && !map_get(&space->retiring, site->address) &&
+	if (site_count_misses(site, returned) == MISSES_TO_RETIRE &&
+	    !map_get(&space->retiring, site->address) &&
 	    !follows_library_call(&space->probes, site->address))
 		map_put(&space->unwanted, site->address, 1);
 }

@@ -38,7 +38,7 @@ struct site {
 	struct function *function, *import;
 	uint32_t id;
 	uint32_t descriptor; ///< The place of its struct descriptor for the helper, or 0.
-	uint32_t hits;	     ///< For muting.
+	uint32_t hits;	     ///< Since muting last weighed it.
 	uint16_t roles;
 	uint16_t prepared_roles;	///< Those that it had at its last stop.
 	uint16_t pops;			///< For ROLE_EXIT.
@@ -61,6 +61,13 @@ struct site {
 static inline bool site_can_be_skipped(const struct site *site)
 {
 	return site->conditional && !(site->roles & (ROLE_ENTRY | ROLE_RETURN | ROLE_LANDING));
+}
+
+/// Counts a hit, and returns how many in a row have closed no frame.
+static inline unsigned site_count_misses(struct site *site, bool closed_frame)
+{
+	site->misses = closed_frame ? 0 : (uint8_t)(site->misses + 1);
+	return site->misses;
 }
 
 /// As the `argument` of a site for ROLE_SIGACTION that is not a function's entry.

@@ -227,15 +227,9 @@ void unit_load_imports(struct unit *unit)
 struct function *unit_function_before(struct unit *unit, uint64_t address)
 {
 	unit_load_functions(unit);
-	size_t low = 0, high = unit->functions.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (unit->functions.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &unit->functions.items[low - 1] : NULL;
+	struct function *all = unit->functions.items;
+	size_t before = COUNT_WHILE(unit->functions.count, i, all[i].address <= address);
+	return before ? &all[before - 1] : NULL;
 }
 
 struct function *unit_function_at(struct unit *unit, uint64_t address)

@@ -248,15 +248,7 @@ static bool add_mapping(struct reader *reader, struct cursor *in)
 /// How many of the process's symbols start at or before `address`.
 static size_t symbols_up_to(const struct trace_process *process, uint64_t address)
 {
-	size_t low = 0, high = process->symbols.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (process->symbols.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_WHILE(process->symbols.count, i, process->symbols.items[i].start <= address);
 }
 
 static bool add_symbol(struct reader *reader, struct cursor *in)

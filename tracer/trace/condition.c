@@ -1,15 +1,11 @@
 #include "trace/condition.h"
 
-#include "base/cursor.h"
-#include "trace/signature.h"
+#include "trace/values.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-
-/// A register of no known type that is this close below 2^32 is shown as a negative int.
-#define SMALL_NUMBER 100000
 
 /// Longer signs come before those that they start with.
 enum comparison { EQUAL, UNEQUAL, AT_MOST, AT_LEAST, LESS, GREATER, SHARES_BITS };
@@ -93,10 +89,11 @@ static uint64_t read_integer(const struct type *type, struct cursor in, bool *is
 {
 	bool is_word = type->kind == TYPE_WORD || type->kind == TYPE_DECIMAL_WORD;
 	bool is_signed = is_word || type->kind == TYPE_SIGNED || type->is_signed;
-	uint64_t value = is_signed ? (uint64_t)cursor_signed(&in, type->size)
-				   : cursor_unsigned(&in, type->size);
-	if (is_word && value <= UINT32_MAX && value > UINT32_MAX - SMALL_NUMBER)
-		value |= ~(uint64_t)UINT32_MAX;
+	uint64_t value = cursor_unsigned(&in, type->size);
+	size_t bits = 8 * (size_t)type->size;
+	if (is_signed)
+		value = (uint64_t)(is_word ? word_as_number(value, bits)
+					   : sign_extend(value, bits));
 	*is_negative = is_signed && (int64_t)value < 0;
 	return value;
 }
@@ -111,8 +108,8 @@ bool condition_holds(const struct condition *condition, const struct call_argume
 	if (arguments->values.bytes[index / 8] >> index % 8 & 1)
 		return false;
 
-	struct cursor in = cursor_over(arguments->values.bytes, arguments->values.size);
-	cursor_bytes(&in, signature->entry.offsets[index]);
+	struct cursor in = cursor_from(arguments->values.bytes, arguments->values.size,
+				       signature->entry.offsets[index]);
 	bool is_negative;
 	uint64_t value = read_integer(signature_type(signature, parameter->type), in, &is_negative);
 	int order = is_negative == condition->is_negative ? COMPARE(value, condition->operand)

@@ -274,15 +274,9 @@ static void resume(struct matcher *matcher, struct suspended_run *run)
 static const struct frame *frame_at_or_above(const struct matcher *matcher, size_t end, uint64_t sp)
 {
 	const struct frame *frames = matcher->frames.items;
-	size_t start = frames[end - 1].run, low = start, high = end;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (frames[middle].sp >= sp)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low > start ? &frames[low - 1] : NULL;
+	size_t start = frames[end - 1].run;
+	size_t above = COUNT_WHILE(end - start, i, frames[start + i].sp >= sp);
+	return above ? &frames[start + above - 1] : NULL;
 }
 
 /// How surely `sp` lies on the stack of the run that ends at `end`; 0 if it does not.

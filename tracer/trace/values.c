@@ -13,16 +13,9 @@ enum {
 	X87_SIZE = 10,
 };
 
-static struct cursor cursor_at(struct values values, uint64_t offset)
-{
-	struct cursor cursor = cursor_over(values.bytes, values.size);
-	cursor_bytes(&cursor, offset);
-	return cursor;
-}
-
 static uint64_t unsigned_at(struct values values, uint64_t offset, size_t size)
 {
-	struct cursor cursor = cursor_at(values, offset);
+	struct cursor cursor = cursor_from(values.bytes, values.size, offset);
 	return cursor_unsigned(&cursor, size);
 }
 
@@ -311,7 +304,7 @@ static void put_parameter(struct printer *printer, const struct parameter *param
 static struct cursor read_texts(const struct value_layout *layout, struct values values,
 				struct text *texts)
 {
-	struct cursor cursor = cursor_at(values, layout->fixed_size);
+	struct cursor cursor = cursor_from(values.bytes, values.size, layout->fixed_size);
 	for (size_t i = 0; i < layout->texts.count; i++) {
 		struct text text = read_text(&cursor);
 		if (texts)
@@ -410,7 +403,8 @@ static bool has_failed(const struct signature *signature, struct values values)
 	if (!signature->failure || !size || is_missing(&signature->exit, values, 0))
 		return false;
 	uint64_t result = unsigned_at(values, signature->exit.offsets[0], size);
-	return signature->failure == FAILS_WITH_NULL ? !result : with_sign(result, 8 * size) == -1;
+	return signature->failure == FAILS_WITH_NULL ? !result
+						     : sign_extend(result, 8 * size) == -1;
 }
 
 void values_format_result(const struct signature *signature, struct values values,
@@ -430,7 +424,7 @@ void values_format_result(const struct signature *signature, struct values value
 	uint64_t cause = failed ? unsigned_at(values, signature->exit.errno_offset, 4) : 0;
 	if (cause) {
 		put(&printer, " ");
-		literal_error_number(out, with_sign(cause, 32));
+		literal_error_number(out, sign_extend(cause, 32));
 	}
 }
 

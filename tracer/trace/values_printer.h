@@ -27,12 +27,6 @@ static inline void put(struct printer *printer, const char *text)
 	buffer_append_text(printer->out, text);
 }
 
-static inline int64_t with_sign(uint64_t value, unsigned bits)
-{
-	uint64_t sign = UINT64_C(1) << (bits - 1);
-	return (int64_t)((value ^ sign) - sign);
-}
-
 void printer_put_name(struct printer *printer, const char *name);
 void printer_put_address(struct printer *printer, uint64_t address);
 const char *printer_find_symbol(const struct printer *printer, uint64_t address, uint64_t *offset);

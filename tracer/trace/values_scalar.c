@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { SMALL_NUMBER = 100000 };
-
 void printer_put_name(struct printer *printer, const char *name)
 {
 	literal_escaped(printer->out, name, strlen(name), 0);
@@ -60,10 +58,7 @@ void printer_put_text(struct printer *printer, struct text text, uint64_t addres
 
 static void put_word(struct printer *printer, uint64_t value, unsigned bits, bool is_decimal)
 {
-	// Writing an int leaves the top of its register zero, so -1 arrives as 0xffffffff.
-	int64_t number = with_sign(value, bits);
-	if (value <= UINT32_MAX && value > UINT32_MAX - SMALL_NUMBER)
-		number = with_sign(value, 32);
+	int64_t number = word_as_number(value, bits);
 	if (is_decimal || (number >= -SMALL_NUMBER && number <= SMALL_NUMBER))
 		buffer_append_signed(printer->out, number);
 	else
@@ -73,7 +68,7 @@ static void put_word(struct printer *printer, uint64_t value, unsigned bits, boo
 static void put_number(struct printer *printer, uint64_t value, unsigned bits, bool is_signed)
 {
 	if (is_signed)
-		buffer_append_signed(printer->out, with_sign(value, bits));
+		buffer_append_signed(printer->out, sign_extend(value, bits));
 	else
 		buffer_append_unsigned(printer->out, value);
 }
@@ -84,7 +79,7 @@ static bool put_constant(struct printer *printer, const struct type *type, uint6
 {
 	// A bit-field is narrower than its type's constants.
 	uint64_t mask = type->size < 8 ? (UINT64_C(1) << 8 * type->size) - 1 : UINT64_MAX;
-	uint64_t wanted = type->is_signed ? (uint64_t)with_sign(value, bits) : value;
+	uint64_t wanted = type->is_signed ? (uint64_t)sign_extend(value, bits) : value;
 	for (uint32_t i = 0; i < type->count; i++) {
 		const struct constant *constant =
 			&printer->signature->constants.items[type->first + i];
@@ -144,7 +139,7 @@ void printer_put_integer(struct printer *printer, const struct type *type, uint6
 					  bits > 8 && !type->is_signed);
 		break;
 	case TYPE_ERROR_NUMBER:
-		literal_error_number(printer->out, with_sign(value, bits));
+		literal_error_number(printer->out, sign_extend(value, bits));
 		break;
 	case TYPE_ENUM:
 		if (put_constant(printer, type, value, bits))
