@@ -1,6 +1,7 @@
 """Running programs to attach to. Each can prove that it still works."""
 
 import contextlib
+import http.client
 import re
 import socket
 import threading
@@ -32,8 +33,8 @@ def start_responder(*mode, command="gcc -O1 -pthread"):
 class Storm(Process):
     """programs/storm.c"""
 
-    def __init__(self, kind):
-        super().__init__(build("storm.c", "gcc -O1 -pthread"), kind)
+    def __init__(self, kind, flags=""):
+        super().__init__(build("storm.c", f"gcc -O1 -pthread {flags}".strip()), kind)
         with self.checked():
             pass
 
@@ -62,6 +63,10 @@ class Client:
         self._socket.sendall(f"{number}\n".encode())
         expect_equal(self._replies.readline(), f"{collatz_steps(number)}\n")
 
+    def check_many(self):
+        for number in range(1, 30):
+            self.check(number)
+
     def close(self):
         self._replies.close()
         self._socket.close()
@@ -82,21 +87,19 @@ class Server(Process):
             client.check(number)
 
 
-class BusyServer(Server):
-    """A server whose clients keep asking, and check each answer, until it ends."""
+class UnderLoad:
+    """For a server with `check`: clients that keep asking, and check each answer, until it ends."""
 
-    def __init__(self, clients=2):
-        super().__init__()
+    def start_clients(self, rounds):
         self._faults = []
-        for _ in range(clients):
-            threading.Thread(target=self._keep_asking, args=(self.connect(),), daemon=True).start()
+        for one_round in rounds:
+            threading.Thread(target=self._keep_asking, args=(one_round,), daemon=True).start()
 
-    def _keep_asking(self, client):
+    def _keep_asking(self, one_round):
         try:
             while True:
-                for number in range(1, 30):
-                    client.check(number)
-        except (AssertionError, OSError) as fault:
+                one_round()
+        except (AssertionError, OSError, http.client.HTTPException) as fault:
             self._faults.append(fault)
 
     @contextlib.contextmanager
@@ -104,3 +107,9 @@ class BusyServer(Server):
         self.check()
         expect_equal(self._faults, [])
         yield
+
+
+class BusyServer(UnderLoad, Server):
+    def __init__(self, clients=2):
+        super().__init__()
+        self.start_clients(self.connect().check_many for _ in range(clients))
