@@ -70,7 +70,7 @@ def test_front_of_a_launched_program_is_killed(tracer):
     expect_counts(tracer.replay(), {"work": 100})
 
 
-@each(*cycles.KINDS)
+@each(*cycles.KINDS, "large")
 def test_front_is_killed_at_any_moment(tracer, kind):
     target = cycles.start_target(kind)
     chance = random.Random(kind)
@@ -91,7 +91,7 @@ def test_controller_crashes(tracer, number):
     tracer.view("replay", status=0)
 
 
-@each("threads", "forks", "signals", "execs")
+@each("threads", "forks", "signals", "execs", "large")
 def test_controller_crashes_at_any_moment(tracer, kind):
     chance = random.Random(kind)
     for _ in range(8):

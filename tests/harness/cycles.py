@@ -17,6 +17,8 @@ OPTIONS = ["", "-a", "-D 4", "-F sum_to -F answer -D 2", "-N sum_to -N next_term
 
 
 def start_target(kind):
+    if kind == "large":
+        return Storm("signals", "-include large_code.h")
     servers = {"server": BusyServer, "go": BusyGoServer}
     return servers[kind]() if kind in servers else Storm(kind)
 

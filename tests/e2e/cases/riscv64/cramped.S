@@ -25,6 +25,19 @@ function loops_unseen
 1:	ret
 end loops_unseen
 
+/* The jump of large code covers the first four. */
+function loops_unseen_further
+	c.li	a0, 0
+	c.addi	a0, 1
+	c.addi	a0, 2
+	c.addi	a0, 4
+	addi	t0, a1, -1
+	mv	a1, t0
+	beqz	a1, 1f
+	jr	a2
+1:	ret
+end loops_unseen_further
+
 /* A jump ends in the middle of the second instruction. */
 function straddles
 	c.addi	a0, 1
