@@ -259,6 +259,7 @@ struct arch {
 	uint64_t (*general)(const struct regs *regs, unsigned number);
 	uint8_t sp_number, link_number; ///< DWARF numbers. The latter needs `link_register`.
 	uint32_t preserved;		///< A bit for each register that a call keeps.
+	uint32_t veneer_registers;	///< Those that a linker's bridge may change.
 	uint64_t (*thread_pointer)(const struct regs *regs, const struct thread_port *port);
 	/// An integer argument in a register, at a function's entry. Those from number
 	/// `register_arguments` on are on the stack.

@@ -138,6 +138,46 @@ bool emulate_thread_local(const struct arch *arch, const struct text_view *text,
 	return false;
 }
 
+static bool changes_only(const struct emulation *state, const struct insn *insn, uint64_t registers)
+{
+	struct effect effects[INSN_MAX_EFFECTS];
+	size_t count = state->arch->effects(state->text, insn, effects);
+	registers |= UINT64_C(1) << EFFECT_TEMPORARY | UINT64_C(1) << EFFECT_PC;
+	for (size_t i = 0; i < count; i++) {
+		if (effects[i].kind == EFFECT_STORE || effects[i].kind == EFFECT_LOAD ||
+		    !(registers >> effects[i].reg & 1))
+			return false;
+	}
+	return count && !insn->conditional;
+}
+
+uint64_t emulate_veneer(const struct arch *arch, const struct text_view *text, uint64_t address)
+{
+	enum { MOST_INSNS = 8, SWITCH_SIZE = 4 };
+	struct emulation state = { .arch = arch, .text = text };
+	uint64_t after_switch = address & arch->mode_bit ? address - 1 + SWITCH_SIZE : 0;
+	struct insn insn;
+	for (int i = 0;
+	     i < MOST_INSNS && arch->veneer_registers && text_decode(arch, text, address, &insn);
+	     i++) {
+		uint64_t target = insn.target;
+		if (insn.kind != INSN_JUMP) {
+			if (insn_is_call(&insn) ||
+			    !changes_only(&state, &insn, arch->veneer_registers))
+				break;
+			emulation_step(&state, &insn);
+			target = emulation_value(&state, EFFECT_PC);
+		}
+		if (!insn_stops_flow(&insn))
+			address = insn_end(&insn);
+		else if (target && target == after_switch)
+			address = target;
+		else
+			return i ? target : 0;
+	}
+	return 0;
+}
+
 static uint64_t first_argument(const struct emulation *state, unsigned reg)
 {
 	uint64_t value = 0;

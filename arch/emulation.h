@@ -49,6 +49,10 @@ void emulation_step(struct emulation *state, const struct insn *insn);
 bool emulate_thread_local(const struct arch *arch, const struct text_view *text, uint64_t address,
 			  unsigned result, uint64_t *slot, int64_t *offset);
 
+/// Where the linker's bridge at `address` leads, or 0 if there is none. A bridge jumps to a
+/// constant address, through `veneer_registers` or after a change of instruction set.
+uint64_t emulate_veneer(const struct arch *arch, const struct text_view *text, uint64_t address);
+
 /// Finds main as the first argument that the start-up code at `entry` gives to a function.
 /// `argument` is its register, unless the architecture passes it on the stack.
 uint64_t emulate_to_main(const struct arch *arch, const struct text_view *text, uint64_t entry,

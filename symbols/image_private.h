@@ -200,6 +200,9 @@ bool exidx_is_signal_frame(const struct image *image, uint64_t address);
 /// Adds a nameless alias for each entry of .ARM.exidx that is sure to start a function.
 void exidx_add_functions(struct image *image);
 
+/// For `$a`, `$t`, `$x` or `$d`. A suffix may follow: `.N`, or on RISC-V the names of extensions.
+enum code_kind mapping_symbol_kind(const char *name);
+
 /// The unstripped copy or separate debug file, or NULL. Looks for it on the first call.
 struct elf_file *image_debug_file(struct image *image);
 

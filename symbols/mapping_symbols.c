@@ -2,10 +2,12 @@
 /// another instruction set.
 #include "symbols/image_private.h"
 
-/// `$a`, `$t`, `$x` or `$d`. A suffix may follow: `.N`, or on RISC-V the names of extensions.
-static enum code_kind kind_of_mark(const char *name)
+#include <string.h>
+
+enum code_kind mapping_symbol_kind(const char *name)
 {
-	if (name[0] != '$' || !name[1] || (name[2] && name[2] != '.' && name[2] != 'r'))
+	if (name[0] != '$' || !name[1] ||
+	    (name[2] && name[2] != '.' && strncmp(name + 1, "xrv", 3) != 0))
 		return CODE_UNMARKED;
 	if (name[1] == 'a' || name[1] == 'x')
 		return CODE_PLAIN;
@@ -29,8 +31,8 @@ static void read_marks(struct image *image, const struct elf_file *file)
 	for (size_t i = 1; i < symbols.count; i++) {
 		GElf_Sym symbol;
 		const char *name = elf_symbols_get(&symbols, i, &symbol);
-		enum code_kind kind = name ? kind_of_mark(name) : CODE_UNMARKED;
-		if (kind != CODE_UNMARKED && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE &&
+		enum code_kind kind = name ? mapping_symbol_kind(name) : CODE_UNMARKED;
+		if (kind != CODE_UNMARKED && GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
 		    image_code_at(image, symbol.st_value))
 			VEC_PUSH(&image->marks.all, (struct code_mark){ symbol.st_value, kind });
 	}

@@ -123,6 +123,9 @@ static bool is_veneer(const char *name)
 
 bool name_is_glue(const char *name)
 {
+	const char *suffix = strrchr(name, '$');
+	if (suffix && !strcmp(suffix, "$thunk")) // mold's bridges.
+		return true;
 	return !is_mangled(name) && (is_listed(glue, name) || is_veneer(name));
 }
 

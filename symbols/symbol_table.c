@@ -32,6 +32,9 @@ static void add_alias(struct image *image, const GElf_Sym *symbol, const char *n
 	bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
 	if (!is_function && type != STT_OBJECT && (type != STT_NOTYPE || is_assembler_mark(name)))
 		return;
+	// mold gives such marks a function's type.
+	if (mapping_symbol_kind(name) != CODE_UNMARKED)
+		return;
 	uint64_t address =
 		is_function ? image_code_address(image, symbol->st_value) : symbol->st_value;
 	const struct range *code = image_code_at(image, address);

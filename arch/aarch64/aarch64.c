@@ -105,6 +105,7 @@ const struct arch arch_aarch64 = {
 	.sp_number = A64_SP,
 	.link_number = A64_LR,
 	.preserved = 0x3ff80000, // x19 to x29
+	.veneer_registers = 3 << 16,
 	.thread_pointer = thread_pointer,
 	.argument = general,
 	.register_arguments = 8,

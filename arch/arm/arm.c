@@ -147,6 +147,7 @@ const struct arch arch_arm = {
 	.sp_number = ARM_SP,
 	.link_number = ARM_LR,
 	.preserved = 0xff0, // r4 to r11
+	.veneer_registers = 1 << ARM_IP,
 	.thread_pointer = thread_pointer,
 	.argument = general,
 	.register_arguments = 4,

@@ -1,5 +1,7 @@
 #include "probe/body.h"
 
+#include "arch/emulation.h"
+
 enum {
 	MOST_INSTRUCTIONS = 1 << 18,
 	MOST_SWITCH_CASES = 4096,
@@ -62,7 +64,9 @@ static void take_branch(struct walk *walk, const struct insn *insn)
 	unit_add_edge(walk->unit, insn->address, insn->target);
 	if (insn->target == walk->function->address || insn->target == walk->entry_site)
 		walk->function->callee.traits |= CALLEE_LOOPS;
-	if (is_inside(walk, insn->target))
+	bool is_bridged = !walk->extent.end &&
+			  emulate_veneer(walk->unit->arch, &walk->unit->text, insn->target);
+	if (!is_bridged && is_inside(walk, insn->target))
 		VEC_PUSH(&walk->pending, insn->target);
 	else
 		leave(walk, insn->address, insn->target);

@@ -36,6 +36,9 @@ static void arm_function(struct probes *probes, const struct module *module,
 static void found_call(struct probes *probes, const struct module *module, uint64_t target)
 {
 	struct unit *unit = module->unit;
+	uint64_t beyond = emulate_veneer(unit->arch, &unit->text, target);
+	if (beyond && !unit_has_plt_at(unit, target))
+		target = beyond;
 	struct function *import = unit_import_behind(unit, target);
 	if (import)
 		modules_arm_import(probes, unit_entry_site(unit, target) + module->bias, import,

@@ -1,5 +1,6 @@
 #include "probe/unit.h"
 
+#include "arch/emulation.h"
 #include "probe/body.h"
 
 const char *decline_reason(enum decline decline)
@@ -118,7 +119,8 @@ uint64_t unit_entry_site(const struct unit *unit, uint64_t address)
 
 static bool is_glue(const struct unit *unit, uint64_t address)
 {
-	return unit->arch->is_glue && unit->arch->is_glue(&unit->text, address);
+	return (unit->arch->is_glue && unit->arch->is_glue(&unit->text, address)) ||
+	       emulate_veneer(unit->arch, &unit->text, address);
 }
 
 /// Names main in a program whose tables do not. Returns whether they lack it altogether.
