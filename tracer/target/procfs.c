@@ -291,14 +291,25 @@ static int yama_scope(void)
 	return number(text, "");
 }
 
+/// Not getpwuid(), which in a static program loads modules of whatever C library the board has.
+static char *user_name(uid_t uid)
+{
+	FILE *users = fopen("/etc/passwd", "re");
+	const struct passwd *user = users ? fgetpwent(users) : NULL;
+	while (user && user->pw_uid != uid)
+		user = fgetpwent(users);
+	char *name = user ? text_copy(user->pw_name) : text_format("%u", uid);
+	if (users)
+		fclose(users);
+	return name;
+}
+
 static struct error *explain_owner(const struct thread_status *target)
 {
 	for (int i = 0; i < 3; i++) {
 		if (target->uids[i] == getuid())
 			continue;
-		const struct passwd *user = getpwuid(target->uids[i]);
-		SCOPED(heap)
-		char *name = user ? text_copy(user->pw_name) : text_format("%u", target->uids[i]);
+		SCOPED(heap) char *name = user_name(target->uids[i]);
 		return error_new("it belongs to user %s; %s", name,
 				 getuid() ? "run with sudo"
 					  : "run with the capability CAP_SYS_PTRACE");
