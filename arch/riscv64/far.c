@@ -74,7 +74,8 @@ static struct register_use register_use(const struct insn *insn)
 	case RV_OP_IMMEDIATE_32:
 		return (struct register_use){ first, written, false };
 	case RV_JALR:
-		return (struct register_use){ first, written, true };
+		return (struct register_use){ first, written,
+					      insn->kind != INSN_CALL && insn->kind != INSN_JUMP };
 	case RV_OP:
 	case RV_OP_32:
 		return (struct register_use){ both, written, false };

@@ -12,7 +12,7 @@ from harness import procfs
 from harness.compiler import build
 from harness.expect import expect_equal, expect_part, expect_tree, expect_untouched
 from harness.marks import each, on, once, only
-from harness.paths import TRACER
+from harness.paths import MACHINE, TRACER
 from harness.process import Process, output_of, wait_until
 from harness.targets import Responder
 from harness.tracer import Tracer
@@ -115,9 +115,10 @@ def test_no_stop_for_each_call_back_from_the_c_library(tracer):
 @only("fast")
 def test_no_stop_for_each_call_of_static_busybox(tracer):
     counting = "i=0; while [ $i -lt {} ]; do i=$((i + 1)); done".format
-    calls, stops = added_calls_and_stops(tracer, "", [BUSYBOX, "sh", "-c", counting(20)],
-                                         [BUSYBOX, "sh", "-c", counting(120)])
-    assert calls >= 20_000 and stops < calls / 100
+    calls, stops = added_calls_and_stops(tracer, "", [BUSYBOX, "sh", "-c", counting(120)],
+                                         [BUSYBOX, "sh", "-c", counting(220)])
+    # A far jump takes eight bytes, for which a few places have no room.
+    assert calls >= 20_000 and stops < calls / (40 if MACHINE == "riscv64" else 100)
 
 
 @once

@@ -49,7 +49,7 @@ static void pass_notice(void *context, const char *message)
 	session_say(context, REPORT_NOTICE, "%s", message);
 }
 
-static int become_controller(const struct controller_setup *setup)
+static int become_controller(const struct controller_setup *setup, const struct session *session)
 {
 	// Apart from the front in name and group, so that whatever kills the front spares us.
 	setpgid(0, 0);
@@ -68,7 +68,7 @@ static int become_controller(const struct controller_setup *setup)
 		signal(ignored[i], SIG_IGN);
 		sigdelset(&set, ignored[i]);
 	}
-	rescue_on_crash(setup->journal, setup->channel, &set);
+	rescue_on_crash(setup->journal, session, setup->channel, &set);
 	sigprocmask(SIG_SETMASK, &set, NULL);
 	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
@@ -300,12 +300,12 @@ void controller_run(const struct controller_setup *setup)
 			     .channel = setup->channel,
 			     .root = setup->child ? setup->child : setup->config->pid },
 		.setup = setup,
-		.signals = become_controller(setup),
 		.front_alive = true,
 		.spins = !sched_getaffinity(0, sizeof(cpus), &cpus) && CPU_COUNT(&cpus) > 1,
 		.nap = SHORTEST_NAP,
 	};
 	struct session *session = &controller.session;
+	controller.signals = become_controller(setup, session);
 	engine_init(&session->engine,
 		    (struct engine_options){ setup->config->fast, setup->config->no_event });
 	session->engine.journal = setup->journal;

@@ -1,6 +1,6 @@
 #include "control/rescue.h"
 
-#include "control/session.h"
+#include "engine/evacuate.h"
 #include "helper/layout.h"
 #include "target/procfs.h"
 
@@ -15,6 +15,7 @@
 
 struct rescue {
 	struct journal *journal;
+	const struct session *session; ///< NULL outside the controller.
 	const struct arch *arch;
 	bool seize;
 	struct journal_process *process;
@@ -261,6 +262,16 @@ static void step_out_of_helper(void *context, int tid)
 	}
 }
 
+/// A copy may hold a trap, so a thread that cannot be stepped to its end is taken out of it.
+static void rewind_out_of_copy(void *context, int tid)
+{
+	const struct rescue *rescue = context;
+	struct task *task = session_task(rescue->session, tid);
+	if (task && task->thread.space && tracee_load_regs(&task->thread.tracee) &&
+	    thread_rewind(&task->thread) != IN_PROGRAM)
+		tracee_store_regs(&task->thread.tracee);
+}
+
 /// Uses the first thread that is free to make a system call.
 static void restore_actions(void *context, int tid)
 {
@@ -342,15 +353,20 @@ static void tidy_threads(struct rescue *rescue)
 	const struct journal_process *process = rescue->process;
 	if (process->view && process->blocks.end > process->blocks.start)
 		procfs_each_thread(process->pid, step_out_of_helper, rescue);
+	if (process->view && rescue->session && !rescue->arch->can_step)
+		procfs_each_thread(process->pid, rewind_out_of_copy, rescue);
 	rescue->actions_due = false;
 	for (int i = 0; i < GUARDED_SIGNALS && process->view && process->syscall_address; i++)
 		rescue->actions_due |= process->actions[i].handler != 0;
 	procfs_each_thread(process->pid, restore_actions, rescue);
 }
 
-struct rescue_outcome rescue_all(struct journal *journal, bool seize)
+static struct rescue_outcome run_rescue(struct journal *journal, const struct session *session,
+					bool seize)
 {
-	struct rescue rescue = { .journal = journal, .arch = arch_host(), .seize = seize };
+	struct rescue rescue = {
+		.journal = journal, .session = session, .arch = arch_host(), .seize = seize
+	};
 	// A second quiet pass catches the threads that were started during the first.
 	uint64_t start = now_ns();
 	for (int quiet_passes = 0;
@@ -375,25 +391,33 @@ struct rescue_outcome rescue_all(struct journal *journal, bool seize)
 	return outcome;
 }
 
+struct rescue_outcome rescue_all(struct journal *journal, bool seize)
+{
+	return run_rescue(journal, NULL, seize);
+}
+
 static struct {
 	struct journal *journal;
+	const struct session *session;
 	int channel;
 } crash_context;
 
 static void handle_crash(int signal)
 {
 	descriptors_release();
-	rescue_all(crash_context.journal, false);
+	run_rescue(crash_context.journal, crash_context.session, false);
 	struct report report = { .kind = REPORT_RESCUED, .code = signal };
 	send(crash_context.channel, &report, sizeof(report), MSG_DONTWAIT | MSG_NOSIGNAL);
 	raise(signal);
 }
 
-void rescue_on_crash(struct journal *journal, int channel, sigset_t *blocked)
+void rescue_on_crash(struct journal *journal, const struct session *session, int channel,
+		     sigset_t *blocked)
 {
 	static const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
 	static char stack[256 * 1024];
 	crash_context.journal = journal;
+	crash_context.session = session;
 	crash_context.channel = channel;
 	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
 	struct sigaction action = { .sa_handler = handle_crash,

@@ -8,6 +8,7 @@
 #include "probe/arena.h"
 #include "probe/explore.h"
 #include "probe/patch.h"
+#include "probe/planner.h"
 #include "probe/sites.h"
 
 uint64_t trap_return_address(const struct thread *thread)
@@ -137,7 +138,8 @@ static bool locate_probe(struct thread *thread, const siginfo_t *info)
 struct trap_result trap_handle(struct thread *thread, const siginfo_t *info)
 {
 	struct probes *probes = &thread->space->probes;
-	bool asked = info->si_signo == SIGTRAP && arena_at(probes, tracee_pc(&thread->tracee));
+	uint64_t pc = tracee_pc(&thread->tracee);
+	bool asked = info->si_signo == SIGTRAP && arena_at(probes, pc);
 	struct trap_result result = { .ours = locate_probe(thread, info) };
 	if (!result.ours || thread->space->phase == SPACE_RESTORED)
 		return result;
@@ -153,6 +155,8 @@ struct trap_result trap_handle(struct thread *thread, const siginfo_t *info)
 	} else {
 		tracee_set_pc(&thread->tracee, patch_redirect(probes, address, false));
 	}
+	if (asked && !result.held)
+		planner_link(probes, pc, address);
 	return result;
 }
 

@@ -108,6 +108,14 @@ static void emit_probe(const struct probes *probes, const struct site *site,
 	}
 }
 
+/// Where a copy can jump, with no register, to run the far patch or the detour that starts at
+/// `address`. Else 0.
+static uint64_t near_entrance(const struct probes *probes, const struct patch *patch,
+			      uint64_t address)
+{
+	return patch && patch->start == address && is_far(probes, patch) ? patch->landing : 0;
+}
+
 /// A branch into the middle of a patch would trap, so it goes to the copy. A branch to the start
 /// of one takes the jump there, which always leads to the newest copy.
 static uint64_t branch_destination(const struct probes *probes, const struct patch *own,
@@ -117,6 +125,8 @@ static uint64_t branch_destination(const struct probes *probes, const struct pat
 		return insn->target;
 	bool inside = insn->target - own->start < own->size;
 	const struct patch *patch = inside ? own : patch_covering(probes, insn->target);
+	if (near_entrance(probes, patch, insn->target))
+		return patch->landing;
 	if (patch && patch->hop && patch->start == insn->target)
 		return insn->target;
 	return redirect_within(patch, insn->target, false);
@@ -202,13 +212,26 @@ static bool make_gate(struct probes *probes, struct patch *patch)
 	struct code gate, landing;
 	code_init(&gate, arena->next);
 	code_stand_for(&gate, patch->start, false);
-	arch->far->emit_anchor(&gate, probes->anchor);
 	code_init(&landing, patch->landing);
-	arch->far->emit_landing(&landing, gate.address);
+	if (patch->hop) {
+		arch->far->emit_anchor(&gate, probes->anchor);
+		arch->far->emit_landing(&landing, gate.address);
+	}
 	patch->landing = code_here(&gate);
 	arch->emit_jump(&gate, 0);
 	return !landing.failed && arena_commit(probes, arena, &gate) &&
 	       probes_place(probes, landing.address, landing.bytes, landing.size);
+}
+
+/// A thread that comes by meanwhile traps, rather than seeing half of each jump.
+static bool replace_jump(struct probes *probes, const struct code *jump)
+{
+	struct machine_code trap = arch_trap(probes->arch, jump->address);
+	size_t first = trap.size;
+	return probes_write(probes, jump->address, trap.bytes, first) &&
+	       probes_place(probes, jump->address + first, jump->bytes + first,
+			    jump->size - first) &&
+	       probes_place(probes, jump->address, jump->bytes, first);
 }
 
 /// Points the jump at the end of the patch's hop at its copy.
@@ -221,12 +244,7 @@ static bool write_landing(struct probes *probes, const struct patch *patch, bool
 	arch->emit_jump(&code, patch->copy);
 	if (code.failed || !in_use)
 		return !code.failed && probes_place(probes, code.address, code.bytes, code.size);
-	// A thread that comes by meanwhile traps, rather than seeing half of each jump.
-	struct machine_code trap = arch_trap(arch, code.address);
-	size_t first = trap.size;
-	return probes_write(probes, code.address, trap.bytes, first) &&
-	       probes_place(probes, code.address + first, code.bytes + first, code.size - first) &&
-	       probes_place(probes, code.address, code.bytes, first);
+	return replace_jump(probes, &code);
 }
 
 static void fill_with_traps(struct machine_code trap, uint8_t *bytes, size_t size)
@@ -329,7 +347,7 @@ static void register_patch(struct probes *probes, const struct patch *patch)
 
 static void recopy(struct probes *probes, struct patch *patch)
 {
-	if (make_copy(probes, patch) && patch->hop)
+	if (make_copy(probes, patch) && patch->landing)
 		write_landing(probes, patch, true);
 }
 
@@ -337,7 +355,7 @@ static void recopy(struct probes *probes, struct patch *patch)
 static void refresh_branches_into(struct probes *probes, const struct patch *patch)
 {
 	const struct module *module = probes_module_at(probes, patch->start);
-	for (size_t i = !!patch->hop; i < patch->count; i++) {
+	for (size_t i = !!patch->landing; i < patch->count; i++) {
 		uint64_t target = patch->start + patch->offsets[i] - module->bias;
 		const struct edge *edge = NULL;
 		while ((edge = unit_next_edge(module->unit, target, edge))) {
@@ -348,7 +366,7 @@ static void refresh_branches_into(struct probes *probes, const struct patch *pat
 	}
 }
 
-bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
+static struct patch patch_of(const struct probes *probes, const struct run *run, uint64_t hop)
 {
 	struct patch patch = {
 		.start = run->start, .hop = hop, .size = run->size, .count = run->count
@@ -357,9 +375,14 @@ bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
 	patch.spare = bits(jump_size(probes, &patch), patch.replaced - jump_size(probes, &patch));
 	memcpy(patch.offsets, run->offsets, sizeof(patch.offsets));
 	patch.landing = hop ? landing_of(probes, hop) : 0;
-	if (!make_copy(probes, &patch) ||
-	    (hop && ((is_far(probes, &patch) && !make_gate(probes, &patch)) ||
-		     !write_landing(probes, &patch, false))))
+	return patch;
+}
+
+bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
+{
+	struct patch patch = patch_of(probes, run, hop);
+	if ((hop && is_far(probes, &patch) && !make_gate(probes, &patch)) ||
+	    !make_copy(probes, &patch) || (hop && !write_landing(probes, &patch, false)))
 		return false;
 	uint8_t jump[16];
 	if (hop && hop != run->start &&
@@ -372,6 +395,34 @@ bool patch_install(struct probes *probes, const struct run *run, uint64_t hop)
 	bool written = overwrite(probes, &patch);
 	refresh_branches_into(probes, &VEC_LAST(&probes->patches));
 	return written;
+}
+
+void patch_install_detour(struct probes *probes, const struct run *run)
+{
+	struct patch patch = patch_of(probes, run, 0);
+	patch.dormant = true;
+	if (make_gate(probes, &patch) && make_copy(probes, &patch) &&
+	    write_landing(probes, &patch, false))
+		register_patch(probes, &patch);
+}
+
+bool patch_is_trapping_jump(const struct probes *probes, uint64_t from, uint64_t to)
+{
+	uint8_t bytes[16] = { 0 };
+	memory_read_some(&probes->memory, from, bytes, sizeof(bytes));
+	return probes->arch->fast->long_jump_target(bytes, from) == to;
+}
+
+void patch_link(struct probes *probes, uint64_t from, uint64_t to)
+{
+	uint64_t entrance = near_entrance(probes, patch_covering(probes, to), to);
+	if (!entrance)
+		return;
+	struct code jump;
+	code_init(&jump, from);
+	probes->arch->emit_jump(&jump, entrance);
+	if (!jump.failed)
+		replace_jump(probes, &jump);
 }
 
 static bool has_roles(const struct probes *probes, const struct patch *patch)
@@ -399,7 +450,8 @@ static bool branches_into_patch(const struct probes *probes, const struct patch 
 /// A far jump stays too, since a thread may be half-way through it.
 static bool must_stay(const struct probes *probes, const struct patch *patch)
 {
-	return patch->hosts || is_far(probes, patch) || branches_into_patch(probes, patch);
+	return patch->hosts ||
+	       (is_far(probes, patch) ? patch->hop : branches_into_patch(probes, patch));
 }
 
 bool patch_lift(struct probes *probes, struct patch *patch)

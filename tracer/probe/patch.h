@@ -36,6 +36,14 @@ uint64_t patch_far_landing(const void *context, uint64_t address);
 /// which must have room, if that is elsewhere; and only a trap if `hop` is 0.
 bool patch_install(struct probes *probes, const struct run *run, uint64_t hop);
 
+/// Copies `run` for other copies to jump to, and leaves the program's bytes as they are.
+void patch_install_detour(struct probes *probes, const struct run *run);
+
+bool patch_is_trapping_jump(const struct probes *probes, uint64_t from, uint64_t to);
+
+/// Makes the trapping jump at `from` a real one, if a far patch or a detour starts at `to`.
+void patch_link(struct probes *probes, uint64_t from, uint64_t to);
+
 /// Generates the copy again, after a site in it has changed or a branch target has been covered.
 /// While no site in it has a role, the program's own bytes run.
 void patch_refresh(struct probes *probes, struct patch *patch);

@@ -2,6 +2,7 @@
 
 #include "probe/arena.h"
 #include "probe/body.h"
+#include "probe/explore.h"
 #include "probe/patch.h"
 #include "probe/sites.h"
 #include "probe/spare.h"
@@ -92,20 +93,10 @@ static bool append(const struct planner *planner, struct run *run, const struct 
 	return true;
 }
 
-/// Whether a copy can jump to `address` without a stop.
-static bool can_go_back_to(const struct planner *planner, uint64_t address)
+static bool changes_anchor(const struct planner *planner, const struct insn *insn)
 {
-	return !planner->far || spare_register_at(planner->probes, address);
-}
-
-static bool suits_far_copy(const struct planner *planner, const struct run *run,
-			   const struct insn *insn)
-{
-	struct register_use use = planner->far->register_use(insn);
-	bool stays_inside = insn->target > run->start && insn->target < run_end(run);
-	bool leaves = !use.is_last && insn->target && !stays_inside;
-	return !(use.writes >> planner->far->anchor_number & 1) &&
-	       (!leaves || can_go_back_to(planner, insn->target));
+	const struct arch_far *far = planner->far;
+	return far && (far->register_use(insn).writes >> far->anchor_number & 1);
 }
 
 /// Collects the instructions from `start` up to `end` at least.
@@ -115,9 +106,7 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 	*run = (struct run){ .start = start };
 	struct insn insn = { .kind = INSN_PLAIN };
 	bool padding = false;
-	while (run_end(run) < end || insn.next_guard ||
-	       !(padding || insn_stops_flow(&insn) || insn_is_call(&insn) ||
-		 can_go_back_to(planner, run_end(run)))) {
+	while (run_end(run) < end || insn.next_guard) {
 		uint64_t address = run_end(run);
 		// A call comes last, since it returns to the original address after it.
 		if (insn_is_call(&insn))
@@ -127,8 +116,7 @@ static bool build_run(const struct planner *planner, uint64_t start, uint64_t en
 		    !decode(planner, address, &insn) || insn.unmovable)
 			return false;
 		if (insn.landing_mark || insn.exclusive == EXCLUSIVE_STORE ||
-		    (flow_at(planner, address) & FLOW_ATOMIC) ||
-		    (planner->far && !suits_far_copy(planner, run, &insn)))
+		    (flow_at(planner, address) & FLOW_ATOMIC) || changes_anchor(planner, &insn))
 			return false;
 		if (insn_is_call(&insn) &&
 		    (!(licence & ALLOW_CALL) || planner->probes->shadow_stack))
@@ -324,6 +312,16 @@ static bool learn_anchor(struct probes *probes, const struct module *module)
 	return probes->anchor;
 }
 
+static struct planner planner_at(struct probes *probes, const struct module *module,
+				 uint64_t address)
+{
+	body_decode_around(module->unit, address - module->bias);
+	return (struct planner){
+		probes,	      module_jumps(module), module->is_far ? probes->arch->far : NULL,
+		module->unit, module->bias,	    (unsigned)arch_trap(probes->arch, address).size
+	};
+}
+
 void planner_promote(struct probes *probes, struct site *site)
 {
 	bool is_hot = site->planned && site->hits == HITS_TO_CROWD_OUT;
@@ -335,13 +333,7 @@ void planner_promote(struct probes *probes, struct site *site)
 	site->planned = !can_jump || !module->is_far || learn_anchor(probes, module);
 	if (!can_jump || !site->planned)
 		return;
-	struct planner planner = { probes,
-				   module_jumps(module),
-				   module->is_far ? probes->arch->far : NULL,
-				   module->unit,
-				   module->bias,
-				   (unsigned)arch_trap(probes->arch, site->address).size };
-	body_decode_around(module->unit, site->address - module->bias);
+	struct planner planner = planner_at(probes, module, site->address);
 	struct run run;
 	if (is_hot) {
 		decode_neighbours(&planner, site->address);
@@ -350,4 +342,49 @@ void planner_promote(struct probes *probes, struct site *site)
 		   cover(&planner, site->address, ALLOW_CALL | ALLOW_TARGETS, &run)) {
 		cover_branches_into(&planner, &run);
 	}
+}
+
+static bool has_probe(const struct probes *probes, uint64_t address)
+{
+	const struct site *site = site_at(probes, address);
+	return site && site->roles;
+}
+
+/// Takes in the instructions from `start` on, up to a jump, a probe or a dead register.
+static void make_detour(const struct planner *planner, uint64_t start)
+{
+	struct run run = { .start = start }, longer;
+	struct insn last;
+	while (!has_probe(planner->probes, run_end(&run)) &&
+	       build_run(planner, start, run_end(&run) + 1, 0, &longer)) {
+		run = longer;
+		if (!decode(planner, start + run.offsets[run.count - 1], &last) ||
+		    insn_stops_flow(&last) || spare_register_at(planner->probes, run_end(&run)))
+			break;
+	}
+	if (run.count)
+		patch_install_detour(planner->probes, &run);
+}
+
+/// A detour there would keep a later probe from becoming a jump.
+static bool may_get_probe(const struct planner *planner, uint64_t address)
+{
+	struct insn call;
+	return (flow_at(planner, address) & FLOW_ENTRY) ||
+	       unit_function_at(planner->unit, address - planner->bias) ||
+	       explore_call_before(planner->probes, address, &call);
+}
+
+void planner_link(struct probes *probes, uint64_t from, uint64_t to)
+{
+	const struct module *module = probes->anchor ? probes_module_at(probes, to) : NULL;
+	if (!module || !module->is_far || !patch_is_trapping_jump(probes, from, to))
+		return;
+	struct planner planner = planner_at(probes, module, to);
+	struct run run;
+	if (!patch_covering(probes, to) && !has_probe(probes, to) &&
+	    (flow_at(&planner, to) & FLOW_START) &&
+	    !(may_get_probe(&planner, to) && cover(&planner, to, ALLOW_CALL, &run)))
+		make_detour(&planner, to);
+	patch_link(probes, from, to);
 }

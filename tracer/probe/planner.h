@@ -7,3 +7,7 @@
 /// Tries at a site's first hit. If there is no room for a jump it stays a breakpoint, and if it
 /// then grows hot it may take the room of a function that has never run.
 void planner_promote(struct probes *probes, struct site *site);
+
+/// For a trap at `from`, in a copy, that has led to `to` in the program. If it stands for a far
+/// jump that had no dead register, it becomes a jump to a copy of what lies at `to`.
+void planner_link(struct probes *probes, uint64_t from, uint64_t to);

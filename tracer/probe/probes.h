@@ -118,8 +118,8 @@ struct arena {
 struct patch {
 	uint64_t start;
 	uint64_t spare;	  ///< A bit for each of its bytes that is free to hold a long jump.
-	uint64_t hop;	  ///< The long jump that leads to the copy, or 0 for padding.
-	uint64_t landing; ///< The jump that leads on to the copy.
+	uint64_t hop;	  ///< The long jump that leads to the copy, or 0 for padding and detours.
+	uint64_t landing; ///< The jump that leads on to the newest copy, or 0 for padding.
 	uint64_t copy;
 	uint8_t size, count;
 	/// How much is overwritten. What an IT guards stays, for a thread that is in its block.

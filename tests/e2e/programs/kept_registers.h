@@ -10,7 +10,7 @@ struct state {
 };
 
 /// Loads `before`, calls does_nothing(), and stores what it then has.
-void keeps_registers(const struct state *before, struct state *after);
+void keeps_registers(struct state *before, struct state *after);
 
 int main(void)
 {

@@ -25,6 +25,10 @@ function keeps_registers
 	mv	ra, sp
 	registers sd
 	mv	ra, a0
+#ifdef LARGE_CODE
+	/* Far jumps rely on the ABI's rule that gp never changes. */
+	sd	gp, 8 * 3(ra)
+#endif
 	registers ld
 	jal	does_nothing
 	ld	ra, 528(sp)
