@@ -82,7 +82,8 @@ static void take_call(struct walk *walk, const struct insn *insn)
 			    import ? import->address : insn->target);
 	} else if (insn->target != insn_end(insn)) {
 		const struct function *callee = unit_function_before(unit, insn->target);
-		bool listed = callee && callee->address == insn->target && callee->size;
+		bool listed = callee && callee->address == insn->target && callee->size &&
+			      callee->kind != SYMBOL_LABEL;
 		if (import ? !import->stub || !unit_has_plt_at(unit, insn->target) : !listed)
 			add(walk, FOUND_CALL, insn->address, insn->target);
 		else if (!walk->extent.end)

@@ -128,7 +128,7 @@ static bool name_main(struct unit *unit)
 {
 	uint64_t address = unit->arch->find_main(&unit->text, image_header(unit->image)->entry);
 	struct function *function = unit_function_at(unit, address);
-	bool missing = !function;
+	bool missing = !function || function->kind == SYMBOL_LABEL;
 	if (missing)
 		function = unit_discover(unit, address, SOURCE_ENTRY_CODE);
 	if (function && !function->name)
@@ -144,6 +144,7 @@ void unit_load_functions(struct unit *unit)
 	const struct symbol_table *table =
 		image_symbols(unit->image, unit->traced ? SEARCH_EVERYWHERE : SEARCH_FILE);
 	uint64_t covered = 0;
+	bool lacks_modes = false;
 	VEC_RESERVE(&unit->functions, table->count);
 	for (size_t i = 0; i < table->count; i++) {
 		const struct symbol *symbol = &table->symbols[i];
@@ -154,6 +155,9 @@ void unit_load_functions(struct unit *unit)
 		if (unit->arch->mode_bit &&
 		    image_code_kind(unit->image, address, NULL) == CODE_THUMB)
 			address |= unit->arch->mode_bit;
+		// DWARF does not say which instruction set a function is in.
+		lacks_modes |= unit->arch->mode_bit && symbol->kind == SYMBOL_LABEL &&
+			       symbol->source == SOURCE_DWARF;
 		bool glue = !symbol->name && is_glue(unit, address);
 		// Without section headers, an unwind table is the only sign of a stub in .plt.got.
 		if (!symbol->name && unit_import_behind(unit, symbol->address))
@@ -168,8 +172,10 @@ void unit_load_functions(struct unit *unit)
 	}
 	// Start-up glue and padding have no table entries, even where everything else has.
 	uint64_t size = unit->code.end - unit->code.start, slack = 512 + 16 * table->count;
-	bool lacks_main = unit->is_program && !image_lookup(unit->image, "main") && name_main(unit);
-	unit->sparse = table->stripped && (lacks_main || covered + slack < size / 2);
+	bool lacks_main = unit->is_program && (lacks_modes || !image_lookup(unit->image, "main")) &&
+			  name_main(unit);
+	unit->sparse =
+		lacks_modes || (table->stripped && (lacks_main || covered + slack < size / 2));
 }
 
 static int compare_address(const void *key, const void *function)
