@@ -294,6 +294,9 @@ struct arch {
 	void (*set_syscall_result)(struct regs *regs, int64_t result);
 	/// Sets up `call` for a thread that is about to run a system call instruction.
 	void (*prepare_syscall)(struct regs *regs, const struct syscall *call);
+	/// Turns the call that a thread is entering into restart_syscall. Only for a kernel that
+	/// goes on with a sleep without putting that number in the registers.
+	void (*enter_restart_syscall)(const struct thread_port *port);
 
 	// Breakpoints. A trap is no longer than the shortest instruction.
 	const uint8_t *trap_insn;

@@ -120,6 +120,13 @@ static void prepare_syscall(struct regs *regs, const struct syscall *call)
 	syscalls_prepare_32(regs, SYSCALL_NUMBER, call);
 }
 
+static void enter_restart_syscall(const struct thread_port *port)
+{
+	// The request's data is the call's number, which is 0.
+	enum { SET_SYSCALL = 23 };
+	port->request(port->tid, SET_SYSCALL, 0, NULL);
+}
+
 static void copy_floating(const uint8_t *set, struct capture_registers *out)
 {
 	for (size_t i = 0; i < COUNT(out->vector); i++)
@@ -164,6 +171,7 @@ const struct arch arch_arm = {
 	.read_syscall = read_syscall,
 	.set_syscall_result = set_syscall_result,
 	.prepare_syscall = prepare_syscall,
+	.enter_restart_syscall = enter_restart_syscall,
 
 	.trap_insn = (const uint8_t[])WORD_BYTES(ARM_BREAKPOINT),
 	.nop_insn = (const uint8_t[])WORD_BYTES(A32_MOV),

@@ -121,8 +121,11 @@ static bool borrow(const struct remote *remote)
 	return true;
 }
 
-void remote_reenter_call(struct remote *remote)
+/// Returns whether the call is one that goes on as restart_syscall. `goes_on` is the same, from
+/// before the thread was borrowed.
+static bool reenter_call(struct remote *remote, bool goes_on)
 {
+	enum { RESTART_FROM_BLOCK = -516 };
 	struct tracee *tracee = remote->tracee;
 	const struct arch *arch = tracee->arch;
 	// It may be on its way into a call for the first time, and others bring stops of their own.
@@ -130,18 +133,28 @@ void remote_reenter_call(struct remote *remote)
 	bool may_wait = name == SYSCALL_OTHER || name >= SYSCALL_EPOLL_WAIT;
 	if (!arch->restarts_early || tracee->overtaken || !may_wait ||
 	    !remote_has_syscall_at(remote, tracee_pc(tracee)) || !borrow(remote))
-		return;
+		return false;
 	bool entered = advance_to_syscall(tracee);
+	struct thread_port port = tracee_port(tracee);
+	if (entered && goes_on && arch->enter_restart_syscall)
+		arch->enter_restart_syscall(&port);
 	if (!tracee->overtaken)
 		tracee_set_mask(tracee->tid, remote->borrowed->mask);
 	remote->borrowed->tid = 0;
 	tracee_interrupt(tracee->tid);
-	if (entered && advance_to_syscall(tracee) && tracee_load_regs(tracee) &&
-	    name != SYSCALL_OTHER && arch->read_syscall(&tracee->regs).result == -EINTR) {
+	bool left = entered && advance_to_syscall(tracee) && tracee_load_regs(tracee);
+	int64_t result = left ? arch->read_syscall(&tracee->regs).result : 0;
+	if (name != SYSCALL_OTHER && result == -EINTR) {
 		arch->set_syscall_result(&tracee->regs, RESTART_UNLESS_HANDLED);
 		tracee->regs_changed = true;
 	}
 	tracee_settle(tracee, 0);
+	return result == RESTART_FROM_BLOCK;
+}
+
+void remote_reenter_call(struct remote *remote)
+{
+	reenter_call(remote, false);
 }
 
 /// The kernel aborts a restartable sequence when a stopped thread goes on in it. One that goes off
@@ -169,7 +182,7 @@ int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_
 	if (!tracee || tracee->overtaken || !find_syscall(remote))
 		return -ESRCH;
 	// A sleep then goes on as restart_syscall, and keeps its end.
-	remote_reenter_call(remote);
+	bool goes_on = reenter_call(remote, false);
 	enum confinement confinement = get_past_seccomp(tracee);
 	if (confinement == CONFINED)
 		return tracee->overtaken ? -ESRCH : -ENOSYS;
@@ -200,7 +213,7 @@ int64_t remote_call(struct remote *remote, enum syscall_name name, const uint64_
 			tracee_suspend_seccomp(tracee, false);
 	}
 	own->tid = 0;
-	remote_reenter_call(remote);
+	reenter_call(remote, goes_on);
 	return result;
 }
 
