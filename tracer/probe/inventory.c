@@ -107,7 +107,8 @@ void inventory_each_candidate(const struct unit *unit,
 			      void *context)
 {
 	VEC_EACH(function, &unit->functions) {
-		if (unit->traced && function->kind == SYMBOL_FUNCTION)
+		if (unit->traced &&
+		    (function->kind == SYMBOL_FUNCTION || function_lacks_mode(function)))
 			visit(context, function);
 	}
 	MAP_EACH(slot, &unit->discovered) {

@@ -155,9 +155,6 @@ void unit_load_functions(struct unit *unit)
 		if (unit->arch->mode_bit &&
 		    image_code_kind(unit->image, address, NULL) == CODE_THUMB)
 			address |= unit->arch->mode_bit;
-		// DWARF does not say which instruction set a function is in.
-		lacks_modes |= unit->arch->mode_bit && symbol->kind == SYMBOL_LABEL &&
-			       symbol->source == SOURCE_DWARF;
 		bool glue = !symbol->name && is_glue(unit, address);
 		// Without section headers, an unwind table is the only sign of a stub in .plt.got.
 		if (!symbol->name && unit_import_behind(unit, symbol->address))
@@ -169,6 +166,7 @@ void unit_load_functions(struct unit *unit)
 					    .unit = unit,
 					    .source = symbol->source,
 					    .kind = glue ? SYMBOL_GLUE : symbol->kind });
+		lacks_modes |= function_lacks_mode(&VEC_LAST(&unit->functions));
 	}
 	// Start-up glue and padding have no table entries, even where everything else has.
 	uint64_t size = unit->code.end - unit->code.start, slack = 512 + 16 * table->count;

@@ -52,6 +52,12 @@ struct function {
 	bool muted;
 };
 
+/// DWARF does not say which instruction set a function is in. Its first caller does.
+static inline bool function_lacks_mode(const struct function *function)
+{
+	return function->kind == SYMBOL_LABEL && function->source == SOURCE_DWARF;
+}
+
 static inline struct function *function_of(const struct callee *callee)
 {
 	return (void *)((const char *)callee - offsetof(struct function, callee));
