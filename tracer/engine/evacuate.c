@@ -23,14 +23,14 @@ static enum whereabouts rewind_to(struct thread *thread, const struct code_point
 	return point->probed ? AFTER_PROBE : BEFORE_PROBE;
 }
 
-static enum whereabouts leave_our_code(struct thread *thread)
+static enum whereabouts leave_our_code(struct thread *thread, const struct arch_far *far)
 {
 	struct tracee *tracee = &thread->tracee;
 	const struct probes *probes = &thread->space->probes;
 	uint64_t pc = tracee_pc(tracee), start = map_get(&probes->hops, pc);
 	// A far jump's landing is two instructions.
-	if (!start && probes->anchor && !probes_module_at(probes, pc))
-		start = map_get(&probes->hops, pc - probes->arch->far->jumps.long_jump_size / 2);
+	if (!start && far && !probes_module_at(probes, pc))
+		start = map_get(&probes->hops, pc - far->jumps.long_jump_size / 2);
 	if (start) {
 		tracee_set_pc(tracee, start);
 		return BEFORE_PROBE;
@@ -65,7 +65,7 @@ enum whereabouts thread_rewind(struct thread *thread)
 	const struct arch_far *far = probes->anchor ? probes->arch->far : NULL;
 	bool was_in_jump = far && far->leave_jump(&tracee->regs, patch_far_landing, probes);
 	tracee->regs_changed |= was_in_jump;
-	enum whereabouts whereabouts = leave_our_code(thread);
+	enum whereabouts whereabouts = leave_our_code(thread, far);
 	if (whereabouts == IN_PROGRAM)
 		return was_in_jump ? BEFORE_PROBE : IN_PROGRAM;
 	// Far code that changes the anchor is never moved into a patch.
