@@ -81,11 +81,14 @@ def test_memory_does_not_grow_with_the_calls(tracer):
     target = start_waiting(5_000_000)
     session = tracer.attach(target.pid, "--last 1M --max-overhead none")
     peaks = []
-    for _ in range(5):
+    for _ in range(11):
         target.ask()
         peaks.append(procfs.peak_memory(session.controller))
     session.detach()
-    assert peaks[-1] < 1.1 * peaks[0], peaks
+    # Buffers and an allocator's size classes fill in whichever rounds timing decides, and ASan has
+    # many classes. What grows with the calls grows in every round.
+    assert min(after - before for before, after in zip(peaks, peaks[1:])) < 64 << 10, peaks
+    assert peaks[-1] < 1.5 * peaks[0], peaks
 
 
 def test_short_run_is_kept_whole(tracer):
