@@ -15,7 +15,7 @@ MAX_DEPTH = 1 << 20
 
 
 def build_recursion():
-    return build("recursion.c", "gcc -O1 -pthread -fasynchronous-unwind-tables")
+    return build("recursion.c", "gcc -O1 -pthread")
 
 
 def test_recursion_100000_deep(tracer):

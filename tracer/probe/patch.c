@@ -4,6 +4,7 @@
 #include "probe/arena.h"
 #include "probe/sites.h"
 #include "probe/spare.h"
+#include "probe/tail.h"
 
 #include <string.h>
 
@@ -153,8 +154,7 @@ static void emit_copy(const struct probes *probes, struct patch *patch, const st
 		probes->arch->emit_moved(code, &insns[i],
 					 branch_destination(probes, patch, &insns[i]));
 	}
-	code_stand_for(code, patch->start + patch->size, false);
-	probes->arch->emit_jump(code, patch->start + patch->size);
+	code->failed |= !tail_emit(probes, code, &insns[patch->count - 1]);
 }
 
 /// Writes a new copy, and on success points `patch` at it.

@@ -4,6 +4,7 @@
 #include "probe/arena.h"
 #include "probe/patch.h"
 #include "probe/spare.h"
+#include "probe/tail.h"
 
 #include <string.h>
 
@@ -173,18 +174,8 @@ static enum decline generate(const struct probes *probes, uint64_t site, uint64_
 		return DECLINE_SHADOW_STACK;
 	code_stand_for(code, site, true);
 	probes->arch->emit_moved(code, insn, insn->target);
-	// Nothing can jump into an IT block, so the rest of one comes along.
-	struct insn last = *insn;
-	for (uint8_t guard; (guard = last.next_guard);) {
-		if (!probes_decode(probes, insn_end(&last), &last))
-			return DECLINE_UNDECODABLE;
-		if (!last.guard)
-			probes->arch->apply_guard(&last, guard);
-		code_stand_for(code, last.address, false);
-		probes->arch->emit_moved(code, &last, last.target);
-	}
-	code_stand_for(code, insn_end(&last), false);
-	probes->arch->emit_jump(code, insn_end(&last));
+	if (!tail_emit(probes, code, insn))
+		return DECLINE_UNDECODABLE;
 	return code->failed ? DECLINE_NO_ROOM : DECLINE_NONE;
 }
 
@@ -200,7 +191,9 @@ static enum decline generate_in_slack(const struct probes *probes, uint64_t site
 		struct range slack = arena_slack(i ? &probes->modules.items[i - 1] : own);
 		why = generate(probes, site, slack.start, insn, code);
 		// A step over a system call could take for ever, with every thread waiting on it.
-		if (!why && (code_here(code) > slack.end || insn->kind == INSN_SYSCALL))
+		// Steps from a load-exclusive make its store fail.
+		if (!why &&
+		    (code_here(code) > slack.end || insn->kind == INSN_SYSCALL || insn->exclusive))
 			why = DECLINE_NO_ROOM;
 	}
 	return why;

@@ -72,6 +72,8 @@ enum flow_mark {
 	FLOW_ATOMIC = 16, ///< It comes after a load-exclusive, up to and with its store.
 };
 
+enum { LONGEST_ATOMIC_SEQUENCE = 32 }; ///< Instructions.
+
 struct edge {
 	uint64_t from;
 	size_t next; ///< Another edge to the same place, plus one.

@@ -1,11 +1,11 @@
 /// Recurses as deep as its first argument says, on a stack of as many KiB as its second. If that
 /// overflows, writes the depth reached to the file "depth" and dies of the fault.
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 
+#include "context.h"
 #include "test.h"
 
 static volatile long depth, limit;
@@ -18,13 +18,11 @@ OPAQUE void recurse(void)
 	BARRIER();
 }
 
-static void on_overflow(int number)
+static void on_overflow(int number, siginfo_t *info, void *context)
 {
-	// This handler, the signal trampoline, then the code that faulted.
-	void *frames[3];
 	Dl_info faulting, own;
 
-	CHECK(backtrace(frames, 3) == 3 && dladdr(frames[2], &faulting) && dladdr(recurse, &own));
+	CHECK(dladdr((void *)PC_OF((ucontext_t *)context), &faulting) && dladdr(recurse, &own));
 	CHECK(faulting.dli_fbase == own.dli_fbase);
 	dprintf(creat("depth", 0600), "%ld\n", depth);
 }
@@ -39,13 +37,11 @@ OPAQUE void *start(void *unused)
 
 int main(int argc, char **argv)
 {
-	struct sigaction once = { .sa_handler = on_overflow,
-				  .sa_flags = SA_ONSTACK | SA_RESETHAND };
+	struct sigaction once = { .sa_sigaction = on_overflow,
+				  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND };
 	pthread_attr_t attributes;
 	pthread_t thread;
-	void *frame;
 
-	backtrace(&frame, 1); // Loads the unwinder while there is room.
 	sigaction(SIGSEGV, &once, NULL);
 	limit = atol(argv[1]);
 	pthread_attr_init(&attributes);

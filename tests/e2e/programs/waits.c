@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 		step();
 	for (long i = 0; !strcmp(argv[1], "sleep") && i < count; i++) {
 		step();
-		nap(count == 1 ? 20 * 1000 : 200);
+		nap(count == 1 ? 20 * 1000 : 1000);
 	}
 	return 0;
 }

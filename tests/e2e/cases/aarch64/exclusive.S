@@ -32,3 +32,14 @@ function has_name_inside
 	increment inside
 	ret
 end has_name_inside
+
+function branches_inside
+1:	ldaxr	x1, [x0]
+	tbnz	x1, #63, 3f
+	add	x1, x1, #1
+	cbnz	x1, 2f
+	mov	x1, #-1
+2:	stlxr	w2, x1, [x0]
+	cbnz	w2, 1b
+3:	ret
+end branches_inside

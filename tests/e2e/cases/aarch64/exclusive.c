@@ -3,5 +3,6 @@
 // compile: gcc -O1 -pthread
 //
 // record: -F count_up --no-libcall
-// count: starts_with_load=200 loads_after_call=200 helper=200 has_name_inside=200
+// count: starts_with_load=300 loads_after_call=300 helper=300 has_name_inside=300
+// count: branches_inside=300
 #include "exclusive.h"

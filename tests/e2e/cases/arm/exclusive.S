@@ -32,3 +32,17 @@ function has_name_inside
 	increment inside
 	bx	lr
 end has_name_inside
+
+function branches_inside
+1:	ldrex	r1, [r0]
+	adds	r1, #1
+	bmi	3f
+	bne	2f
+	mvn	r1, #0
+2:	movs	r2, #1
+	it	ne
+	strexne	r2, r1, [r0]
+	cmp	r2, #0
+	bne	1b
+3:	bx	lr
+end branches_inside

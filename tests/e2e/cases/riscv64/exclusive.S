@@ -36,3 +36,14 @@ function has_name_inside
 	increment inside
 	ret
 end has_name_inside
+
+function branches_inside
+1:	lr.d.aq	a1, (a0)
+	bltz	a1, 3f
+	addi	a1, a1, 1
+	bgtz	a1, 2f
+	li	a1, -1
+2:	sc.d.rl	a2, a1, (a0)
+	bnez	a2, 1b
+3:	ret
+end branches_inside
