@@ -363,6 +363,8 @@ struct arch {
 	bool (*is_literal)(const struct text_view *text, uint64_t address);
 	/// Whether the function at `address` is a compiler's thunk, which must get no probe.
 	bool (*is_glue)(const struct text_view *text, uint64_t address);
+	/// Whether it is one of crtbegin.o's, for where those have unwind tables.
+	bool (*is_start_up)(const struct text_view *text, uint64_t address);
 	/// Whether `insn` starts the system call rt_sigaction, where find_sigaction() cannot tell
 	/// code from data.
 	bool (*prepares_sigaction)(const struct insn *insn);

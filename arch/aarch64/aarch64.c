@@ -141,6 +141,7 @@ const struct arch arch_aarch64 = {
 	.plt_slot = a64_plt_slot,
 	.plt_alignment = 4,
 	.find_main = a64_find_main,
+	.is_start_up = a64_is_start_up,
 	.is_setjmp = a64_is_setjmp,
 	.find_sigaction = a64_find_sigaction,
 	.switch_target = generic_no_switch_target,

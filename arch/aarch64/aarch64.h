@@ -104,6 +104,7 @@ size_t a64_effects(const struct text_view *text, const struct insn *insn,
 // idioms.c
 uint64_t a64_plt_slot(const struct text_view *text, uint64_t address);
 uint64_t a64_find_main(const struct text_view *text, uint64_t entry);
+bool a64_is_start_up(const struct text_view *text, uint64_t address);
 bool a64_is_setjmp(const struct text_view *text, uint64_t address);
 size_t a64_find_sigaction(const uint8_t *bytes, size_t size);
 uint64_t a64_branch_slot(const struct text_view *text, const struct insn *branch);

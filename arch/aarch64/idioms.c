@@ -21,6 +21,39 @@ uint64_t a64_find_main(const struct text_view *text, uint64_t entry)
 	return generic_find_main(&arch_aarch64, text, entry, 0);
 }
 
+/// register_tm_clones() and its opposite start by measuring an empty table.
+static bool measures_empty_table(const struct text_view *text, uint64_t address)
+{
+	static const uint32_t compare = 0xeb00003f, subtract = 0xcb000021; // x1 with x0
+	struct insn insn, fifth;
+	if (decode(text, address, &insn) && insn.landing_mark)
+		address += 4;
+	if (!decode(text, address + 16, &fifth) ||
+	    (word_at(fifth.bytes) != compare && word_at(fifth.bytes) != subtract))
+		return false;
+	struct emulation state = { .arch = &arch_aarch64, .text = text };
+	for (; address < fifth.address && decode(text, address, &insn); address += 4)
+		emulation_step(&state, &insn);
+	return emulation_knows(&state, 0) && emulation_knows(&state, 1) &&
+	       state.values[0] == state.values[1];
+}
+
+/// The other two functions are the only ones that lead to those.
+bool a64_is_start_up(const struct text_view *text, uint64_t address)
+{
+	enum { MOST_INSNS = 20, MOST_DISTANCE = 512 };
+	struct insn insn = { .kind = INSN_PLAIN };
+	for (uint64_t at = address;
+	     at < address + 4 * MOST_INSNS && !insn_stops_flow(&insn) && decode(text, at, &insn);
+	     at += 4) {
+		if ((insn.kind == INSN_CALL || insn.kind == INSN_JUMP) &&
+		    address - insn.target < MOST_DISTANCE &&
+		    measures_empty_table(text, insn.target))
+			return true;
+	}
+	return measures_empty_table(text, address);
+}
+
 bool a64_is_setjmp(const struct text_view *text, uint64_t address)
 {
 	return generic_is_setjmp(&arch_aarch64, text, address, 0);

@@ -120,6 +120,7 @@ uint64_t unit_entry_site(const struct unit *unit, uint64_t address)
 static bool is_glue(const struct unit *unit, uint64_t address)
 {
 	return (unit->arch->is_glue && unit->arch->is_glue(&unit->text, address)) ||
+	       (unit->arch->is_start_up && unit->arch->is_start_up(&unit->text, address)) ||
 	       emulate_veneer(unit->arch, &unit->text, address);
 }
 
