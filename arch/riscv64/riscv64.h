@@ -60,8 +60,7 @@ enum rv_opcode {
 #define RV_JAL_REACH (INT64_C(1) << 20)
 #define RV_SHORT_JUMP_REACH 512 ///< As far as is worth searching.
 
-/// Stands for a jump that the controller must make. Its destination follows, in 64 bits. The upper
-/// half is zero, which never follows a probe's trap.
+/// Stands for a jump that the controller must make. Its destination follows, in 64 bits.
 #define RV_TRAPPING_JUMP ((uint32_t)RV_C_EBREAK)
 
 static inline unsigned rv_opcode(uint32_t word)

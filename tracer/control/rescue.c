@@ -114,8 +114,13 @@ static uint64_t jump_target(const void *context, uint64_t address)
 	uint8_t bytes[16] = { 0 };
 	if (owner(rescue, address) == JOURNAL_UNTOUCHED)
 		return 0;
-	memory_read_some(&rescue->memory, arch_bytes_at(rescue->arch, address), bytes,
-			 sizeof(bytes));
+	uint64_t at = arch_bytes_at(rescue->arch, address);
+	memory_read_some(&rescue->memory, at, bytes, sizeof(bytes));
+	// With the rest of its instruction, a probe's trap can look like a trapping jump.
+	struct machine_code trap = arch_trap(rescue->arch, address);
+	if (!memcmp(bytes, trap.bytes, trap.size) &&
+	    journal_undoes(rescue->journal, rescue->process->view, at))
+		return 0;
 	return rescue->arch->fast->long_jump_target(bytes, address);
 }
 
