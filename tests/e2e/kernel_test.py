@@ -4,7 +4,8 @@ import json
 
 from harness import procfs
 from harness.compiler import build
-from harness.expect import expect_equal, expect_message, expect_tree, expect_untouched
+from harness.expect import (expect_equal, expect_message, expect_refusal, expect_tree,
+                            expect_untouched)
 from harness.marks import each
 from harness.process import run, wait_until
 from harness.targets import start_responder
@@ -100,6 +101,15 @@ def test_forbidden_perf_is_mentioned_once(tracer):
     assert "left out" in tracer.facts()["scheduler events"]
     quiet = run(program, "forbid", *tracer.argv("record", "--no-sched", program, "ask"), status=0)
     assert "scheduler" not in quiet.err
+
+
+def test_forbidden_perf_is_not_mentioned_with_a_refusal(tracer):
+    target = start_responder()
+    first = tracer.attach(target.pid)
+    second = tracer.argv("record", f"-d second -p {target.pid}")
+    expect_refusal(run(build_waits(), "forbid", *second), 125, target.pid)
+    first.detach()
+    target.check()
 
 
 def test_system_calls_are_leaves_with_results(tracer):

@@ -65,13 +65,13 @@ void kernel_init(struct engine *engine, bool waits, bool syscalls, struct warner
 		find_syscall(engine, (uint64_t)call->number, false, call->name);
 	for (const struct named_syscall *call = compat_syscalls; syscalls && call->name; call++)
 		find_syscall(engine, (uint64_t)call->number, true, call->name);
-	int code = waits ? switches_open(&kernel->own, 0, 0) : 0;
-	if (code)
-		warn_of_failure(engine, "left out", code);
+	kernel->own_failure = waits ? switches_open(&kernel->own, 0, 0) : 0;
 }
 
 void kernel_watch(struct engine *engine, struct thread *thread)
 {
+	if (engine->kernel.own_failure)
+		warn_of_failure(engine, "left out", engine->kernel.own_failure);
 	if (!engine->kernel.own.page)
 		return;
 	bool is_early = engine->kernel.watched_threads < MOST_LARGE_RINGS;

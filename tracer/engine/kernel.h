@@ -13,6 +13,7 @@ struct syscall_stop;
 /// A recording's. A zeroed one records no waits.
 struct kernel_events {
 	struct switches own; ///< The controller's, open while waits are recorded.
+	int own_failure;     ///< Why it is not, as an errno.
 	struct warner notices;
 	bool told_of_failure, shows_syscalls;
 	size_t watched_threads;
@@ -31,11 +32,11 @@ struct kernel_state {
 	struct filter_state in_syscall;
 };
 
-/// Warns if waits are wanted and cannot be had. Call it before any thread is stopped, since the
-/// kernel can take milliseconds to turn them on.
+/// Call it before any thread is stopped, since the kernel can take milliseconds to turn waits on.
 void kernel_init(struct engine *engine, bool waits, bool syscalls, struct warner notices);
 
-/// For a thread that is shown, and is stopped or about to be.
+/// For a thread that is shown, and is stopped or about to be. Warns once if waits are wanted and
+/// cannot be had.
 void kernel_watch(struct engine *engine, struct thread *thread);
 void kernel_unwatch(struct engine *engine, struct thread *thread);
 
