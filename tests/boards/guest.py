@@ -13,7 +13,7 @@ from .archive import Archive, make_once, output_of, unpack
 HERE = Path(__file__).resolve().parent
 PROGRAMS = "python3 dash coreutils util-linux mount ncurses-base".split()
 # In the order of loading. A kernel may have some of them built in.
-MODULES = "virtio virtio_ring virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p".split()
+MODULES = "virtio virtio_ring virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p overlay".split()
 HOST_TRACER = "host-ptr-trace"
 RELAYED = [HOST_TRACER, "gcc", "g++", "clang", "clang++", "musl-gcc", *sysroot.BINUTILS]
 USERS = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import elf
 from harness.expect import expect_equal, expect_tree
-from harness.marks import each
+from harness.marks import each, on
 from harness.process import Process, run
 
 from .orchard import OWN_TREE, build_orchard
@@ -113,8 +113,10 @@ def test_debuginfod_that_lacks_the_file(tracer):
     expect_tree(tree, NAMELESS_TREE)
 
 
+@on("x86_64", "i386", "aarch64", "riscv64")
 def test_unwind_table_alone(tracer):
-    program = build_orchard()
+    """ARM has .ARM.exidx instead, which gives no sizes."""
+    program = build_orchard("-fasynchronous-unwind-tables")
     address, size = elf.symbols(program)["climb"]
     objcopy("--strip-all", program)
     expect_tree(tracer.trace("--no-libcall", program), NAMELESS_TREE)

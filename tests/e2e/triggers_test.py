@@ -3,7 +3,7 @@
 import re
 import signal
 
-from harness import procfs
+from harness import elf, procfs
 from harness.compiler import build
 from harness.expect import (expect_counts, expect_equal, expect_message, expect_refusal,
                             expect_tree, expect_untouched)
@@ -19,7 +19,6 @@ ORCHARD_TREES = {
     "-H climb -H pick": "main { harvest { pick_apple pick_pear } pick_pear sell { dprintf } }",
     "-H harvest -D 2": "main { climb pick pick_pear sell }",
     "-F harvest -H harvest -D 1": "climb pick",
-    "-Z 40": "main { sell }",
     "-L orchard.c": TREE.replace(" { dprintf }", ""),
     "-L programs@hide": "dprintf",
     "-T harvest@depth=2": "main { harvest { climb pick } pick_pear { pick } sell { dprintf } }",
@@ -41,6 +40,17 @@ def test_option_gives_one_tree_at_either_time(tracer, options):
     expect_tree(tracer.trace(options, program), ORCHARD_TREES[options])
     tracer.compare("--srcline", program)
     expect_tree(tracer.replay(options), ORCHARD_TREES[options])
+
+
+@each(0, 1)
+def test_size_filter_gives_one_tree_at_either_time(tracer, excess):
+    tree = ("main { pick pick pick pick sell }" if excess else
+            "main { harvest { climb { pick pick } pick } pick sell }")
+    program = build_orchard("-g")
+    options = f"-Z {elf.symbols(program)['climb'][1] + excess}"
+    expect_tree(tracer.trace(options, program), tree)
+    tracer.compare("", program)
+    expect_tree(tracer.replay(options), tree)
 
 
 def test_color_and_backtrace_apply_at_either_time(tracer):

@@ -8,6 +8,7 @@ from harness.compiler import build
 from harness.expect import (expect_counts, expect_equal, expect_message, expect_refusal,
                             expect_tree, expect_untouched)
 from harness.marks import each, needs_root
+from harness.paths import MACHINE
 from harness.process import output_of
 from harness.targets import Responder, start_responder
 
@@ -27,13 +28,13 @@ def as_ordinary_user(tracer):
     return prefix
 
 
-def expect_attach_works(tracer, target, pid, mappings_may_stay=False):
+def expect_attach_works(tracer, target, pid, calls=3):
     session = tracer.attach(pid)
     target.check(3)
     session.detach()
     target.check()
-    expect_untouched(pid, mappings_may_stay)
-    expect_counts(tracer.replay(), {"respond": 3, "square": 3})
+    expect_untouched(pid)
+    expect_counts(tracer.replay(), {"respond": calls, "square": calls})
     return session
 
 
@@ -59,8 +60,10 @@ def test_ordinary_user_attaches_to_a_deleted_program(tracer):
 
 def test_ordinary_user_injects_nothing_under_a_filter_it_cannot_read(tracer):
     target = start_as_ordinary_user(tracer, "no-mmap")
-    session = expect_attach_works(tracer, target, target.pid)
-    assert "seccomp" in session.err
+    # With neither memory nor single steps, a probe cannot be passed.
+    calls = 0 if MACHINE in ("arm", "riscv64") else 3
+    session = expect_attach_works(tracer, target, target.pid, calls)
+    expect_message(session, "seccomp", *([] if calls else ["taken out"]))
 
 
 def test_undumpable_process_needs_a_capability(tracer):
