@@ -72,7 +72,10 @@ def test_dwz_file(tracer):
 @each("g++ -fdebug-types-section", "g++ -O1", "clang++")
 def test_cxx_classes_and_strings(tracer, command):
     program = build(SOURCES / "classes.cc", f"{command} -g -std=c++17 {QUIET}")
-    expect_as_commented(tracer, "classes.cc", program)
+    *wanted, constructor = commented_calls(SOURCES / "classes.cc")
+    # Under ARM's ABI, a constructor returns its object.
+    wanted.append(constructor.replace(";", " = ADDRESS;") if MACHINE == "arm" else constructor)
+    expect_calls(traced_calls(tracer, f"-a {OWN}", program), wanted)
 
 
 @each("-g", "-g0")

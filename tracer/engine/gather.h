@@ -33,7 +33,6 @@ ALWAYS_INLINE struct values gather_run(const struct gather *gather, const uint8_
 	size_t count = gather->count, size = gather->size;
 	*out = 0;
 	for (size_t i = 0; i < count; i++)
-		*(unaligned_64 *)(out + gather->copies[i].to) =
-			*(const unaligned_64 *)(words + gather->copies[i].from);
+		store_64(out + gather->copies[i].to, load_64(words + gather->copies[i].from));
 	return (struct values){ out, size };
 }

@@ -73,7 +73,7 @@ static inline bool pointees_may_be_new(const struct pointees *pointees, const st
 	VEC_EACH(offset, &layout->pointers) {
 		const void *at = values.bytes + *offset;
 		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the size shows it is not.
-		uint64_t pointer = is_wide ? *(const unaligned_64 *)at : *(const unaligned_32 *)at;
+		uint64_t pointer = is_wide ? load_64(at) : *(const unaligned_32 *)at;
 		if (pointees_is_new(pointees, pid, pointer))
 			return true;
 	}

@@ -20,7 +20,7 @@ ALWAYS_INLINE bool points_to_news(const struct thread *thread, const struct gath
 {
 	const struct pointees *pointees = &thread->space->pointees;
 	for (unsigned left = gather->pointers; left; left &= left - 1) {
-		uint64_t pointer = ((const unaligned_64 *)words)[__builtin_ctz(left)];
+		uint64_t pointer = load_64(words + 8 * (size_t)__builtin_ctz(left));
 		if (UNLIKELY(pointees_is_new(pointees, thread->tracee.pid, pointer)))
 			return true;
 	}

@@ -24,7 +24,7 @@ INLINE void copy(uint8_t *to, const void *source, size_t size)
 	// Volatile, so that no compiler makes the loops a call to memcpy.
 	const uint8_t *from = source;
 	for (; size >= 8; size -= 8, to += 8, from += 8)
-		*(volatile unaligned_64 *)to = *(const unaligned_64 *)from;
+		((volatile struct unaligned_64 *)to)->value = load_64(from);
 	if (size >= 4) {
 		*(unaligned_32 *)to = *(const unaligned_32 *)from;
 		size -= 4, to += 4, from += 4;
@@ -36,14 +36,14 @@ INLINE void copy(uint8_t *to, const void *source, size_t size)
 INLINE void clear(uint8_t *to, size_t size)
 {
 	for (; size >= 8; size -= 8, to += 8)
-		*(volatile unaligned_64 *)to = 0;
+		((volatile struct unaligned_64 *)to)->value = 0;
 	while (size--)
 		*(volatile uint8_t *)to++ = 0;
 }
 
 INLINE uint64_t word_at(const struct capture_plan *plan, const void *bytes)
 {
-	return plan->word_size == 8 ? *(const unaligned_64 *)bytes : *(const unaligned_32 *)bytes;
+	return plan->word_size == 8 ? load_64(bytes) : *(const unaligned_32 *)bytes;
 }
 
 INLINE size_t least(uint64_t a, uint64_t b)
@@ -236,7 +236,7 @@ INLINE bool append_conversion(struct capture *capture, struct format *format)
 	}
 	const uint8_t *value = item ? append_argument(capture, format, item, size) : NULL;
 	if (value && item == PRINTF_STRING)
-		append_text(capture, *(const unaligned_64 *)value, precision, true, 1);
+		append_text(capture, load_64(value), precision, true, 1);
 	return value;
 }
 

@@ -105,9 +105,24 @@ struct capture_source {
 };
 
 /// Targets are little-endian, and each runs a helper of its own kind.
-typedef uint64_t unaligned_64 __attribute__((aligned(1), may_alias));
 typedef uint32_t unaligned_32 __attribute__((aligned(1), may_alias));
 typedef uint16_t unaligned_16 __attribute__((aligned(1), may_alias));
+
+/// Not a typedef: on ARM, GCC passes a value of such a type in registers that the callee does not
+/// read.
+struct __attribute__((packed, may_alias)) unaligned_64 {
+	uint64_t value;
+};
+
+static inline uint64_t load_64(const void *from)
+{
+	return ((const struct unaligned_64 *)from)->value;
+}
+
+static inline void store_64(void *to, uint64_t value)
+{
+	((struct unaligned_64 *)to)->value = value;
+}
 
 enum { CAPTURE_PLAIN_SLACK = 7 };
 
@@ -125,6 +140,6 @@ static inline size_t capture_run(const struct capture_plan *plan,
 	const uint8_t *registers = (const uint8_t *)source->registers;
 	const struct capture_op *op = plan->ops, *end = op + plan->op_count;
 	for (*out = 0; op < end; op++)
-		*(unaligned_64 *)(out + op->to) = *(const unaligned_64 *)(registers + op->from);
+		store_64(out + op->to, load_64(registers + op->from));
 	return plan->fixed_size;
 }

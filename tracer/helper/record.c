@@ -65,7 +65,8 @@ static size_t read_directly(void *context, void *to, uint64_t from, size_t size)
 	uint8_t *out = to;
 	size_t done = 0;
 	for (; done + 8 <= size; done += 8)
-		*(unaligned_64 *)(out + done) = *(const volatile unaligned_64 *)(source + done);
+		store_64(out + done,
+			 ((const volatile struct unaligned_64 *)(source + done))->value);
 	for (; done < size; done++)
 		out[done] = source[done];
 	return size;
@@ -77,7 +78,7 @@ static uint32_t fill_long(struct helper_block *block, const struct descriptor *d
 	record->task = 0;
 	const uint8_t *task = at(block->registers.general[descriptor->task.pointer]);
 	if ((descriptor->flags & DESCRIPTOR_TASK) && task)
-		record->task = *(const unaligned_64 *)(task + descriptor->task.id);
+		record->task = load_64(task + descriptor->task.id);
 	if (record->task)
 		record->sp -= *(const uintptr_t *)(const void *)(task + descriptor->task.stack_top);
 	if (descriptor->needs)
