@@ -184,9 +184,14 @@ def test_script_and_its_pipeline_are_followed(tracer):
     expect_counts(tracer.trace("", "./script", 5, status=5), {"harvest": 2, "pick": 8})
 
 
-def test_no_follow_leaves_a_child_untraced_and_clean(tracer):
+def start_daemon(tracer, options):
+    program = build("daemon.c")
     os.mkfifo("request")
-    front = Process(*tracer.argv("record", "--no-follow", build("daemon.c")))
+    return Process(*tracer.argv("record", options, program))
+
+
+def test_no_follow_leaves_a_child_untraced_and_clean(tracer):
+    front = start_daemon(tracer, "--no-follow")
     expect_equal(front.wait(), 4)
     expect_equal(procfs.leftovers(daemon_pid()), [])
     expect_daemon_replies()
@@ -205,8 +210,7 @@ def expect_daemon_replies():
 
 
 def start_traced_daemon(tracer):
-    os.mkfifo("request")
-    front = Process(*tracer.argv("record", "--no-libcall", build("daemon.c")))
+    front = start_daemon(tracer, "--no-libcall")
     wait_until(lambda: "child" in front.err, "ptr-trace says that children outlive the program")
     return front
 
