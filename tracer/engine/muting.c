@@ -19,6 +19,7 @@ enum {
 	/// The clock sees only a part of a stop: not the switches, nor the caches that they empty.
 	LEAST_STOP_COST = 30 * NS_PER_US,
 	MOST_STOP_COST = 100 * NS_PER_US,
+	CLOCK_COST = 30, ///< On the kind of machine that the costs above are for.
 	FEWEST_HITS = 4, ///< A first hit is paid only once.
 	MISSES_TO_RETIRE = 64,
 	/// Without these, functions may go unfound and a longjmp is noticed late.
@@ -173,7 +174,22 @@ static double hit_cost(const struct space *space, const struct site *site, doubl
 {
 	if (!patch_covering(&space->probes, site->address))
 		return stop_cost;
-	return site->descriptor ? RECORD_WITH_VALUES_COST : RECORD_COST;
+	return space->engine->muting.slowness *
+	       (site->descriptor ? RECORD_WITH_VALUES_COST : RECORD_COST);
+}
+
+/// Goes by the time to read the clock, in the round that was least disturbed.
+static double measure_slowness(void)
+{
+	enum { ROUNDS = 8, READINGS = 32 };
+	uint64_t least = UINT64_MAX;
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t start = now_ns(), end = start;
+		for (int i = 0; i < READINGS; i++)
+			end = now_ns();
+		least = MIN(least, end - start);
+	}
+	return MAX((double)least / READINGS / CLOCK_COST, 1.0);
 }
 
 static double mean_duration(const struct function *function)
@@ -321,7 +337,7 @@ static void judge(struct engine *engine, uint64_t now)
 	double period = (double)(now - muting->judged_at);
 	double stopped = (double)(engine->stopped_time - muting->stopped_then);
 	double stop_cost = stopped / (double)MAX(engine->stops - muting->stops_then, 1);
-	stop_cost = MIN(MAX(stop_cost, LEAST_STOP_COST), MOST_STOP_COST);
+	stop_cost = MIN(MAX(stop_cost, LEAST_STOP_COST), muting->slowness * MOST_STOP_COST);
 	struct bill bill = { 0 };
 	VEC_EACH(slot, &engine->spaces) {
 		struct space *space = *slot;
@@ -358,8 +374,10 @@ void muting_chores(struct engine *engine)
 		if ((*space)->phase == SPACE_TRACED)
 			retire_return_sites(*space);
 	}
-	if (!muting->judged_at)
+	if (!muting->judged_at) {
+		muting->slowness = measure_slowness();
 		end_period(engine, now);
+	}
 	if (muting->max_overhead <= 0 ||
 	    now - MAX(muting->judged_at, muting->billed_at) < MUTING_INTERVAL)
 		return;

@@ -13,6 +13,7 @@ struct thread;
 struct muting {
 	uint64_t limit_calls; ///< 0 for no limit.
 	double max_overhead;  ///< A share of the target's time, or 0 for no limit.
+	double slowness;      ///< Of this machine: 1 for a server, and more for a small board.
 	uint64_t functions_muted;
 	uint64_t billed_at, judged_at, stops_then, stopped_then;
 };
