@@ -47,7 +47,7 @@ def test_size_filter_gives_one_tree_at_either_time(tracer, excess):
     tree = ("main { pick pick pick pick sell }" if excess else
             "main { harvest { climb { pick pick } pick } pick sell }")
     program = build_orchard("-g")
-    options = f"-Z {elf.symbols(program)['climb'][1] + excess}"
+    options = f"--no-libcall -Z {elf.symbols(program)['climb'][1] + excess}"
     expect_tree(tracer.trace(options, program), tree)
     tracer.compare("", program)
     expect_tree(tracer.replay(options), tree)

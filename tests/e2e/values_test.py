@@ -73,8 +73,9 @@ def test_dwz_file(tracer):
 def test_cxx_classes_and_strings(tracer, command):
     program = build(SOURCES / "classes.cc", f"{command} -g -std=c++17 {QUIET}")
     *wanted, constructor = commented_calls(SOURCES / "classes.cc")
-    # Under ARM's ABI, a constructor returns its object.
-    wanted.append(constructor.replace(";", " = ADDRESS;") if MACHINE == "arm" else constructor)
+    # Under ARM's ABI a constructor returns its object, and GCC's DWARF says so.
+    returns = MACHINE == "arm" and command.startswith("g++")
+    wanted.append(constructor.replace(";", " = ADDRESS;") if returns else constructor)
     expect_calls(traced_calls(tracer, f"-a {OWN}", program), wanted)
 
 
