@@ -71,9 +71,9 @@ static inline bool pointees_may_be_new(const struct pointees *pointees, const st
 		return true;
 	bool is_wide = signature->word_size == 8;
 	VEC_EACH(offset, &layout->pointers) {
-		const void *at = values.bytes + *offset;
+		const struct unaligned_64 *at = (const void *)(values.bytes + *offset);
 		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the size shows it is not.
-		uint64_t pointer = is_wide ? load_64(at) : *(const unaligned_32 *)at;
+		uint64_t pointer = is_wide ? at->value : *(const unaligned_32 *)at;
 		if (pointees_is_new(pointees, pid, pointer))
 			return true;
 	}
