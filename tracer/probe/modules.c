@@ -315,6 +315,9 @@ static void gather_hooks(struct arming *arming)
 	struct site *unwinder = gather(arming, lookup(unit, "_Unwind_SetIP"), ROLE_UNWINDER);
 	if (unwinder)
 		unwinder->argument = 1;
+	// ARM's unwinder has no such function. There, a catch is seen once it has begun.
+	if (lookup(unit, "__cxa_end_cleanup"))
+		gather(arming, lookup(unit, "__cxa_begin_catch"), ROLE_SETJMP);
 	arming->probes->has_leak_checker |= lookup(unit, "__lsan_do_leak_check") != 0;
 
 	bool is_static = unit->is_program && image_is_static(unit->image);
