@@ -160,6 +160,8 @@ static void emit_copy(const struct probes *probes, struct patch *patch, const st
 /// Writes a new copy, and on success points `patch` at it.
 static bool make_copy(struct probes *probes, struct patch *patch)
 {
+	if (!patch->count)
+		return true; // Trap filler, which nothing runs into.
 	struct insn insns[PATCH_MAX_INSNS] = { 0 };
 	uint8_t bytes[PATCH_MAX_SIZE];
 	if (probes_read(probes, patch->start, bytes, patch->size) != patch->size)
