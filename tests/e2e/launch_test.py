@@ -62,6 +62,17 @@ def test_trace_is_private_and_the_one_before_is_kept(tracer):
     expect_tree(tracer.replay(f"-d {TRACE}.old"), "sell")
 
 
+def test_oldest_trace_gives_up_its_room_while_the_program_runs(tracer):
+    for name in TRACE, f"{TRACE}.old":
+        Path(name).write_text(name)
+    front = Process(*tracer.argv("record", "", build("responder.c", "gcc -O1 -pthread")))
+    expect_equal([front.read_line(), front.ask()], ["ready", "1"])
+    expect_equal(Path(f"{TRACE}.old").read_text(), TRACE)
+    wait_until(lambda: not any(".old" in path for pid in [front.pid, *procfs.descendants(front.pid)]
+                               for path in procfs.open_files(pid)), "the oldest trace is freed")
+    expect_equal(front.finish().status, 0)
+
+
 @each(0, 1, 125, 255)
 def test_exit_status_is_the_programs(tracer, status):
     tracer.compare("", build_orchard(), status, status=status)

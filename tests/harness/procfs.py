@@ -1,6 +1,7 @@
 """Looks at processes through /proc, independently of the tracer."""
 
 import collections
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -59,6 +60,15 @@ def descendants(ancestor):
     for pid in family:
         family += children[pid]
     return family
+
+
+def open_files(pid):
+    """The paths behind the process's descriptors."""
+    paths = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
 
 
 def system_call(tid):

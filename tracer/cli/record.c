@@ -110,6 +110,7 @@ static struct error *record(struct viewer *viewer, struct trace_file *file,
 	viewer->front = front;
 	if (front_wait_for_start(front) && options->live && options->stream)
 		viewer->running = !pthread_create(&viewer->thread, NULL, stream, viewer);
+	trace_file_free_oldest(file);
 	front_wait_for_trace(front);
 	__atomic_store_n(&viewer->ended, true, __ATOMIC_RELEASE);
 	*out = front_finish(front);

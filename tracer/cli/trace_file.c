@@ -25,15 +25,22 @@ static struct error *open_temporary(struct trace_file *file)
 		       : NULL;
 }
 
+static char *old_path(const struct trace_file *file)
+{
+	return text_format("%s.old", file->path);
+}
+
 struct error *trace_file_open(struct trace_file *file, const char *path)
 {
-	*file = (struct trace_file){ .fd = -1, .path = path };
+	*file = (struct trace_file){ .fd = -1, .path = path, .oldest = -1 };
 	if (!path)
 		return open_temporary(file);
 	struct stat existing;
 	if (!stat(path, &existing) && !S_ISREG(existing.st_mode)) {
 		file->fd = open(path, O_RDWR | O_CLOEXEC);
 	} else {
+		SCOPED(heap) char *old = old_path(file);
+		file->oldest = open(old, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 		SCOPED(heap) char *staging = text_format("%s.XXXXXX", path);
 		file->fd = mkostemp(staging, O_CLOEXEC);
 		if (file->fd >= 0)
@@ -42,12 +49,19 @@ struct error *trace_file_open(struct trace_file *file, const char *path)
 	return file->fd < 0 ? error_os(errno, "cannot write %s", path) : NULL;
 }
 
+void trace_file_free_oldest(struct trace_file *file)
+{
+	fd_cleanup(&file->oldest);
+	file->oldest = -1;
+}
+
 void trace_file_publish(void *context)
 {
-	const struct trace_file *file = context;
+	struct trace_file *file = context;
+	trace_file_free_oldest(file); // Only the controller's copy.
 	if (!file->staging)
 		return;
-	SCOPED(heap) char *old = text_format("%s.old", file->path);
+	SCOPED(heap) char *old = old_path(file);
 	if (!rename(file->path, old) || errno == ENOENT)
 		rename(file->staging, file->path);
 }
@@ -67,4 +81,5 @@ void trace_file_close(struct trace_file *file)
 		unlink(file->staging);
 	free(TAKE(file->staging));
 	fd_cleanup(&file->fd);
+	trace_file_free_oldest(file);
 }

@@ -9,6 +9,9 @@ struct trace_file {
 	const char *path; ///< For messages.
 	char *staging;	  ///< Its name until it is published; NULL if it needs none.
 	bool temporary;	  ///< It has no name, and goes when it is closed.
+	/// PATH.old as it was, or -1. Freeing a large file takes seconds, for which the controller
+	/// would serve no stop, so the front holds this one until it has been replaced.
+	int oldest;
 };
 
 /// With no `path`, the file is a temporary one.
@@ -16,6 +19,9 @@ MUST_USE struct error *trace_file_open(struct trace_file *file, const char *path
 
 /// Gives it its name, and the trace before it the name PATH.old. The argument is the file.
 void trace_file_publish(void *context);
+
+/// For the front, once the file is published.
+void trace_file_free_oldest(struct trace_file *file);
 
 /// For after a recording. If it could not be published, says so and keeps it under its first name.
 void trace_file_keep(struct trace_file *file, const struct warner *warner);
