@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#define MOST_JOBS 4
+#define MOST_JOBS 16
 
 /// A smaller chunk is packed about as soon as another thread could be woken.
 #define SMALLEST_SHARED_JOB (32u << 10)
@@ -100,6 +100,8 @@ static void work_or_wait(struct packer *packer, const struct contexts *contexts)
 static void *work(void *context)
 {
 	struct packer *packer = context;
+	// Waking for a job must not take the processor from the target, or from the drain.
+	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){ 0 });
 	pthread_mutex_lock(&packer->lock);
 	while (!packer->closing)
 		work_or_wait(packer, &packer->workers);
