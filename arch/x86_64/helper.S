@@ -95,7 +95,7 @@ entry:
 	cmp	RING_QUIET_SIZE(%rdx), %rax
 	jae	wake
 	mov	ORDER, %ecx
-	and	$~TAG_MASK, %ecx
+	and	$ORDER_OPENS | ORDER_HUSHES | ORDER_WAKES, %ecx
 	or	RING_QUIET_OPENED(%rdx), %rcx
 	jz	committed
 
@@ -164,7 +164,7 @@ check_return_address:
 	mov	%ecx, RING_ENTERING(%rdx)
 	mov	(%rsi), %rax
 	mov	%rax, %rsi
-	testb	$RECORD_REGISTERS, ORDER
+	testl	$ORDER_OWN_RETURN, ORDER
 	jnz	own_return
 look_up_return_address:
 	look_up	record_entry

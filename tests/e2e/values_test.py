@@ -10,7 +10,7 @@ from pathlib import Path
 from generators.prototypes import Program
 from harness.calls import commented_calls, expect_calls, replayed_calls
 from harness.compiler import build
-from harness.expect import expect_message, expect_refusal
+from harness.expect import expect_equal, expect_message, expect_refusal
 from harness.marks import each, on, once
 from harness.paths import MACHINE, PROGRAMS
 from harness.process import output_of
@@ -173,6 +173,15 @@ def test_string_size_sets_the_cut(tracer, case):
     program = build(SOURCES / "listed.c", "gcc -O1 -g")
     options = f"-F t_mixed -a -A t_mixed@arg1/s --string-size {size}"
     expect_calls(traced_calls(tracer, options, program), [f"t_mixed({text}) = 0.5;"])
+
+
+def test_arguments_cost_no_stops_of_their_own(tracer):
+    program = build(SOURCES / "relayed.c", "gcc -O2 -g")
+    tracer.compare(OWN, program)
+    bare = tracer.number("stops")
+    calls = traced_calls(tracer, f"-a {OWN}", program)
+    expect_equal(sum(call.startswith("t_last(3)") for call in calls), 64)
+    expect_equal(tracer.number("stops"), bare)
 
 
 def test_views_choose_what_to_show_without_the_program(tracer):

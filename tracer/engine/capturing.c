@@ -82,7 +82,7 @@ static void write_descriptor(struct space *space, struct site *site, const struc
 {
 	struct descriptor descriptor = {
 		.tag = patch_tag(site, RECORD_LONG),
-		.flags = list->flags,
+		.flags = list->flags | (site->has_own_returns ? DESCRIPTOR_OWN_RETURN : 0),
 		.plan_count = list->count,
 		.task = space->go.layout,
 	};
@@ -129,7 +129,7 @@ static bool registers_suffice(const struct probes *probes, const struct site_pla
 }
 
 /// Picks the site's kind of record. Returns whether its stub must change for that.
-static bool instruct_helper(struct space *space, struct site *site, struct site_plans *list)
+static bool instruct_helper(struct space *space, struct site *site, const struct site_plans *list)
 {
 	if (!registers_suffice(&space->probes, list)) {
 		write_descriptor(space, site, list);
@@ -137,7 +137,6 @@ static bool instruct_helper(struct space *space, struct site *site, struct site_
 	}
 	bool is_new = !site->records_registers;
 	site->records_registers = true;
-	list->flags |= list->flags & DESCRIPTOR_ENTRY ? DESCRIPTOR_OWN_RETURN : 0;
 	return is_new;
 }
 
@@ -165,12 +164,12 @@ void capturing_prepare_entry(struct space *space, struct site *site)
 		add_plan(list, entry_plan(space, site->import, site));
 	if (((site->roles & ROLE_ENTRY) && has_result(site->function)) ||
 	    ((site->roles & ROLE_LIBRARY_JUMP) && has_result(site->import)))
-		list->flags |= DESCRIPTOR_OWN_RETURN;
+		site->has_own_returns = true;
 	if (site->on_goroutine)
 		list->flags |= DESCRIPTOR_TASK;
 	if (site->roles & ROLES_READ_RETURN_ADDRESS)
 		list->flags |= DESCRIPTOR_ENTRY;
-	if (list->count || (list->flags & ~DESCRIPTOR_ENTRY))
+	if (list->count || site->has_own_returns || (list->flags & ~DESCRIPTOR_ENTRY))
 		instruct_helper(space, site, list);
 }
 
@@ -194,12 +193,6 @@ void capturing_prepare_return(struct space *space, const struct function *functi
 	struct patch *patch = patch_covering(probes, address);
 	if (patch)
 		patch_refresh(probes, patch);
-}
-
-bool capturing_needs_own_returns(const struct space *space, const struct site *site)
-{
-	return site->id < space->site_plans.count &&
-	       (space->site_plans.items[site->id].flags & DESCRIPTOR_OWN_RETURN);
 }
 
 static size_t read_target(void *memory, void *to, uint64_t from, size_t size)

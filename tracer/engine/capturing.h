@@ -21,9 +21,6 @@ void capturing_prepare_entry(struct space *space, struct site *site);
 void capturing_prepare_return(struct space *space, const struct function *function,
 			      uint64_t address);
 
-/// Whether the entry at `site` needs capturing_prepare_return() for each new return address.
-bool capturing_needs_own_returns(const struct space *space, const struct site *site);
-
 /// For the event in hand, and a function that has a recording. Valid until the next call.
 struct values capturing_arguments(struct thread *thread, const struct function *function);
 struct values capturing_result(struct thread *thread, const struct function *function);

@@ -40,7 +40,7 @@ static enum return_kind watch_return(struct thread *thread, struct site *site,
 		site->return_kind = (uint8_t)kind;
 	else if (kind != RETURN_PROBED)
 		known_learn(space, known_key(site, RECORD_ENTRY, address));
-	else if (capturing_needs_own_returns(space, site))
+	else if (site->has_own_returns)
 		known_learn(space, known_key(site, RECORD_LONG, address));
 	else
 		known_learn(space, address);

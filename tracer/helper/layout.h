@@ -11,8 +11,7 @@
 #define RECORD_ENTRY 2 ///< A third word holds the return address.
 #define RECORD_LONG 3  ///< A struct long_record.
 
-/// Added to RECORD_ENTRY or RECORD_PLAIN: the registers that struct arch_fast lists come last. An
-/// entry's return address must then be known as for DESCRIPTOR_OWN_RETURN.
+/// Added to RECORD_ENTRY or RECORD_PLAIN: the registers that struct arch_fast lists come last.
 #define RECORD_REGISTERS 4
 #define RECORD_ARGUMENT_WORDS 6
 #define RECORD_RESULT_WORDS 1
@@ -30,6 +29,9 @@
 #define ORDER_OPENS (1 << RECORD_TAG_BITS)  ///< A call that is shown even in the quiet zone.
 #define ORDER_HUSHES (2 << RECORD_TAG_BITS) ///< A call under which nothing is shown.
 #define ORDER_WAKES (4 << RECORD_TAG_BITS)  ///< It may change what is shown in any other way.
+
+/// Added to an order that has RECORD_REGISTERS. It means what DESCRIPTOR_OWN_RETURN does.
+#define ORDER_OWN_RETURN (8 << RECORD_TAG_BITS)
 
 // The table of known values: an open-addressed set of 64-bit keys, in which 0 is a free slot.
 // A return address that has a probe is its own key. Any other value is known for one site only,

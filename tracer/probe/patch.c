@@ -76,6 +76,17 @@ static uint32_t quiet_order(const struct site *site)
 	return marks == MARK_SHOW ? ORDER_OPENS : marks == MARK_DROP ? ORDER_HUSHES : ORDER_WAKES;
 }
 
+static uint32_t record_order(const struct site *site)
+{
+	if (site->descriptor)
+		return site->descriptor << RECORD_KIND_BITS | RECORD_LONG;
+	unsigned kind = site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY : RECORD_PLAIN;
+	if (!site->records_registers)
+		return patch_tag(site, kind);
+	return patch_tag(site, kind | RECORD_REGISTERS) |
+	       (site->has_own_returns ? ORDER_OWN_RETURN : 0);
+}
+
 static void emit_probe(const struct probes *probes, const struct site *site,
 		       const struct insn *insn, const struct arena *arena, struct code *code)
 {
@@ -98,12 +109,7 @@ static void emit_probe(const struct probes *probes, const struct site *site,
 		arch->fast->emit_stub(code, &stub);
 	}
 	if (site->roles & ~ROLES_WATCH) {
-		unsigned kind =
-			site->roles & ROLES_READ_RETURN_ADDRESS ? RECORD_ENTRY : RECORD_PLAIN;
-		kind |= site->records_registers ? RECORD_REGISTERS : 0;
-		stub.order = quiet_order(site) |
-			     (site->descriptor ? site->descriptor << RECORD_KIND_BITS | RECORD_LONG
-					       : patch_tag(site, kind));
+		stub.order = quiet_order(site) | record_order(site);
 		stub.helper = arena_helper_entry(probes, arena, site->descriptor || probes->clock);
 		arch->fast->emit_stub(code, &stub);
 	}

@@ -50,6 +50,7 @@ struct site {
 				///< pop.
 	uint8_t misses;		///< Hits in a row that closed no frame.
 	bool records_registers; ///< With no `descriptor`, its records have RECORD_REGISTERS.
+	bool has_own_returns;	///< Its result needs a stop at each new return address.
 	bool on_goroutine;	///< A register holds one whenever it is hit.
 	bool armed;
 	bool declined;	 ///< It cannot have a probe.
