@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#define MOST_JOBS 16
+#define MOST_JOBS 4
 
 /// A smaller chunk is packed about as soon as another thread could be woken.
 #define SMALLEST_SHARED_JOB (32u << 10)
