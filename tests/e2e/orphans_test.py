@@ -1,5 +1,6 @@
 """An attached process outlives SIGKILL of all of ptr-trace, and a later attach cleans up."""
 
+import contextlib
 import itertools
 import os
 import signal
@@ -10,6 +11,8 @@ from harness.expect import expect_counts, expect_equal, expect_message, expect_u
 from harness.marks import each, needs_root, on
 from harness.process import Process, wait_until, wait_until_asleep
 from harness.targets import Storm
+
+MOST_WRITES_TO_CLEAN_UP = 40
 
 
 class Survivor(Process):
@@ -73,15 +76,33 @@ def test_first_trap_takes_the_breakpoints_out(tracer, flags):
 
 
 @on("x86_64")
-def test_kill_before_each_write_to_the_target(tracer):
-    """A thread starts with every signal blocked, so it dies at any trap that is left unguarded."""
+@each("threads", "threads swept", "threads unswept", "masks swept", "masks unswept")
+def test_kill_before_each_write_to_the_target(tracer, case):
+    """A thread that has blocked every signal dies at any trap that is left unguarded.
+
+    An earlier kill may have left probes, which the handler has swept or has yet to meet.
+    """
+    kind, _, leftovers = case.partition(" ")
     killer = build("dies_at_write.c", "gcc -O1 -shared -fPIC")
     tracer.command[:0] = ["env", f"LD_PRELOAD={killer}", ""]
     for count in itertools.count(1):
+        target = Storm(kind)
+        tracer.command[2] = "DIES_AT_WRITE=0"
+        earlier = leftovers and tracer.attach(target.pid, "--max-overhead none")
+        for _ in range(2):
+            with target.checked():
+                pass
         tracer.command[2] = f"DIES_AT_WRITE={count}"
-        target = Storm("threads")
-        session = tracer.start_attach(target.pid, "--max-overhead none")
-        wait_until(lambda: "attached to" in session.err or session.status is not None, "it begins")
+        with target.checked() if leftovers == "unswept" else contextlib.nullcontext():
+            if earlier:
+                earlier.kill_everything()
+                earlier.close()
+            if leftovers == "swept":
+                with target.checked():
+                    pass
+            session = tracer.start_attach(target.pid, "--max-overhead none")
+            wait_until(lambda: "attached to" in session.err or session.status is not None,
+                       "it begins")
         for _ in range(3):
             with target.checked():
                 pass
@@ -93,7 +114,8 @@ def test_kill_before_each_write_to_the_target(tracer):
         expect_equal(target.finish().status, 0)
         target.close()
         session.close()
-        if session.status == 0:
+        # Those that remove the leftovers come first.
+        if session.status == 0 or (leftovers and count > MOST_WRITES_TO_CLEAN_UP):
             break
     assert count > 30
 

@@ -27,10 +27,9 @@ static void leftovers_cleanup(struct leftovers *left)
 	VEC_FREE(&left->threads);
 }
 
-static bool is_code(const struct orphan_entry *entry)
+static bool is_in_patch(const struct orphan_entry *entry)
 {
-	return entry->kind == ORPHAN_BREAKPOINT || orphan_starts_patch(entry) ||
-	       entry->kind == ORPHAN_COVERED;
+	return orphan_starts_patch(entry) || entry->kind == ORPHAN_COVERED;
 }
 
 static bool is_ours(const struct leftovers *left, uint64_t address)
@@ -86,12 +85,40 @@ static bool find(struct leftovers *left)
 	return true;
 }
 
+static void sweep_entry(const struct leftovers *left, const struct orphan_entry *entry)
+{
+	const struct probes *probes = &left->space->probes;
+	const struct mapping *mapping = maps_find(&left->maps, entry->address);
+	struct machine_code trap = arch_trap(probes->arch, orphan_trap_mode(&left->state, entry));
+	uint8_t live[sizeof(entry->bytes)];
+	if (!mapping || !mapping->executable || !entry->size ||
+	    !memory_read(&probes->memory, entry->address, live, trap.size))
+		return;
+	bool traps = !memcmp(live, trap.bytes, trap.size);
+	if (entry->kind == ORPHAN_BREAKPOINT
+		    ? traps
+		    : is_ours(left, entry->address) && (entry->kind == ORPHAN_SWITCH ||
+							(entry->kind == ORPHAN_JUMP && traps)))
+		memory_write(&probes->memory, entry->address, entry->bytes, entry->size);
+}
+
+/// Does the work of a handler that has yet to meet its first trap, in the same order. From then on
+/// a thread may block every signal, whenever we are killed.
+static void sweep(const struct leftovers *left)
+{
+	if (left->state.swept)
+		return;
+	for (uint64_t rank = RANK_PLAIN; rank < RANK_COUNT; rank++) {
+		for (size_t i = left->entries.count; i--;) {
+			if (orphan_rank_of(&left->entries.items[i]) == rank)
+				sweep_entry(left, &left->entries.items[i]);
+		}
+	}
+}
+
 /// Whether the entry's bytes are those of the code that is mapped there now.
 static bool still_belongs(const struct leftovers *left, const struct orphan_entry *entry)
 {
-	// The first trap comes before any library is unloaded.
-	if (!left->state.swept)
-		return true;
 	const struct module *module = probes_module_at(&left->space->probes, entry->address);
 	size_t size = 0;
 	const uint8_t *bytes =
@@ -100,7 +127,7 @@ static bool still_belongs(const struct leftovers *left, const struct orphan_entr
 	return bytes && size >= entry->size && !memcmp(bytes, entry->bytes, entry->size);
 }
 
-/// Leaves only the entries for program's code that is still to be restored, and those for masks.
+/// Leaves only the entries for patches that are still to be taken out, and those for masks.
 static void drop_settled_entries(struct leftovers *left)
 {
 	const struct probes *probes = &left->space->probes;
@@ -108,12 +135,12 @@ static void drop_settled_entries(struct leftovers *left)
 	VEC_EACH(entry, &left->entries) {
 		uint8_t live[sizeof(entry->bytes)];
 		const struct mapping *mapping = maps_find(&left->maps, entry->address);
-		bool differs = is_code(entry) && mapping && mapping->executable &&
-			       !(entry->kind == ORPHAN_BREAKPOINT && left->state.swept) &&
+		bool differs = is_in_patch(entry) && mapping && mapping->executable &&
 			       !is_ours(left, entry->address) &&
 			       memory_read(&probes->memory, entry->address, live, entry->size) &&
 			       memcmp(live, entry->bytes, entry->size) != 0;
-		bool belongs = differs && still_belongs(left, entry);
+		// The first trap comes before any library is unloaded.
+		bool belongs = differs && (!left->state.swept || still_belongs(left, entry));
 		// The program may have moved its code, with our jumps, onto huge pages.
 		left->is_stuck |= differs && !belongs && !mapping->inode;
 		if (belongs || entry->kind == ORPHAN_MASK)
@@ -161,9 +188,15 @@ static void take_jumps(const struct leftovers *left)
 	}
 }
 
-/// In steps between which the code is sound, should we be killed too: a trap on each jump, the
-/// program's bytes behind a trap on each instruction, and then those traps.
-static void restore_code(const struct leftovers *left)
+static int last_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct orphan_entry *)b)->address,
+		       ((const struct orphan_entry *)a)->address);
+}
+
+/// For memory that takes a word at a time: a trap on each jump, the program's bytes behind a trap
+/// on each instruction, and then those traps.
+static void restore_behind_traps(const struct leftovers *left)
 {
 	const struct probes *probes = &left->space->probes;
 	for (int step = 0; step < 3; step++) {
@@ -173,13 +206,39 @@ static void restore_code(const struct leftovers *left)
 			memcpy(bytes, entry->bytes, sizeof(bytes));
 			if (step < 2 && entry->value)
 				memcpy(bytes, trap.bytes, trap.size);
-			if (step == 0 ? orphan_starts_patch(entry)
-				      : is_code(entry) &&
-						(step == 2 || entry->kind != ORPHAN_BREAKPOINT))
+			if (step ? is_in_patch(entry) : orphan_starts_patch(entry))
 				memory_write(&probes->memory, entry->address, bytes,
 					     step ? entry->size : trap.size);
 		}
 	}
+}
+
+/// A trap would kill a thread that has blocked its signal, so each page gets all its bytes in one
+/// write. A patch that lies in two has a trap on its jump from before the later page to the
+/// earlier.
+static void restore_by_pages(struct leftovers *left)
+{
+	const struct probes *probes = &left->space->probes;
+	struct batch batch = { 0 };
+	batch_open(&batch, true);
+	VEC_SORT(&left->entries, last_first);
+	bool crosses = false;
+	VEC_EACH(entry, &left->entries) {
+		if (!is_in_patch(entry))
+			continue;
+		size_t offset = entry->address % BATCH_PAGE_SIZE;
+		size_t first = MIN(entry->size, BATCH_PAGE_SIZE - offset);
+		struct machine_code trap = arch_trap(probes->arch, entry->value);
+		crosses |= first < entry->size || (!offset && !orphan_starts_patch(entry));
+		if (crosses && orphan_starts_patch(entry))
+			memory_write(&probes->memory, entry->address, trap.bytes, trap.size);
+		crosses &= !orphan_starts_patch(entry);
+		if (first < entry->size)
+			batch_write(&batch, &probes->memory, entry->address + first,
+				    entry->bytes + first, entry->size - first, false);
+		batch_write(&batch, &probes->memory, entry->address, entry->bytes, first, false);
+	}
+	batch_close(&batch, &probes->memory);
 }
 
 static bool is_inside(const struct leftovers *left, const struct unwound_stack *stack)
@@ -271,9 +330,14 @@ bool leftovers_remove(struct space *space, bool is_urgent)
 		return false;
 	probes_use_thread(&space->probes, &left.threads.items[0]->tracee);
 	space_update_modules(space, false);
+	// In steps between which the code is sound, should we be killed too.
+	sweep(&left);
 	drop_settled_entries(&left);
 	take_jumps(&left);
-	restore_code(&left);
+	if (space->probes.memory.fd >= 0)
+		restore_by_pages(&left);
+	else
+		restore_behind_traps(&left);
 	if (let_out(&left, is_urgent))
 		return is_urgent;
 	if (!left.is_stuck)

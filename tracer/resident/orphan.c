@@ -44,8 +44,7 @@ static const struct orphan_entry *next_entry(const struct orphan_entry *entry)
 static const struct orphan_trap *trap_for(const struct orphan_state *state,
 					  const struct orphan_entry *entry)
 {
-	return &state->traps[entry->kind == ORPHAN_BREAKPOINT ? state->traps[0].size != entry->size
-							      : entry->value & state->mode_bit];
+	return &state->traps[orphan_trap_mode(state, entry)];
 }
 
 static bool is_trap(const struct orphan_trap *trap, const uint8_t *bytes)
@@ -170,7 +169,7 @@ static const struct orphan_entry *last_of_rank(const struct orphan_state *state,
 	EACH_ENTRY(entry, state) {
 		if (entry == end)
 			break;
-		if (entry->kind == ORPHAN_BREAKPOINT && entry->value == rank)
+		if (orphan_rank_of(entry) == rank)
 			last = entry;
 	}
 	return last;
@@ -182,7 +181,7 @@ static void restore_all(const struct orphan_state *state)
 	intptr_t fd = call(state, ORPHAN_OPENAT, (uintptr_t)AT_FDCWD,
 			   (uintptr_t) "/proc/thread-self/mem", O_RDWR_CLOEXEC, 0);
 	EACH_ENTRY(entry, state) {
-		if (entry->kind != ORPHAN_BREAKPOINT || entry->value == RANK_PLAIN)
+		if (orphan_rank_of(entry) == RANK_PLAIN)
 			restore(state, fd, entry);
 	}
 	for (uint64_t rank = RANK_PLAIN + 1; rank < RANK_COUNT; rank++) {

@@ -64,6 +64,11 @@ static inline bool orphan_starts_patch(const struct orphan_entry *entry)
 	return entry->kind == ORPHAN_PATCH || entry->kind == ORPHAN_PADDING;
 }
 
+static inline uint64_t orphan_rank_of(const struct orphan_entry *entry)
+{
+	return entry->kind == ORPHAN_BREAKPOINT ? entry->value : RANK_PLAIN;
+}
+
 static inline uint64_t orphan_hidden_signals(const struct orphan_entry *entry)
 {
 	return entry->bytes[0] | (uint64_t)entry->bytes[1] << 8;
@@ -102,5 +107,13 @@ struct orphan_state {
 	struct program_actions actions;
 	_Alignas(sizeof(struct orphan_entry)) struct orphan_entry entries[];
 };
+
+/// Which of the state's traps stands at the entry.
+static inline unsigned orphan_trap_mode(const struct orphan_state *state,
+					const struct orphan_entry *entry)
+{
+	return entry->kind == ORPHAN_BREAKPOINT ? state->traps[0].size != entry->size
+						: entry->value & state->mode_bit;
+}
 
 void resident_handler(int signal, void *info, void *context);
