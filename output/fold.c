@@ -138,8 +138,8 @@ static bool same_values(struct values a, struct values b)
 
 static bool same_line(const struct line *a, const struct line *b)
 {
-	return a->kind == b->kind && a->function == b->function && a->opening == b->opening &&
-	       a->closing == b->closing && a->number == b->number &&
+	return a->kind == b->kind && a->function == b->function && a->inlined == b->inlined &&
+	       a->opening == b->opening && a->closing == b->closing && a->number == b->number &&
 	       same_values(a->arguments, b->arguments) && same_values(a->result, b->result) &&
 	       same_values(a->callers, b->callers);
 }

@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define DEEPEST_INDENT 256
 #define SHORT_INDENT 64
 #define NARROW_TID_LIMIT 999999
 
@@ -272,13 +271,14 @@ static void print_note(struct line_printer *printer, const struct line *line, st
 	sink_commit(sink, PUT_LITERAL(close_comment(at, sink), "\n"));
 }
 
-static void print_source(const struct line_printer *printer, uint32_t id, struct sink *sink)
+/// `text` may be NULL, and may hold any byte.
+static void print_remark(struct sink *sink, const char *before, const char *text)
 {
-	SCOPED(heap) char *source = source_text(&printer->reader->functions.items[id]);
-	if (!source)
+	if (!text)
 		return;
 	sink_commit(sink, open_comment(PUT_LITERAL(sink_reserve(sink, LINE_SLACK), " "), sink));
-	sink_escaped(sink, source);
+	sink_text(sink, before);
+	sink_escaped(sink, text);
 	sink_commit(sink, close_comment(sink_reserve(sink, LINE_SLACK), sink));
 }
 
@@ -349,8 +349,30 @@ static void print_call(struct line_printer *printer, const struct line *line, st
 				 closing_name(line->closing));
 	sink_commit(sink, at);
 	print_repeats(line, sink);
-	if (style->srcline && line->kind != STEP_LEAVE)
-		print_source(printer, line->function, sink);
+	if (line->kind != STEP_LEAVE) {
+		const struct trace_function *function =
+			&printer->reader->functions.items[line->function];
+		SCOPED(heap) char *source = style->srcline ? source_text(function) : NULL;
+		print_remark(sink, "", source);
+		print_remark(sink, "from ", printer->reader->sites.items[function->site].text);
+	}
+	sink_text(sink, "\n");
+}
+
+static void print_inlined(struct line_printer *printer, const struct line *line, struct sink *sink)
+{
+	const struct trace_site *sites = printer->reader->sites.items,
+				*site = &sites[line->inlined];
+	sink_commit(sink, put_margin(printer, line, false, sink));
+	if (line->kind == STEP_ENTER) {
+		sink_escaped(sink, site->inlined);
+		sink_text(sink, has_parameters(site->inlined) ? " {" : "() {");
+		print_remark(sink, "", "inlined");
+		print_remark(sink, "from ", sites[site->outer].text);
+	} else {
+		sink_text(sink, "}");
+		print_remark(sink, "", printer->style.no_comment ? NULL : site->inlined);
+	}
 	sink_text(sink, "\n");
 }
 
@@ -388,6 +410,10 @@ void line_print(struct line_printer *printer, const struct line *line, struct si
 {
 	if (line->kind > STEP_LEAF) {
 		print_note(printer, line, sink);
+		return;
+	}
+	if (line->inlined) {
+		print_inlined(printer, line, sink);
 		return;
 	}
 	print_backtrace(printer, line, sink);

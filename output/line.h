@@ -15,6 +15,7 @@ enum line_field {
 	FIELD_MODULE = 1 << 7,
 };
 
+#define DEEPEST_INDENT 256
 #define DEFAULT_LINE_FIELDS (FIELD_DURATION | FIELD_TID)
 
 /// The names that -f takes, in the order of the bits above, ending in NULL.
@@ -33,6 +34,8 @@ struct line {
 	uint32_t depth;
 	uint32_t column; ///< Further levels of indentation.
 	uint32_t function;
+	uint32_t
+		inlined; ///< If not 0, the line is for the inlined function that this site lies in.
 	uint8_t opening, closing, tint;
 	uint64_t total;
 	uint64_t number;  ///< The signal, or how many events are lost.

@@ -19,7 +19,8 @@ const char *const task_field_names[] = { "total", "self", "tid", "func", NULL };
 struct row {
 	int64_t keys[REPORT_MAX_KEYS]; ///< Larger comes first.
 	size_t keys_before_name;
-	const char *name; ///< With its suffix.
+	const char *name;  ///< With its suffix.
+	const char *group; ///< NULL unless the row is one.
 	const struct trace_name *parts;
 	const struct trace_function *function;
 	int64_t base[REPORT_FIELD_COUNT], other[REPORT_FIELD_COUNT];
@@ -55,19 +56,23 @@ static void fill_statistics(int64_t *values, struct spread *spread)
 	values[STAT_STDV] = (int64_t)spread_deviation(spread);
 }
 
-static void fill_values(struct row *row, int64_t *values, struct summary *summary, uint32_t name)
+/// `group` is NULL for the whole function.
+static void fill_values(struct row *row, int64_t *values, struct summary *summary, uint32_t name,
+			struct call_group *group)
 {
 	if (!summary || name == UNPAIRED)
 		return;
+	const struct function_totals *totals = group ? &group->totals : &summary->functions[name];
 	row->function = function_named(summary->reader, name);
-	values[REPORT_TOTAL] = (int64_t)summary->functions[name].total;
-	values[REPORT_SELF] = (int64_t)summary->functions[name].self;
-	values[REPORT_CALLS] = (int64_t)summary->functions[name].calls;
+	values[REPORT_TOTAL] = (int64_t)totals->total;
+	values[REPORT_SELF] = (int64_t)totals->self;
+	values[REPORT_CALLS] = (int64_t)totals->calls;
 	values[REPORT_PARTIAL] = summary->reader->names.items[name].partial;
 	values[REPORT_SIZE] = (int64_t)row->function->size;
 	if (summary->spreads) {
-		fill_statistics(&values[REPORT_TOTAL], &summary->spreads[name].total);
-		fill_statistics(&values[REPORT_SELF], &summary->spreads[name].self);
+		struct function_spread *spread = group ? &group->spread : &summary->spreads[name];
+		fill_statistics(&values[REPORT_TOTAL], &spread->total);
+		fill_statistics(&values[REPORT_SELF], &spread->self);
 	}
 	// The spreads know only the calls that have frames.
 	if (values[REPORT_PARTIAL] == PARTIAL_TOTAL && values[REPORT_CALLS]) {
@@ -117,7 +122,8 @@ static int compare_rows(const void *first, const void *second)
 		if (order)
 			return order;
 	}
-	return strcmp(a->name, b->name);
+	int order = strcmp(a->name, b->name);
+	return order || !a->group ? order : strverscmp(a->group, b->group);
 }
 
 static void sort_rows(row_list *rows, const struct report_options *options, bool comparing)
@@ -199,6 +205,7 @@ static void print_rows(const row_list *rows, const struct report_options *option
 			       .has_suffixes =
 				       !options->tasks && options->fields & 1u << REPORT_SUFFIX,
 			       .has_sources = options->srcline && !options->tasks,
+			       .group_title = options->by,
 			       .name_title = options->tasks ? "Task name" : "Function",
 			       .name_key = options->tasks ? "task" : "function" };
 	bool full = comparing && (options->full || options->format != FORMAT_TEXT);
@@ -232,7 +239,7 @@ static void print_rows(const row_list *rows, const struct report_options *option
 		table_row(&table, cells,
 			  (struct row_name){ row->parts ? row->parts->text : row->name,
 					     row->parts ? name_suffix(row->parts) : "",
-					     source ? source : "" });
+					     source ? source : "", row->group });
 	}
 	table_end(&table);
 }
@@ -242,11 +249,21 @@ static void add_function_rows(row_list *rows, struct summary *base, struct summa
 	name_pairs pairs = pair_names(base, other);
 	VEC_EACH(pair, &pairs) {
 		struct row row = { .name = pair->name->label, .parts = pair->name };
-		fill_values(&row, row.other, other, pair->other);
-		fill_values(&row, row.base, base, pair->base);
+		fill_values(&row, row.other, other, pair->other, NULL);
+		fill_values(&row, row.base, base, pair->base, NULL);
 		VEC_PUSH(rows, row);
 	}
 	VEC_FREE(&pairs);
+}
+
+static void add_group_rows(row_list *rows, struct summary *summary)
+{
+	VEC_EACH(group, &summary->groups) {
+		const struct trace_name *name = &summary->reader->names.items[group->name];
+		struct row row = { .name = name->label, .group = group->text, .parts = name };
+		fill_values(&row, row.base, summary, group->name, group);
+		VEC_PUSH(rows, row);
+	}
 }
 
 static void add_task_rows(row_list *rows, const struct summary *summary)
@@ -287,6 +304,8 @@ void report_print(struct summary *base, struct summary *other, const struct repo
 	bool comparing = other && !options->tasks;
 	if (options->tasks)
 		add_task_rows(&rows, base);
+	else if (options->by)
+		add_group_rows(&rows, base);
 	else
 		add_function_rows(&rows, base, other);
 	sort_rows(&rows, options, comparing);

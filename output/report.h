@@ -45,6 +45,7 @@ struct report_options {
 	unsigned keys[REPORT_MAX_KEYS]; ///< Fields to sort by, or REPORT_NAME. Names settle ties.
 	size_t key_count;
 	bool srcline;
+	const char *by; ///< What the summary's groups go by, if they are to be the rows. Else NULL.
 
 	// When comparing:
 	bool full;    ///< Show both values beside their difference.

@@ -32,6 +32,14 @@ static uint64_t bucket_middle(unsigned page, uint64_t bucket)
 	return (PAGE_BUCKETS + bucket) * width + width / 2;
 }
 
+static void start_histogram(struct spread *spread)
+{
+	spread->histogram = mem_zeroed(PAGE_COUNT, sizeof(uint64_t *));
+	VEC_EACH(earlier, &spread->values)
+		count_value(spread, *earlier);
+	VEC_FREE(&spread->values);
+}
+
 void spread_add(struct spread *spread, uint64_t value, bool quantiles)
 {
 	if (!spread->count++)
@@ -47,13 +55,35 @@ void spread_add(struct spread *spread, uint64_t value, bool quantiles)
 		VEC_PUSH(&spread->values, value);
 		return;
 	}
-	if (!spread->histogram) {
-		spread->histogram = mem_zeroed(PAGE_COUNT, sizeof(uint64_t *));
-		VEC_EACH(earlier, &spread->values)
-			count_value(spread, *earlier);
-		VEC_FREE(&spread->values);
-	}
+	if (!spread->histogram)
+		start_histogram(spread);
 	count_value(spread, value);
+}
+
+void spread_merge(struct spread *spread, const struct spread *part)
+{
+	if (!part->histogram) {
+		VEC_EACH(value, &part->values)
+			spread_add(spread, *value, true);
+		return;
+	}
+	if (!spread->count)
+		spread->origin = spread->min = part->min;
+	double shift = (double)(int64_t)(part->origin - spread->origin);
+	double offsets = (double)(int64_t)(part->sum - part->origin * part->count);
+	spread->squares += part->squares + shift * (2 * offsets + shift * (double)part->count);
+	spread->count += part->count;
+	spread->sum += part->sum;
+	spread->min = MIN(spread->min, part->min);
+	spread->max = MAX(spread->max, part->max);
+	if (!spread->histogram)
+		start_histogram(spread);
+	for (size_t page = 0; page < PAGE_COUNT; page++) {
+		if (part->histogram[page] && !spread->histogram[page])
+			spread->histogram[page] = mem_zeroed(PAGE_BUCKETS, sizeof(uint64_t));
+		for (size_t i = 0; part->histogram[page] && i < PAGE_BUCKETS; i++)
+			spread->histogram[page][i] += part->histogram[page][i];
+	}
 }
 
 uint64_t spread_mean(const struct spread *spread)

@@ -20,6 +20,9 @@ void spread_deinit(struct spread *spread);
 /// `quantiles` must be the same for every value.
 void spread_add(struct spread *spread, uint64_t value, bool quantiles);
 
+/// Adds the values of `part`. Both must have quantiles.
+void spread_merge(struct spread *spread, const struct spread *part);
+
 /// All of these give 0 for an empty spread.
 uint64_t spread_mean(const struct spread *spread);
 uint64_t spread_deviation(const struct spread *spread);

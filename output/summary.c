@@ -5,7 +5,9 @@
 
 void summary_init(struct summary *summary, const struct reader *reader, unsigned detail)
 {
-	*summary = (struct summary){ .reader = reader, .detail = detail };
+	*summary = (struct summary){ .reader = reader,
+				     .detail = detail,
+				     .name_count = reader->names.count };
 	summary->functions = mem_zeroed(reader->names.count, sizeof(*summary->functions));
 	if (detail & (SUMMARY_SPREAD | SUMMARY_QUANTILES))
 		summary->spreads = mem_zeroed(reader->names.count, sizeof(*summary->spreads));
@@ -14,12 +16,57 @@ void summary_init(struct summary *summary, const struct reader *reader, unsigned
 			VEC_PUSH(&summary->events, name);
 }
 
+static void *grow_zeroed(void *items, size_t before, size_t count, size_t size)
+{
+	uint8_t *bytes = mem_resize(items, count, size);
+	memset(bytes + before * size, 0, (count - before) * size);
+	return bytes;
+}
+
+void summary_follow_names(struct summary *summary)
+{
+	size_t before = summary->name_count,
+	       count = summary->name_count = summary->reader->names.count;
+	if (count > before)
+		summary->functions =
+			grow_zeroed(summary->functions, before, count, sizeof(*summary->functions));
+	if (count > before && summary->spreads)
+		summary->spreads =
+			grow_zeroed(summary->spreads, before, count, sizeof(*summary->spreads));
+}
+
+struct call_group *summary_group(struct summary *summary, uint32_t name, const char *text)
+{
+	static const char rest[] = "(others)";
+	uint64_t key = hash_bytes(text, strlen(text)) * 31 + name;
+	for (uint64_t place; (place = map_get(&summary->group_places, key)); key++) {
+		struct call_group *group = &summary->groups.items[place - 1];
+		if (group->name == name && !strcmp(group->text, text))
+			return group;
+	}
+	if (summary->groups.count >= SUMMARY_MOST_GROUPS && text != rest)
+		return summary_group(summary, name, rest);
+	VEC_PUSH(&summary->groups, (struct call_group){ name, .text = text_copy(text) });
+	map_put(&summary->group_places, key, summary->groups.count);
+	return &VEC_LAST(&summary->groups);
+}
+
+static void function_spread_deinit(struct function_spread *spread)
+{
+	spread_deinit(&spread->total);
+	spread_deinit(&spread->self);
+}
+
 void summary_deinit(struct summary *summary)
 {
-	for (size_t i = 0; summary->spreads && i < summary->reader->names.count; i++) {
-		spread_deinit(&summary->spreads[i].total);
-		spread_deinit(&summary->spreads[i].self);
+	for (size_t i = 0; summary->spreads && i < summary->name_count; i++)
+		function_spread_deinit(&summary->spreads[i]);
+	VEC_EACH(group, &summary->groups) {
+		free(group->text);
+		function_spread_deinit(&group->spread);
 	}
+	VEC_FREE(&summary->groups);
+	map_deinit(&summary->group_places);
 	free(summary->functions);
 	free(summary->spreads);
 	VEC_FREE(&summary->threads);
@@ -61,16 +108,18 @@ static void add_edge(struct summary *summary, const struct step *step, uint32_t 
 	add_to_edge(summary, edge);
 }
 
+void function_spread_add(struct function_spread *spread, const struct step *step, unsigned detail)
+{
+	spread_add(&spread->total, step->total, detail & SUMMARY_QUANTILES);
+	spread_add(&spread->self, step->self, detail & SUMMARY_QUANTILES);
+}
+
 static void add_detail(struct summary *summary, const struct step *step, uint32_t name)
 {
 	if (summary->detail & SUMMARY_EDGES)
 		add_edge(summary, step, name);
-	if (summary->spreads && step->frame->opening == OPEN_CALL) {
-		spread_add(&summary->spreads[name].total, step->total,
-			   summary->detail & SUMMARY_QUANTILES);
-		spread_add(&summary->spreads[name].self, step->self,
-			   summary->detail & SUMMARY_QUANTILES);
-	}
+	if (summary->spreads && step->frame->opening == OPEN_CALL)
+		function_spread_add(&summary->spreads[name], step, summary->detail);
 }
 
 ALWAYS_INLINE void close_frame(struct summary *summary, const struct step *step)

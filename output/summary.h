@@ -27,6 +27,17 @@ struct function_spread {
 	struct spread total, self;
 };
 
+/// Those of a function's calls, or that part of its time, that have something in common.
+struct call_group {
+	uint32_t name;
+	char *text; ///< What that is. It may hold any byte.
+	struct function_totals totals;
+	struct function_spread spread;
+};
+
+/// Later ones are gathered in one for each function.
+#define SUMMARY_MOST_GROUPS 250000
+
 struct thread_summary {
 	const struct trace_thread *thread;
 	uint64_t total;			///< Of its outermost frames.
@@ -54,9 +65,11 @@ struct summary {
 	struct function_spread *spreads;   ///< By name.
 	VEC(struct thread_summary) threads;
 	VEC(struct call_edge) edges;
+	VEC(struct call_group) groups;
 	uint64_t lost;
 
-	struct map edge_places;
+	size_t name_count;
+	struct map edge_places, group_places;
 	VEC(uint32_t) events; ///< The names that are no functions.
 	uint64_t waited, event_count;
 };
@@ -65,6 +78,15 @@ struct summary {
 void summary_init(struct summary *summary, const struct reader *reader, unsigned detail);
 void summary_deinit(struct summary *summary);
 #define summary_cleanup summary_deinit
+
+/// Makes room for the names that the reader has gained.
+void summary_follow_names(struct summary *summary);
+
+/// Finds or adds a group. It is valid until the next is added.
+struct call_group *summary_group(struct summary *summary, uint32_t name, const char *text);
+
+/// Adds the durations of a call that has ended.
+void function_spread_add(struct function_spread *spread, const struct step *step, unsigned detail);
 
 void summary_add(struct summary *summary, const struct step *step);
 

@@ -19,8 +19,13 @@ static void print_text_header(const struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++)
 		sink_printf(table->sink, "  %*s", table->columns[i].width, table->columns[i].title);
-	sink_printf(table->sink, "  %s%s\n", table->name_title,
+	sink_printf(table->sink, "  %s%s", table->name_title,
 		    table->has_sources ? " [Source]" : "");
+	if (table->group_title) {
+		sink_text(table->sink, ", by ");
+		sink_escaped(table->sink, table->group_title);
+	}
+	sink_text(table->sink, "\n");
 	for (size_t i = 0; i < table->column_count; i++)
 		print_rule(table->sink, table->columns[i].width);
 	print_rule(table->sink, NAME_WIDTH);
@@ -34,9 +39,9 @@ void table_begin(struct table *table)
 	} else if (table->format == FORMAT_CSV) {
 		for (size_t i = 0; i < table->column_count; i++)
 			sink_printf(table->sink, "%s,", table->columns[i].key);
-		sink_printf(table->sink, "%s%s%s\n", table->name_key,
+		sink_printf(table->sink, "%s%s%s%s\n", table->name_key,
 			    table->has_suffixes ? ",suffix" : "",
-			    table->has_sources ? ",source" : "");
+			    table->has_sources ? ",source" : "", table->group_title ? ",by" : "");
 	} else {
 		sink_text(table->sink, "[");
 	}
@@ -110,6 +115,10 @@ static void print_text_row(const struct table *table, const int64_t *cells, stru
 		sink_escaped(sink, name.source);
 		sink_text(sink, "]");
 	}
+	if (name.group && *name.group) {
+		sink_text(sink, "  ");
+		sink_escaped(sink, name.group);
+	}
 	sink_text(sink, "\n");
 }
 
@@ -127,6 +136,10 @@ static void print_csv_row(const struct table *table, const int64_t *cells, struc
 	if (table->has_sources) {
 		sink_text(table->sink, ",");
 		quote_csv(table->sink, name.source);
+	}
+	if (table->group_title) {
+		sink_text(table->sink, ",");
+		quote_csv(table->sink, name.group);
 	}
 	sink_text(table->sink, "\n");
 }
@@ -149,6 +162,10 @@ static void print_json_row(const struct table *table, const int64_t *cells, stru
 	if (table->has_sources) {
 		sink_text(sink, ",\"source\":");
 		quote_json(sink, name.source);
+	}
+	if (table->group_title) {
+		sink_text(sink, ",\"by\":");
+		quote_json(sink, name.group);
 	}
 	sink_text(sink, "}");
 }

@@ -29,6 +29,7 @@ struct table {
 	struct table_column columns[TABLE_MAX_COLUMNS];
 	size_t column_count;
 	const char *name_title, *name_key;
+	const char *group_title; ///< What the rows of one name differ in. May be NULL.
 	bool has_suffixes, has_sources;
 	uint64_t lower_bounds; ///< A bit for each cell of the next row that is one. Text marks it.
 	size_t row_count;
@@ -38,7 +39,7 @@ void table_begin(struct table *table);
 
 /// Text joins these. CSV and JSON have a column for each that is asked for.
 struct row_name {
-	const char *name, *suffix, *source;
+	const char *name, *suffix, *source, *group;
 };
 
 void table_row(struct table *table, const int64_t *cells, struct row_name name);

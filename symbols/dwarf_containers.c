@@ -6,21 +6,6 @@
 
 enum { MAX_VARIANTS = 256 };
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
-static bool find_child(Dwarf_Die *parent, int tag, Dwarf_Die *out)
-{
-	DIE_EACH_CHILD(child, parent) {
-		*out = child;
-		if (dwarf_tag(out) == tag)
-			return true;
-	}
-	return false;
-}
-
 /// The type of what a container holds, or 0 if that cannot be shown. Nothing in it is followed.
 static uint32_t import_element(struct type_importer *importer, Dwarf_Die *owner,
 			       enum type_shape shape)
@@ -35,39 +20,26 @@ static uint32_t import_element(struct type_importer *importer, Dwarf_Die *owner,
 	return fits && element->kind != TYPE_OPAQUE ? index : 0;
 }
 
-static uint32_t add_container(struct type_importer *importer, struct type type,
-			      Dwarf_Die *element_owner)
+static bool is_rust_container(const struct type_importer *importer, Dwarf_Die *die,
+			      const char *name, struct type *out, Dwarf_Die *element)
 {
-	type.element = import_element(importer, element_owner, type.shape);
-	type.alignment = importer->signature->word_size;
-	return type.element ? signature_add_type(importer->signature, type) : 0;
-}
-
-static uint32_t import_rust_container(struct type_importer *importer, Dwarf_Die *die,
-				      const char *name)
-{
-	struct type type = { TYPE_TEXT, SHAPE_LIST, .size = (uint32_t)dwarf_bytesize(die) };
-	Dwarf_Die field, element;
-	if (dwarf_tag(die) == DW_TAG_pointer_type)
-		return starts_with(name, "alloc::boxed::Box<")
-			       ? add_container(
-					 importer,
-					 (struct type){ TYPE_POINTER, SHAPE_BOX,
-							.size = importer->signature->word_size },
-					 die)
-			       : 0;
+	if (dwarf_tag(die) == DW_TAG_pointer_type) {
+		*out = (struct type){ TYPE_POINTER, SHAPE_BOX,
+				      .size = importer->image->header.word_size };
+		*element = *die;
+		return starts_with(name, "alloc::boxed::Box<");
+	}
+	*out = (struct type){ TYPE_TEXT, SHAPE_LIST, .size = (uint32_t)dwarf_bytesize(die) };
+	Dwarf_Die field;
 	bool is_slice = starts_with(name, "&[") || starts_with(name, "&mut [") ||
 			starts_with(name, "alloc::boxed::Box<[");
 	bool is_found =
-		is_slice ? die_first_child(die, &field) && die_type(&field, &element, NULL)
+		is_slice ? die_first_child(die, &field) && die_type(&field, element, NULL)
 			 : starts_with(name, "Vec<") && !strcmp(die_scope_name(die), "vec") &&
-				   find_child(die, DW_TAG_template_type_parameter, &element);
+				   die_find_child(die, DW_TAG_template_type_parameter, element);
 	return is_found &&
-			       die_find_field(die, is_slice ? "data_ptr" : "pointer",
-					      &type.pointer_offset) &&
-			       die_find_field(die, is_slice ? "length" : "len", &type.length_offset)
-		       ? add_container(importer, type, &element)
-		       : 0;
+	       die_find_field(die, is_slice ? "data_ptr" : "pointer", &out->pointer_offset) &&
+	       die_find_field(die, is_slice ? "length" : "len", &out->length_offset);
 }
 
 /// The variants of one type, which must lie together in the signature.
@@ -97,7 +69,6 @@ static uint32_t import_optional(struct type_importer *importer, Dwarf_Die *eleme
 {
 	struct signature *signature = importer->signature;
 	uint32_t value = import_type_of(importer, element);
-	type.kind = TYPE_VARIANTS;
 	type.pointer_offset = signature_type(signature, value)->size;
 	if (!value || type.pointer_offset >= MIN(type.size, VALUE_MAX_SIZE))
 		return 0;
@@ -113,8 +84,8 @@ static uint32_t import_optional(struct type_importer *importer, Dwarf_Die *eleme
 }
 
 /// libstdc++ and libc++ agree on these layouts, which are part of their ABIs.
-static uint32_t import_cxx_container(struct type_importer *importer, Dwarf_Die *die,
-				     const char *name)
+static bool is_cxx_container(const struct type_importer *importer, Dwarf_Die *die, const char *name,
+			     struct type *out, Dwarf_Die *element)
 {
 	static const struct {
 		const char *start;
@@ -130,38 +101,46 @@ static uint32_t import_cxx_container(struct type_importer *importer, Dwarf_Die *
 	while (i < COUNT(kinds) && !starts_with(name, kinds[i].start))
 		i++;
 	const char *scope = i < COUNT(kinds) ? die_scope_name(die) : "";
-	Dwarf_Die element;
 	if ((strcmp(scope, "std") != 0 && strcmp(scope, "__1") != 0) ||
 	    starts_with(name, "vector<bool") || !die_complete(importer->image, die) ||
-	    !find_child(die, DW_TAG_template_type_parameter, &element))
-		return 0;
+	    !die_find_child(die, DW_TAG_template_type_parameter, element))
+		return false;
 	struct type_traits traits = die_traits(importer->image, die);
-	uint32_t word = importer->signature->word_size;
-	struct type type = { TYPE_TEXT,
-			     kinds[i].shape,
-			     .by_reference = traits.by_reference,
-			     .size = (uint32_t)dwarf_bytesize(die),
-			     .alignment = traits.alignment,
-			     .length_offset = kinds[i].shape == SHAPE_SPAN ? word : 0 };
-	if (!traits.is_known)
-		return 0;
-	if (!kinds[i].words)
-		return import_optional(importer, &element, type);
-	return type.size == kinds[i].words * word ? add_container(importer, type, &element) : 0;
+	uint32_t word = importer->image->header.word_size;
+	*out = (struct type){ kinds[i].words ? TYPE_TEXT : TYPE_VARIANTS,
+			      kinds[i].shape,
+			      .by_reference = traits.by_reference,
+			      .size = (uint32_t)dwarf_bytesize(die),
+			      .alignment = traits.alignment,
+			      .length_offset = kinds[i].shape == SHAPE_SPAN ? word : 0 };
+	return traits.is_known && (!kinds[i].words || out->size == kinds[i].words * word);
+}
+
+bool die_container(const struct type_importer *importer, Dwarf_Die *die, struct type *out,
+		   Dwarf_Die *element)
+{
+	const char *name = importer->is_go ? NULL : dwarf_diename(die);
+	return name &&
+	       (importer->is_rust
+			? is_rust_container(importer, die, name, out, element)
+			: die_is_class(die) && is_cxx_container(importer, die, name, out, element));
 }
 
 uint32_t import_container(struct type_importer *importer, Dwarf_Die *die)
 {
-	const char *name = dwarf_diename(die);
-	if (!name || importer->is_go)
+	struct type type;
+	Dwarf_Die element;
+	if (!die_container(importer, die, &type, &element))
 		return 0;
-	return importer->is_rust   ? import_rust_container(importer, die, name)
-	       : die_is_class(die) ? import_cxx_container(importer, die, name)
-				   : 0;
+	if (type.kind == TYPE_VARIANTS)
+		return import_optional(importer, &element, type);
+	type.element = import_element(importer, &element, type.shape);
+	type.alignment = importer->signature->word_size;
+	return type.element ? signature_add_type(importer->signature, type) : 0;
 }
 
 /// A tag of 128 bits has its value in a block.
-static bool read_tag(Dwarf_Die *variant, uint64_t *out)
+bool die_variant_tag(Dwarf_Die *variant, uint64_t *out)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Block block;
@@ -176,7 +155,7 @@ uint32_t import_variants(struct type_importer *importer, Dwarf_Die *die, struct 
 	struct signature *signature = importer->signature;
 	Dwarf_Die part, tag, member;
 	uint64_t offset = 0;
-	if (!find_child(die, DW_TAG_variant_part, &part))
+	if (!die_find_child(die, DW_TAG_variant_part, &part))
 		return 0;
 	type.kind = TYPE_OPAQUE;
 	if (die_reference(&part, DW_AT_discr, &tag)) {
@@ -188,7 +167,7 @@ uint32_t import_variants(struct type_importer *importer, Dwarf_Die *die, struct 
 	bool has_two_values = signature_type(signature, type.element)->size == 1;
 	DIE_EACH_CHILD(child, &part) {
 		if (dwarf_tag(&child) != DW_TAG_variant ||
-		    !find_child(&child, DW_TAG_member, &member))
+		    !die_find_child(&child, DW_TAG_member, &member))
 			continue;
 		const char *name = dwarf_diename(&member);
 		struct variant variant = { { (char *)(name ? name : ""),
@@ -197,7 +176,7 @@ uint32_t import_variants(struct type_importer *importer, Dwarf_Die *die, struct 
 		if (!variant.member.type || variants.count == MAX_VARIANTS)
 			return signature_add_type(signature, type);
 		signature->types.items[variant.member.type].is_variant = true;
-		variant.tag.mask = read_tag(&child, &variant.tag.value) ? UINT64_MAX : 0;
+		variant.tag.mask = die_variant_tag(&child, &variant.tag.value) ? UINT64_MAX : 0;
 		has_two_values &= variant.tag.mask && variant.tag.value <= 1;
 		VEC_PUSH(&variants, variant);
 	}

@@ -201,19 +201,21 @@ void dwarf_index_deinit(struct dwarf_index *index)
 	map_deinit(&index->called);
 	map_deinit(&index->slot_keepers);
 	map_deinit(&index->names);
+	map_deinit(&index->variables);
 	map_deinit(&index->traits);
 }
 
 /// dwarf_decl_file() would do, but older ones abort on split DWARF.
-static bool declared_at(Dwarf_Die *function, struct source_line *out)
+bool die_source_line(Dwarf_Die *die, unsigned file_attribute, unsigned line_attribute,
+		     struct source_line *out)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file;
 	Dwarf_Die unit;
 	Dwarf_Files *files;
 	uint64_t line;
-	if (!die_number(function, DW_AT_decl_line, &line) ||
-	    dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) ||
+	if (!die_number(die, line_attribute, &line) ||
+	    dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &file) ||
 	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL))
 		return false;
@@ -222,8 +224,9 @@ static bool declared_at(Dwarf_Die *function, struct source_line *out)
 	return out->file;
 }
 
-static bool line_table_at(Dwarf_Die *unit, uint64_t address, struct source_line *out)
+bool image_line_at(struct image *image, uint64_t address, struct source_line *out)
 {
+	Dwarf_Die *unit = find_unit(image, address);
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
 	int line;
 	if (!row || dwarf_lineno(row, &line))
@@ -236,10 +239,10 @@ bool image_source_line(struct image *image, uint64_t address, struct source_line
 {
 	Dwarf_Die function;
 	address = image_code_address(image, address);
-	bool found =
-		go_source_line(image, address, out) ||
-		(image_find_subprogram(image, address, &function) && declared_at(&function, out)) ||
-		line_table_at(find_unit(image, address), address, out);
+	bool found = go_source_line(image, address, out) ||
+		     (image_find_subprogram(image, address, &function) &&
+		      die_source_line(&function, DW_AT_decl_file, DW_AT_decl_line, out)) ||
+		     image_line_at(image, address, out);
 	image_report_damage(image);
 	return found;
 }

@@ -192,8 +192,7 @@ static uint32_t import_enum(struct type_importer *importer, Dwarf_Die *die)
 	return signature_add_type(signature, type);
 }
 
-/// 0 for a flexible array member.
-static uint64_t dimension_length(Dwarf_Die *range)
+uint64_t die_dimension_length(Dwarf_Die *range)
 {
 	uint64_t number;
 	if (die_number(range, DW_AT_count, &number))
@@ -209,7 +208,7 @@ static uint32_t import_array(struct type_importer *importer, Dwarf_Die *die)
 	DIE_EACH_CHILD(range, die) {
 		if (count == MAX_DIMENSIONS)
 			return 0;
-		lengths[count++] = dimension_length(&range);
+		lengths[count++] = die_dimension_length(&range);
 	}
 
 	bool is_vector = dwarf_hasattr(die, DW_AT_GNU_vector);
@@ -294,6 +293,12 @@ static void import_members(struct type_importer *importer, Dwarf_Die *class, str
 	VEC_FREE(&members);
 }
 
+bool die_is_go_list(Dwarf_Die *type)
+{
+	uint64_t kind;
+	return die_number(type, DW_AT_go_kind, &kind) && (kind == GO_STRING || kind == GO_SLICE);
+}
+
 /// Go's strings, slices and interfaces are structs in DWARF.
 static void shape_go_struct(struct type_importer *importer, Dwarf_Die *die, struct type *type)
 {
@@ -372,27 +377,32 @@ static uint32_t import_new(struct type_importer *importer, Dwarf_Die *type)
 	}
 }
 
-uint32_t import_type_of(struct type_importer *importer, Dwarf_Die *owner)
+uint32_t import_type(struct type_importer *importer, Dwarf_Die *type)
 {
-	Dwarf_Die type;
-	if (importer->depth > MAX_NESTING || !die_type(owner, &type, NULL))
+	if (importer->depth > MAX_NESTING)
 		return 0;
 	// A type differs within a container, where it may also be part of itself.
-	uint64_t key = 2 * (uint64_t)(uintptr_t)type.addr + importer->is_in_container;
+	uint64_t key = 2 * (uint64_t)(uintptr_t)type->addr + importer->is_in_container;
 	uint64_t known = map_get(&importer->imported, key);
 	if (known)
 		return (uint32_t)known - 1;
 	map_put(&importer->imported, key, 1); // Unknown, should a damaged type hold itself.
 	importer->depth++;
-	uint32_t index = import_container(importer, &type);
-	index = index ? index : import_new(importer, &type);
+	uint32_t index = import_container(importer, type);
+	index = index ? index : import_new(importer, type);
 	importer->depth--;
 	const struct type *added = signature_type(importer->signature, index);
 	importer->has_rust_only |=
 		added->kind == TYPE_TEXT || added->kind == TYPE_VARIANTS ||
-		(dwarf_diename(&type) && dwarf_diename(&type)[0] == '(' && added->size);
+		(dwarf_diename(type) && dwarf_diename(type)[0] == '(' && added->size);
 	map_put(&importer->imported, key, index + 1);
 	return index;
+}
+
+uint32_t import_type_of(struct type_importer *importer, Dwarf_Die *owner)
+{
+	Dwarf_Die type;
+	return die_type(owner, &type, NULL) ? import_type(importer, &type) : 0;
 }
 
 uint32_t import_referenced_text(struct type_importer *importer, Dwarf_Die *owner)

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "symbols/dwarf_walk.h"
+#include "symbols/source_type.h"
 #include "trace/placement.h"
 
 /// The type of `die`, less typedefs and qualifiers. False for void. `is_const` may be NULL.
@@ -52,6 +53,25 @@ struct type_importer {
 
 /// Adds the type of `owner` to the signature and returns its index, or 0 if it is not known.
 uint32_t import_type_of(struct type_importer *importer, Dwarf_Die *owner);
+
+/// The same for `type` itself, which has no typedef or qualifier around it.
+uint32_t import_type(struct type_importer *importer, Dwarf_Die *type);
+
+struct source_type source_type_of(const struct type_importer *importer, Dwarf_Die *owner);
+
+/// 0 for a flexible array member.
+uint64_t die_dimension_length(Dwarf_Die *range);
+
+/// Whether it is one of Go's strings or slices.
+bool die_is_go_list(Dwarf_Die *type);
+
+/// False for the variant that has every other tag.
+bool die_variant_tag(Dwarf_Die *variant, uint64_t *out);
+
+/// Whether `die` is a list, a smart pointer or an optional. Sets `*out` to all but its element,
+/// which has the type of `*element`. An optional is TYPE_VARIANTS.
+bool die_container(const struct type_importer *importer, Dwarf_Die *die, struct type *out,
+		   Dwarf_Die *element);
 
 /// Add a list, a smart pointer or an optional, and an enum with fields. They return 0 for any other
 /// type. `type` has what is known of `die` as a struct.

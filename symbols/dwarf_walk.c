@@ -56,6 +56,16 @@ bool die_first_child(Dwarf_Die *parent, Dwarf_Die *out)
 	return !dwarf_child(parent, out);
 }
 
+bool die_find_child(Dwarf_Die *parent, int tag, Dwarf_Die *out)
+{
+	DIE_EACH_CHILD(child, parent) {
+		*out = child;
+		if (dwarf_tag(out) == tag)
+			return true;
+	}
+	return false;
+}
+
 bool die_next(Dwarf_Die *die)
 {
 	Dwarf_Die next;

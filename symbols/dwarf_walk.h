@@ -41,6 +41,9 @@ bool die_is_reference(Dwarf_Die *type);
 
 bool die_first_child(Dwarf_Die *parent, Dwarf_Die *out);
 
+/// The first that has this tag.
+bool die_find_child(Dwarf_Die *parent, int tag, Dwarf_Die *out);
+
 /// Moves to the next sibling. It never goes back, whatever a damaged DW_AT_sibling says.
 bool die_next(Dwarf_Die *die);
 

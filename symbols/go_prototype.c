@@ -75,14 +75,18 @@ bool describe_go_function(struct image *image, Dwarf_Die *die, uint64_t entry,
 			continue;
 		uint32_t type = import_type_of(&importer, &child);
 		if (die_flag(&child, DW_AT_variable_parameter)) {
-			if (result_count < COUNT(results) &&
-			    !is_repeated(results, result_count, name))
-				results[result_count++] =
-					(struct member){ (char *)name, type, 0, 0 };
+			if (result_count == COUNT(results) ||
+			    is_repeated(results, result_count, name))
+				continue;
+			out->types.results[result_count] = source_type_of(&importer, &child);
+			out->types.result_names[result_count] = name;
+			results[result_count++] = (struct member){ (char *)name, type, 0, 0 };
 		} else if (signature->parameters.count == SIGNATURE_MAX_PARAMETERS) {
 			signature->variadic = VARIADIC_UNKNOWN;
 		} else {
 			uint32_t size = signature_type(signature, type)->size;
+			out->types.parameters[signature->parameters.count] =
+				source_type_of(&importer, &child);
 			out->locations[signature->parameters.count].at_entry =
 				dwarf_entry_location(die, entry, &child, size).placement;
 			VEC_PUSH(&signature->parameters,
@@ -90,6 +94,7 @@ bool describe_go_function(struct image *image, Dwarf_Die *die, uint64_t entry,
 						     .type = type });
 		}
 	}
+	out->types.result_count = result_count;
 	set_results(signature, results, result_count);
 	map_deinit(&importer.imported);
 	return true;

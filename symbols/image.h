@@ -204,6 +204,9 @@ bool image_pointee_at(struct image *image, uint64_t address, struct pointee *out
 /// The address of the one that is called `name`, or 0 if there is none or more than one.
 uint64_t image_lookup_variable(struct image *image, const char *name);
 
+/// The bytes of the variable with this symbol. Empty if there is none, or more than one.
+struct range image_find_data_symbol(struct image *image, const char *name, bool must_be_exported);
+
 struct source_line {
 	const char *file; ///< As DWARF has it, which may be relative to the folder of the build.
 	uint32_t line;

@@ -92,14 +92,15 @@ struct unit_range {
 
 /// What has been looked up in DWARF so far. See dwarf_index.c and dwarf_classes.c.
 struct dwarf_index {
-	bool units_indexed, classes_indexed, names_indexed;
+	bool units_indexed, classes_indexed, names_indexed, variables_indexed;
 	VEC(struct unit_range) units; ///< By address.
 	struct map walked_units;
 	VEC(Dwarf_Die) dies;
 	struct map subprograms; ///< From an entry address to 1 + an index in `dies`.
 	struct map classes;	///< The same from the hash of a qualified name.
-	struct map names;  ///< The same from the hash of a subprogram's symbol, plus its address.
-	struct map called; ///< The keys of scanned units, and of the calls in them.
+	struct map names; ///< The same from the hash of a subprogram's symbol, plus its address.
+	struct map variables;	 ///< The same from the hash of each name of a variable.
+	struct map called;	 ///< The keys of scanned units, and of the calls in them.
 	struct map slot_keepers; ///< From a unit to 1 + dwarf_unit_keeps_slots().
 	struct map traits;	 ///< From a class's DIE to its packed struct type_traits.
 };
@@ -231,6 +232,13 @@ bool image_find_named_subprogram(struct image *image, const struct symbol *symbo
 
 /// The subprogram that is entered at `address`.
 bool image_find_subprogram(struct image *image, uint64_t address, Dwarf_Die *out);
+
+/// What the line table says of the instruction at `address`.
+bool image_line_at(struct image *image, uint64_t address, struct source_line *out);
+
+/// The line that two of an entry's attributes give.
+bool die_source_line(Dwarf_Die *die, unsigned file_attribute, unsigned line_attribute,
+		     struct source_line *out);
 
 /// False only if DWARF lists the calls in the unit of `function`, and none goes straight to it.
 bool image_unit_may_call(struct image *image, Dwarf_Die *function);

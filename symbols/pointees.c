@@ -65,6 +65,24 @@ uint64_t image_lookup_variable(struct image *image, const char *name)
 	return found;
 }
 
+struct range image_find_data_symbol(struct image *image, const char *name, bool must_be_exported)
+{
+	const struct elf_symbols *symbols = image_dynamic_symbols(image);
+	for (size_t i = 1; i < symbols->count; i++) {
+		GElf_Sym symbol;
+		const char *own = elf_symbols_get(symbols, i, &symbol);
+		if (own && !strcmp(own, name) && symbol.st_shndx != SHN_UNDEF &&
+		    GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+		    !elf_symbols_is_old_version(symbols, i))
+			return (struct range){ symbol.st_value, symbol.st_value + symbol.st_size };
+	}
+	uint64_t address = must_be_exported ? 0 : image_lookup_variable(image, name);
+	struct pointee found;
+	return address && !image_code_at(image, address) && image_pointee_at(image, address, &found)
+		       ? (struct range){ address, found.address + found.size }
+		       : (struct range){ 0 };
+}
+
 bool image_pointee_at(struct image *image, uint64_t address, struct pointee *out)
 {
 	const char *type = go_type_name_at(image, address);

@@ -302,6 +302,16 @@ static struct parameter_location locate(const struct describer *describer, Dwarf
 	return (struct parameter_location){ *place, is_firm, found.located_bytes, slot };
 }
 
+/// That of `owner`, or with `is_reference` what that refers to.
+static struct source_type listed_type(const struct describer *describer, Dwarf_Die *owner,
+				      bool is_reference)
+{
+	Dwarf_Die reference;
+	return source_type_of(&describer->importer,
+			      is_reference && die_type(owner, &reference, NULL) ? &reference
+										: owner);
+}
+
 static void describe_parameter(struct describer *describer, Dwarf_Die *die)
 {
 	struct prototype *prototype = &describer->out->prototype;
@@ -325,6 +335,7 @@ static void describe_parameter(struct describer *describer, Dwarf_Die *die)
 	const char *name = die_text(die, DW_AT_name);
 	VEC_PUSH(&signature->parameters,
 		 (struct parameter){ text_copy(name ? name : ""), .type = index });
+	describer->out->types.parameters[position] = listed_type(describer, die, is_reference);
 	describer->out->locations[position] =
 		locate(describer, die, signature_type(signature, index), is_reference);
 	describer->out->locations[position].slot.is_known &= !is_widened;
@@ -343,6 +354,8 @@ static void describe_result(struct describer *describer)
 		return;
 	uint32_t index = import_referenced_text(&describer->importer, function);
 	prototype->result_is_reference = index;
+	describer->out->types.results[0] = listed_type(describer, function, index);
+	describer->out->types.result_count = 1;
 	if (!index)
 		index = die_points_to_char(function)
 				? signature_scalar(signature, TYPE_STRING, signature->word_size)

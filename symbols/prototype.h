@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/image.h"
+#include "symbols/source_type.h"
 #include "trace/placement.h"
 
 /// How far a function can be taken to follow the calling convention.
@@ -25,8 +26,16 @@ struct parameter_location {
 	struct frame_slot slot;
 };
 
+/// The types that a signature's values have in the program. Only Go has several results.
+struct source_types {
+	struct source_type parameters[SIGNATURE_MAX_PARAMETERS], results[SIGNATURE_MAX_PARAMETERS];
+	const char *result_names[SIGNATURE_MAX_PARAMETERS];
+	size_t result_count;
+};
+
 struct described_function {
 	struct prototype prototype;
+	struct source_types types;
 	enum conformance conformance;
 	struct range code; ///< The part that it is entered at.
 	bool is_unoptimised;

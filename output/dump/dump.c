@@ -1,30 +1,35 @@
 #include "output/dump/dump.h"
 
-#include "output/call_tree.h"
 #include "output/number.h"
-#include "output/summary.h"
+#include "output/places.h"
 
 #include <inttypes.h>
 
 const struct dump_format dump_formats[DUMP_FORMAT_COUNT] = {
 	{ "chrome", "Trace Event JSON, for chrome://tracing and Perfetto",
-	  WALK_BY_THREAD | WALK_JOIN_LEAVES, false, true, dump_chrome },
-	{ "perfetto", "Perfetto's protobuf track events", WALK_BY_TIME, true, true, dump_perfetto },
+	  WALK_BY_THREAD | WALK_JOIN_LEAVES, false, true, dump_chrome, false },
+	{ "perfetto", "Perfetto's protobuf track events", WALK_BY_TIME, true, true, dump_perfetto,
+	  false },
 	{ "flame-graph", "Folded stacks, for flamegraph.pl", TOTALS_WALK, false, false,
-	  dump_flame_graph },
-	{ "svg", "A flame graph that needs only a browser", TOTALS_WALK, false, false, dump_svg },
-	{ "graphviz", "The call graph, for dot", TOTALS_WALK, false, false, dump_graphviz },
+	  dump_flame_graph, true },
+	{ "svg", "A flame graph that needs only a browser", TOTALS_WALK, false, false, dump_svg,
+	  true },
+	{ "graphviz", "The call graph, for dot", TOTALS_WALK, false, false, dump_graphviz, false },
 	{ "mermaid", "The call graph, as a Mermaid flowchart", TOTALS_WALK, false, false,
-	  dump_mermaid },
-	{ "pprof", "A profile for pprof", TOTALS_WALK, true, false, dump_pprof },
-	{ "json", "One call on each line, for scripts", WALK_BY_TIME, false, true, dump_json },
-	{ "dmtrace", "An Android method trace", TOTALS_WALK, true, false, dump_dmtrace },
+	  dump_mermaid, false },
+	{ "pprof", "A profile for pprof", TOTALS_WALK, true, false, dump_pprof, true },
+	{ "json", "One call on each line, for scripts", WALK_BY_TIME, false, true, dump_json,
+	  false },
+	{ "dmtrace", "An Android method trace", TOTALS_WALK, true, false, dump_dmtrace, false },
 };
 
 void dump_collect_paths(const struct dump_job *job, uint32_t max_depth, struct call_tree *tree)
 {
 	tree->max_depth = max_depth;
-	call_tree_collect(tree, job->reader, job->walker);
+	if (!job->inlined)
+		call_tree_collect(tree, job->reader, job->walker);
+	else if (!places_collect_inlined(tree, job->reader, job->walker, job->inlined))
+		warner_say(&job->warner, PLACES_LACKING, "--inline", job->reader->path);
 	if (tree->cut)
 		warner_say(&job->warner,
 			   "calls more than %" PRIu32

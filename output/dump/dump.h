@@ -9,6 +9,8 @@ struct dump_options {
 	bool no_args, arg_names, srcline;
 };
 
+struct place_finder;
+
 struct dump_job {
 	struct reader *reader;
 	const struct walk_options *walk;
@@ -16,6 +18,8 @@ struct dump_job {
 	struct dump_options options;
 	struct sink *sink;
 	struct warner warner;
+	const struct place_finder
+		*inlined; ///< For --inline, with which the walker has WALK_PLACES. Else NULL.
 };
 
 typedef struct error *dump_function(const struct dump_job *job);
@@ -26,6 +30,7 @@ struct dump_format {
 	bool binary;
 	bool has_values; ///< It includes arguments and results.
 	dump_function *run;
+	bool has_paths; ///< It uses dump_collect_paths().
 };
 
 #define DUMP_FORMAT_COUNT 9

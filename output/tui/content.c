@@ -27,7 +27,11 @@ void row_text_cleanup(struct row_text *text)
 void content_init(struct content *content, struct call_list calls, const struct line_style *style,
 		  bool unicode)
 {
-	*content = (struct content){ .reader = calls.reader, .calls = calls, .unicode = unicode };
+	*content = (struct content){ .reader = calls.reader,
+				     .calls = calls,
+				     .style = *style,
+				     .options = calls.options,
+				     .unicode = unicode };
 	struct line_style bare = *style;
 	bare.fields = 0;
 	content->printer = line_printer_new(content->reader, &bare);
@@ -43,7 +47,9 @@ void content_deinit(struct content *content)
 	summary_deinit(&content->summary);
 	call_list_deinit(&content->calls);
 	line_printer_free(content->printer);
-	buffer_deinit(&content->info);
+	for (size_t i = 0; i < COUNT(content->texts); i++)
+		buffer_deinit(&content->texts[i]);
+	slow_study_deinit(&content->slow);
 }
 
 static void *make_part(const void *whole)
@@ -190,11 +196,64 @@ void content_open_report(struct content *content)
 	pane_show(pane, 0);
 }
 
+static struct pane *start_replay(struct content *content, const struct walk_options *options,
+				 const struct summary *summary)
+{
+	struct pane *pane = empty_pane(content, PANE_REPLAY);
+	call_list_deinit(&content->calls);
+	content->calls.options = options;
+	call_list_start(&content->calls, pane, summary);
+	return pane;
+}
+
 void content_open_replay(struct content *content)
 {
-	struct pane *pane = &content->panes[PANE_REPLAY];
-	call_list_start(&content->calls, pane, &content->summary);
-	pane_show(pane, 0);
+	pane_show(start_replay(content, content->options, &content->summary), 0);
+}
+
+bool content_open_slow_call(struct content *content, uint32_t node)
+{
+	uint64_t number = node ? content->panes[PANE_SLOW].tree.nodes.items[node].calls : 0;
+	if (!number)
+		return false;
+	const struct slow_call *call = &content->slow.calls.items[number - 1];
+	struct thread_summary thread = { call->thread, call->total, .first_time = call->start };
+	content->one_call = *content->options;
+	content->one_call.from = (struct time_bound){ .given = true, .time = call->start };
+	content->one_call.to = (struct time_bound){ .given = true, .time = call->end };
+	struct pane *pane = start_replay(content, &content->one_call,
+					 &(struct summary){ .threads = { &thread, 1, 1 } });
+	error_free(call_list_read(&content->calls, pane, pane->tree.nodes.items[1].first_child));
+	uint32_t found = 0;
+	for (node = 1; node < content->calls.items.count && !found; node++) {
+		if (content_name(content, pane, node) == content->slow.name &&
+		    content->calls.items.items[node].line.opening == call->opening)
+			found = node;
+	}
+	pane_set_folded(pane, found, false);
+	pane_show(pane, found);
+	return true;
+}
+
+/// Gives the pane a node for each line of `sink` from `start` on. Their `calls` get `number`.
+static void add_lines(struct pane *pane, struct sink *sink, size_t start, uint64_t number)
+{
+	for (size_t at = start; at < sink->buffer.size; at++) {
+		if (sink->buffer.bytes[at] != '\n')
+			continue;
+		sink->buffer.bytes[at] = 0;
+		call_tree_append(&pane->tree, 0, (uint32_t)start);
+		VEC_LAST(&pane->tree.nodes).calls = number;
+		start = at + 1;
+	}
+}
+
+static void show_text(struct content *content, struct pane *pane, struct sink *sink, uint32_t node)
+{
+	buffer_deinit(&content->texts[pane->kind - PANE_INFO]);
+	content->texts[pane->kind - PANE_INFO] = sink->buffer;
+	pane_tree_changed(pane);
+	pane_show(pane, node);
 }
 
 void content_open_info(struct content *content)
@@ -202,16 +261,37 @@ void content_open_info(struct content *content)
 	struct pane *pane = &content->panes[PANE_INFO];
 	struct sink sink = { .fd = -1 };
 	info_print(content->reader, &sink);
-	content->info = sink.buffer;
-	for (size_t start = 0, at = 0; at < content->info.size; at++) {
-		if (content->info.bytes[at] != '\n')
-			continue;
-		content->info.bytes[at] = 0;
-		call_tree_append(&pane->tree, 0, (uint32_t)start);
-		start = at + 1;
+	add_lines(pane, &sink, 0, 0);
+	show_text(content, pane, &sink, 0);
+}
+
+struct error *content_open_slow(struct content *content, uint32_t name)
+{
+	enum { CALLS_LISTED = 20 };
+	SCOPED(slow_study)
+	struct slow_study study = { content->reader, name, .wanted = CALLS_LISTED };
+	SCOPED(walker) struct walker *walker = NULL;
+	TRY(walker_new(content->reader, content->options, TOTALS_WALK, &walker));
+	walker_on_progress(walker, content->calls.progress, content->calls.context);
+	TRY(slow_study_make(&study, walker, content->options, &content->style));
+	if (!study.spread.count)
+		return error_new("the trace has no call of it");
+	struct pane *pane = empty_pane(content, PANE_SLOW);
+	struct sink sink = { .fd = -1 };
+	slow_print_summary(&study, &sink);
+	sink_text(&sink, "\n");
+	add_lines(pane, &sink, 0, 0);
+	uint32_t first = (uint32_t)pane->tree.nodes.count;
+	for (size_t i = 0; i < study.calls.count; i++) {
+		size_t start = sink.buffer.size;
+		slow_print_call(&study, &study.calls.items[i], &sink);
+		add_lines(pane, &sink, start, i + 1);
 	}
-	pane_tree_changed(pane);
-	pane_show(pane, 0);
+	show_text(content, pane, &sink, first);
+	struct slow_study before = content->slow;
+	content->slow = study;
+	study = before;
+	return NULL;
 }
 
 const char *content_sort(struct content *content, struct pane *pane)
@@ -232,7 +312,7 @@ const char *content_sort(struct content *content, struct pane *pane)
 
 uint32_t content_name(const struct content *content, const struct pane *pane, uint32_t node)
 {
-	if (pane->kind == PANE_INFO || (!node && pane->kind != PANE_FUNCTION))
+	if (pane_is_text(pane) || (!node && pane->kind != PANE_FUNCTION))
 		return NO_NAME;
 	if (pane->kind == PANE_REPLAY) {
 		const struct call_item *item = &content->calls.items.items[node];
@@ -260,8 +340,9 @@ size_t content_level(const struct content *content, const struct pane *pane, uin
 void content_header(const struct pane *pane, struct sink *out)
 {
 	static const char *const columns[] = { "TOTAL TIME", "SELF TIME", "CALLS", "FUNCTION" };
-	if (pane->kind == PANE_INFO) {
-		sink_text(out, "  ABOUT THE TRACE");
+	if (pane_is_text(pane)) {
+		sink_text(out, pane->kind == PANE_INFO ? "  ABOUT THE TRACE"
+						       : "  SLOW CALLS (Enter replays one)");
 	} else if (pane->kind != PANE_REPORT) {
 		sink_printf(out, "  %10s  %10s : FUNCTION",
 			    pane->kind == PANE_REPLAY ? "DURATION" : columns[BY_TOTAL],
@@ -294,8 +375,9 @@ void content_label(struct content *content, const struct pane *pane, uint32_t no
 {
 	const struct call_node *item = &pane->tree.nodes.items[node];
 	uint32_t name = content_name(content, pane, node);
-	if (pane->kind == PANE_INFO)
-		sink_text(out, (const char *)content->info.bytes + item->name);
+	if (pane_is_text(pane))
+		sink_text(out,
+			  (const char *)content->texts[pane->kind - PANE_INFO].bytes + item->name);
 	else if (pane->kind == PANE_REPLAY)
 		put_replay_label(content, node, out);
 	else if (name != NO_NAME)
@@ -344,7 +426,7 @@ struct row_text content_row(struct content *content, const struct pane *pane, st
 	bool is_whole = !row.gap && (pane->kind == PANE_REPLAY ? !node->parent : !row.node);
 	size_t level = content_level(content, pane, row.node);
 	level -= MIN(level, hidden_levels);
-	if (pane->kind != PANE_INFO) {
+	if (!pane_is_text(pane)) {
 		print_duration_column(&text.figures, 2, node->total, is_function || is_whole);
 		sink_text(&text.figures, partial ? "+" : " ");
 		print_duration_column(&text.figures, 1, node->self, is_function);
@@ -352,7 +434,7 @@ struct row_text content_row(struct content *content, const struct pane *pane, st
 	if (pane->kind == PANE_REPORT)
 		sink_printf(&text.figures, "  %10" PRIu64 "%s ", node->calls,
 			    lacks_calls ? "+" : " ");
-	else if (pane->kind != PANE_INFO)
+	else if (!pane_is_text(pane))
 		sink_text(&text.figures, " : ");
 
 	if (pane->kind == PANE_REPLAY)

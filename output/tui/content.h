@@ -1,6 +1,7 @@
 /// What the tui's panes hold, and the text of their rows. It knows no terminal.
 #pragma once
 
+#include "output/slow.h"
 #include "output/tui/calls.h"
 
 #define NO_NAME UINT32_MAX
@@ -11,7 +12,12 @@ struct content {
 	struct pane panes[PANE_COUNT]; ///< Those never opened have no rows.
 	struct call_list calls;
 	struct line_printer *printer;
-	struct buffer info; ///< Lines that end in NUL. A node's name is its offset.
+	struct line_style style;
+	/// For each pane of text, lines that end in NUL. A node's name is its offset.
+	struct buffer texts[PANE_COUNT - PANE_INFO];
+	struct slow_study slow; ///< A node's `calls` count its call among these from 1.
+	const struct walk_options *options;
+	struct walk_options one_call; ///< What the replay has in their place, for a slow call.
 	bool unicode;
 };
 
@@ -38,9 +44,13 @@ void content_refresh(struct content *content);
 /// These fill their pane anew.
 void content_open_function(struct content *content, uint32_t name);
 void content_open_report(struct content *content);
-
-/// These may be called once.
 void content_open_replay(struct content *content);
+MUST_USE struct error *content_open_slow(struct content *content, uint32_t name);
+
+/// Fills the replay with only the slow call at this node of its pane. False if that is none.
+bool content_open_slow_call(struct content *content, uint32_t node);
+
+/// May be called once.
 void content_open_info(struct content *content);
 
 /// Goes on to the pane's next sort order, and says which that is. NULL if it has none.

@@ -3,7 +3,15 @@
 
 #include "output/branches.h"
 
-enum pane_kind { PANE_GRAPH, PANE_FUNCTION, PANE_REPORT, PANE_REPLAY, PANE_INFO, PANE_COUNT };
+enum pane_kind {
+	PANE_GRAPH,
+	PANE_FUNCTION,
+	PANE_REPORT,
+	PANE_REPLAY,
+	PANE_INFO,
+	PANE_SLOW,
+	PANE_COUNT
+};
 
 struct pane_row {
 	uint32_t node;
@@ -28,6 +36,12 @@ void pane_deinit(struct pane *pane);
 static inline bool pane_is_graph(const struct pane *pane)
 {
 	return pane->kind <= PANE_FUNCTION;
+}
+
+/// Whether its rows are lines of plain text.
+static inline bool pane_is_text(const struct pane *pane)
+{
+	return pane->kind >= PANE_INFO;
 }
 
 static inline uint32_t pane_node(const struct pane *pane)

@@ -42,6 +42,7 @@ static const char *const help[] = {
 	"",
 	"G             Call graph",
 	"g             Callers and callees of this function",
+	"S             Its slow calls; Enter then replays one",
 	"R r           Report; with r, at this function",
 	"t             Replay of each thread, with values",
 	"I             About the trace",
@@ -122,7 +123,8 @@ static bool show_progress(void *context, double share)
 
 static void draw(struct tui *tui)
 {
-	static const char *const titles[] = { "graph", "function", "report", "replay", "info" };
+	static const char *const titles[] = { "graph",	"function", "report",
+					      "replay", "info",	    "slow" };
 	struct content *content = &tui->content;
 	struct pane *pane = tui->pane;
 	screen_draw(tui->screen, content, pane, buffer_text(&tui->query));
@@ -232,6 +234,18 @@ static void show_function(struct tui *tui, uint32_t name)
 	switch_to(tui, PANE_FUNCTION);
 }
 
+static void show_slow(struct tui *tui, uint32_t name)
+{
+	tui->next_progress = now_ns() + PROGRESS_PERIOD;
+	SCOPED(error)
+	struct error *error = name == NO_NAME ? error_new("this row is no function")
+					      : content_open_slow(&tui->content, name);
+	if (error)
+		notify(tui, "%s", error->message);
+	else
+		switch_to(tui, PANE_SLOW);
+}
+
 static void show_report(struct tui *tui, uint32_t name)
 {
 	switch_to(tui, PANE_REPORT);
@@ -245,7 +259,7 @@ static void show_report(struct tui *tui, uint32_t name)
 static void show_replay(struct tui *tui)
 {
 	switch_to(tui, PANE_REPLAY);
-	if (tui->content.calls.items.count)
+	if (tui->content.calls.items.count && tui->content.calls.options == tui->content.options)
 		return;
 	finish_reading(tui);
 	content_open_replay(&tui->content);
@@ -338,6 +352,11 @@ static bool take_screen_change(struct tui *tui, int key)
 		switch_to(tui, PANE_GRAPH);
 	} else if (key == 'g' || (key == PRESS_ENTER && tui->pane->kind == PANE_REPORT)) {
 		show_function(tui, name);
+	} else if (key == 'S') {
+		show_slow(tui, name);
+	} else if (key == PRESS_ENTER && tui->pane->kind == PANE_SLOW) {
+		if (content_open_slow_call(&tui->content, pane_node(tui->pane)))
+			switch_to(tui, PANE_REPLAY);
 	} else if (key == 'R' || key == 'r') {
 		show_report(tui, key == 'r' ? name : NO_NAME);
 	} else if (key == 't') {

@@ -13,10 +13,10 @@ void printer_put_name(struct printer *printer, const char *name)
 
 void printer_put_address(struct printer *printer, uint64_t address)
 {
-	if (address)
+	if (address && !printer->style->hides_addresses)
 		buffer_append_hex(printer->out, address);
 	else
-		put(printer, "NULL");
+		put(printer, address ? "0x" : "NULL");
 }
 
 const char *printer_find_symbol(const struct printer *printer, uint64_t address, uint64_t *offset)
@@ -77,7 +77,7 @@ static void put_word(struct printer *printer, uint64_t value, unsigned bits, boo
 	if (is_decimal || (number >= -SMALL_NUMBER && number <= SMALL_NUMBER))
 		buffer_append_signed(printer->out, number);
 	else
-		buffer_append_hex(printer->out, value);
+		printer_put_address(printer, value);
 }
 
 static void put_number(struct printer *printer, uint64_t value, unsigned bits, bool is_signed)

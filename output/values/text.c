@@ -309,6 +309,12 @@ static void put_complex(struct printer *printer, const struct type *type, uint64
 static void put_value(struct printer *printer, uint32_t index, uint64_t offset, unsigned depth)
 {
 	const struct type *type = signature_type(printer->signature, index);
+	if (type_is_followed(type) && !depth) {
+		put(printer, "&");
+		put_value(printer, printer->signature->members.items[type->first + 1].type,
+			  printer->signature->word_size, 1);
+		return;
+	}
 	if (type->shape == SHAPE_INTERFACE) {
 		printer->leaves++;
 		put_interface(printer, offset);
@@ -343,16 +349,38 @@ static bool is_missing(const struct value_layout *layout, struct values values, 
 	return values.size < layout->fixed_size || values.bytes[index / 8] >> index % 8 & 1;
 }
 
-static void put_parameter(struct printer *printer, const struct parameter *parameter, size_t index)
+/// Writes the part of a value that has `part`'s type and offset.
+static void put_part(struct printer *printer, const struct found_value *part)
 {
-	printer->start = printer->layout->offsets[index];
-	printer->size = signature_captured_size(printer->signature, parameter->type);
-	printer->absent_bytes = parameter->absent_bytes;
+	const struct signature *signature = printer->signature;
+	const struct parameter *value = signature_value(signature, part->side, part->index);
+	printer->start = printer->layout->offsets[part->index];
+	printer->size = signature_captured_size(signature, value->type);
+	printer->absent_bytes = value->absent_bytes;
 	printer->leaves = 0;
-	if (is_missing(printer->layout, printer->values, index))
-		put(printer, "?");
+	if (!is_missing(printer->layout, printer->values, part->index) && part->bit_size)
+		put_bit_field(printer,
+			      &(struct member){ NULL, part->type, part->skipped, part->bit_size },
+			      part->offset);
+	else if (!is_missing(printer->layout, printer->values, part->index))
+		put_value(printer, part->type, part->offset, 0);
+	else if (type_is_followed(signature_type(signature, part->type)) &&
+		 printer->values.size >= printer->layout->fixed_size)
+		printer_put_pointer(printer, values_unsigned_at(printer->values, printer->start,
+								signature->word_size));
 	else
-		put_value(printer, parameter->type, 0, 0);
+		put(printer, "?");
+}
+
+static void put_parameter(struct printer *printer, enum value_side side, size_t index)
+{
+	const struct parameter *value = signature_value(printer->signature, side, index);
+	if (value->is_path ||
+	    (printer->style->names && side == VALUES_ARGUMENTS && value->name[0])) {
+		printer_put_name(printer, value->name);
+		put(printer, "=");
+	}
+	put_part(printer, &(struct found_value){ side, (uint32_t)index, .type = value->type });
 }
 
 static void put_printf_arguments(struct printer *printer, struct cursor cursor)
@@ -387,7 +415,7 @@ static bool is_shown(const struct signature *signature, struct values values, si
 {
 	const struct parameter *parameter = &signature->parameters.items[index];
 	if (!parameter->only_with || !index)
-		return true;
+		return !parameter->is_hidden;
 	uint32_t size = signature_captured_size(signature, parameter[-1].type);
 	return values_unsigned_at(values, signature->entry.offsets[index - 1], MIN(size, 8)) &
 	       parameter->only_with;
@@ -398,28 +426,24 @@ void values_format_arguments(const struct signature *signature, struct values va
 {
 	struct printer printer = { signature, &signature->entry, style, out, .values = values };
 	struct cursor rest = values_read_texts(printer.layout, values, printer.texts);
+	size_t start = out->size;
 	for (size_t i = 0; i < signature->parameters.count; i++) {
-		const struct parameter *parameter = &signature->parameters.items[i];
 		if (!is_shown(signature, values, i))
 			continue;
-		if (i)
-			put(&printer, ", ");
-		if (style->names && parameter->name[0]) {
-			printer_put_name(&printer, parameter->name);
-			put(&printer, "=");
-		}
-		put_parameter(&printer, parameter, i);
+		put(&printer, out->size > start ? ", " : "");
+		put_parameter(&printer, VALUES_ARGUMENTS, i);
 	}
 	if (signature->variadic == VARIADIC_PRINTF)
 		put_printf_arguments(&printer, rest);
 	else if (signature->variadic == VARIADIC_UNKNOWN)
-		put(&printer, signature->parameters.count ? ", ..." : "...");
+		put(&printer, out->size > start ? ", ..." : "...");
 }
 
 static bool has_failed(const struct signature *signature, struct values values)
 {
 	uint32_t size = MIN(signature_captured_size(signature, signature->result.type), 8);
-	if (!signature->failure || !size || is_missing(&signature->exit, values, 0))
+	if (!signature->has_result || !signature->failure || !size ||
+	    is_missing(&signature->exit, values, 0))
 		return false;
 	uint64_t result = values_unsigned_at(values, signature->exit.offsets[0], size);
 	return signature->failure == FAILS_WITH_NULL ? !result
@@ -429,20 +453,35 @@ static bool has_failed(const struct signature *signature, struct values values)
 void values_format_result(const struct signature *signature, struct values values,
 			  const struct value_style *style, struct buffer *out)
 {
-	if (!signature->has_result)
-		return;
+	size_t start = out->size;
 	struct printer printer = { signature, &signature->exit, style, out, .values = values };
 	values_read_texts(printer.layout, values, printer.texts);
 
 	bool failed = has_failed(signature, values);
 	if (failed && signature->failure == FAILS_WITH_MINUS_ONE)
 		put(&printer, "-1");
-	else
-		put_parameter(&printer, &signature->result, 0);
+	else if (signature->has_result)
+		put_parameter(&printer, VALUES_RESULT, 0);
 
 	uint64_t cause = failed ? values_unsigned_at(values, signature->exit.errno_offset, 4) : 0;
 	if (cause) {
 		put(&printer, " ");
 		literal_error_number(out, sign_extend(cause, 32));
 	}
+	for (size_t i = signature->has_result; i < signature_value_count(signature, VALUES_RESULT);
+	     i++) {
+		if (signature_value(signature, VALUES_RESULT, i)->is_hidden)
+			continue;
+		put(&printer, out->size > start ? ", " : "");
+		put_parameter(&printer, VALUES_RESULT, i);
+	}
+}
+
+void values_format_part(const struct signature *signature, const struct found_value *part,
+			struct values values, const struct value_style *style, struct buffer *out)
+{
+	struct printer printer = { signature, signature_layout(signature, part->side), style, out,
+				   .values = values };
+	values_read_texts(printer.layout, values, printer.texts);
+	put_part(&printer, part);
 }

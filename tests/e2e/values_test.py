@@ -269,8 +269,8 @@ def test_srcline_names_the_definition(tracer, command):
 
 
 @once
-@each(("-A f@arg1/x7", "column 9"), ("-A f@arg0", "column 6"), ("-A f@retval", "argN"),
-      ("-R f@arg1", "retval"), ("-A f@arg1/z", "a format"), ("-A f@arg1%nowhere", "a register"),
+@each(("-A f@arg1/x7", "column 9"), ("-A f@arg0", "column 6"), ("-A f@retval", "use -R"),
+      ("-R f@r->", "at the end"), ("-A f@arg1/z", "a format"), ("-A f@arg1%nowhere", "a register"),
       ("-A f@arg1,", "at the end"), ("-A @arg1", "a function"))
 def test_bad_specification_is_pointed_at(tracer, case):
     options, words = case

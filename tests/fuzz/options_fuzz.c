@@ -4,6 +4,7 @@
 #include "fuzz.h"
 #include "output/line.h"
 #include "symbols/demangle.h"
+#include "trace/given_names.h"
 #include "trace/trigger.h"
 #include "values/spec.h"
 
@@ -30,11 +31,51 @@ static void read_values(const char *text)
 		assert(signal >= 1 && signal <= 64);
 }
 
+/// Judges a call of `f(const char *s, int n, double x) = int` whose captured bytes are the text
+/// itself.
+static void try_condition(struct condition *condition, const char *text)
+{
+	static const struct {
+		const char *name;
+		enum type_kind kind;
+		uint32_t size;
+	} parameters[] = { { "s", TYPE_STRING, 8 },
+			   { "n", TYPE_SIGNED, 4 },
+			   { "x", TYPE_FLOAT, 8 } };
+	SCOPED(signature) struct signature *signature = signature_new(8);
+	for (size_t i = 0; i < COUNT(parameters); i++) {
+		uint32_t type = signature_scalar(signature, parameters[i].kind, parameters[i].size);
+		VEC_PUSH(&signature->parameters,
+			 (struct parameter){ text_copy(parameters[i].name), .type = type });
+	}
+	signature->has_result = true;
+	signature->result.type = signature->parameters.items[1].type;
+	signature_lay_out(signature);
+	SCOPED(buffer) struct buffer tests = { 0 };
+	condition_compile(condition, signature, &tests);
+	const struct values bytes = { (const uint8_t *)text, strlen(text) };
+	struct call_facts facts = { bytes, bytes, .duration = bytes.size };
+	enum verdict early =
+		tests.size ? tests_judge((const void *)tests.bytes, &facts) : VERDICT_YES;
+	facts.has_ended = true;
+	enum verdict late =
+		tests.size ? tests_judge((const void *)tests.bytes, &facts) : VERDICT_YES;
+	assert(late != VERDICT_OPEN && (early == VERDICT_OPEN || early == late));
+	VEC_EACH(test, &condition->tests) {
+		if (test->automaton)
+			automaton_matches(test->automaton, bytes, false);
+	}
+}
+
 static void read_trigger(const char *text)
 {
 	struct trigger trigger;
-	if (accepted(trigger_parse("-T", text, 0, &trigger)))
-		free(trigger.pattern);
+	for (enum match_style style = MATCH_REGEX; style <= MATCH_GLOB; style++) {
+		if (!accepted(trigger_parse("-T", text, 0, style, &trigger)))
+			continue;
+		try_condition(&trigger.condition, text);
+		trigger_deinit(&trigger);
+	}
 }
 
 static void read_words(const char *text)
@@ -50,7 +91,10 @@ static void read_specification(const char *text, const struct spec_target *targe
 {
 	for (int is_result = 0; is_result < 2; is_result++) {
 		struct value_spec spec = { 0 };
-		accepted(value_spec_parse(text, is_result, target, &spec));
+		if (accepted(value_spec_parse(text, is_result, target->convention, &spec))) {
+			VEC_EACH(item, &spec.items)
+				spec_item_place(item, target, &(struct type){ 0 });
+		}
 		value_spec_deinit(&spec);
 	}
 }
@@ -96,6 +140,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_values(text);
 	read_trigger(text);
 	read_words(text);
+	given_names names = { 0 };
+	accepted(given_names_add(&names, "names", text));
+	given_names_deinit(&names);
 	read_specification(text, &(struct spec_target){ &x86_64_convention, DIALECT_C, 0 });
 	read_specification(text, &(struct spec_target){ &arm_convention, DIALECT_C, 0 });
 	read_specification(text, &(struct spec_target){ &aarch64_convention, DIALECT_GO, 19 });

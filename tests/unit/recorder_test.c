@@ -236,7 +236,8 @@ struct ruled {
 
 static void give_rule(struct bench *bench, unsigned char letter, struct ruled *ruled)
 {
-	ruled->details = (struct step_details){ sizeof(*ruled), .rule_count = 1 };
+	ruled->details = (struct step_details){ sizeof(*ruled), .rules_size = sizeof(ruled->rule) };
+	ruled->rule.size = sizeof(ruled->rule);
 	bench->marks[letter] = MARK_RULES;
 	bench->details[letter] = (uintptr_t)ruled;
 }
@@ -252,29 +253,34 @@ static void trace_off_outlasts_its_frame(void **state)
 	expect(bench, "a()o()c()");
 }
 
-static bool is_dropped(struct argument_test test, int32_t argument)
+static bool is_dropped(struct value_test test, int32_t argument)
 {
 	uint8_t bytes[5] = { 0 };
 	for (size_t i = 0; i < 4; i++)
 		bytes[1 + i] = (uint8_t)((uint32_t)argument >> 8 * i);
 	test.offset = 1;
 	test.size = 4;
-	const struct call_rule rule = { test, .actions = ACTION_NOTRACE };
+	test.if_true = TEST_HOLDS;
+	test.if_false = TEST_FAILS;
+	const struct {
+		struct call_rule rule;
+		struct value_test test;
+	} both = { { .size = sizeof(both), .actions = ACTION_NOTRACE }, test };
 	return !filter_enter_fully(UINT32_MAX, &(struct filter_state){ .levels = 1 },
-				   &(struct call_rules){ MARK_RULES, 1, &rule }, OPEN_CALL,
-				   (struct values){ bytes, sizeof(bytes) },
+				   &(struct call_rules){ MARK_RULES, sizeof(both), &both.rule },
+				   OPEN_CALL, (struct values){ bytes, sizeof(bytes) },
 				   &(struct call_effect){ 0 });
 }
 
 static void conditions_heed_the_sign(void **state)
 {
-	struct argument_test less = { 5, .kind = INTEGER_SIGNED, .comparison = LESS };
+	struct value_test less = { 5, .kind = TEST_SIGNED, .comparison = LESS };
 	assert_true(is_dropped(less, -1));
 	assert_true(is_dropped(less, 4));
 	assert_false(is_dropped(less, 5));
-	less.kind = INTEGER_UNSIGNED;
+	less.kind = TEST_UNSIGNED;
 	assert_false(is_dropped(less, -1));
-	less.least_size = 6;
+	less.fixed_size = 6;
 	assert_false(is_dropped(less, 4));
 }
 

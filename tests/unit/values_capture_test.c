@@ -141,7 +141,7 @@ static const char *name_table(void *context, uint64_t address, uint64_t *offset)
 static void names_and_symbols_are_shown_on_request(void **state)
 {
 	assert_string_equal(show("memcpy", CUT_AT(0),
-				 (struct value_style){ true, name_table, NULL },
+				 (struct value_style){ true, .find_symbol = name_table },
 				 WITH([RDI] = START + 8, [RSI] = END, [RDX] = 3)),
 			    "to=&table\\n+8, from=0x12000, size=3");
 }
@@ -248,7 +248,8 @@ static void a_results_address_is_kept_from_the_entry(void **state)
 	struct call_placement placement;
 	aarch64_convention.place(&(struct prototype){ .signature = signature }, &placement);
 	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
-	plans_build(signature, &placement,
+	SCOPED(readings) struct readings readings = { 0 };
+	plans_build(signature, &placement, &readings,
 		    &(struct plan_options){ .convention = &aarch64_convention }, &recipe->entry,
 		    &recipe->exit);
 
@@ -339,11 +340,11 @@ static void a_bad_specification_is_pointed_at(void **state)
 		       "-A f@fparg1/: expected a size of 32, 64 or 80 at the end");
 	assert_refused("f@arg1%rux", NULL,
 		       "-A f@arg1%rux: expected a register or stack+N at column 8, \"rux\"");
-	assert_refused("f@arg1,", NULL, "-A f@arg1,: expected argN or fpargN at the end");
+	assert_refused("f@arg1,", NULL, "-A f@arg1,: expected a name, argN or retval at the end");
 	assert_refused("f@arg1 arg2", NULL,
-		       "-A f@arg1 arg2: expected a comma at column 7, \" arg2\"");
+		       "-A f@arg1 arg2: expected a comma at column 8, \"arg2\"");
 	assert_refused("@arg1", NULL, "-A @arg1: expected a function at column 1, \"@arg1\"");
-	assert_refused(NULL, "f@arg1", "-R f@arg1: expected retval at column 3, \"arg1\"");
+	assert_refused("f@retval", NULL, "-A f@retval: retval is known only at the return; use -R");
 }
 
 static void a_cut_signature_is_refused(void **state)

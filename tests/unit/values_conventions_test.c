@@ -69,8 +69,8 @@ static struct values capture(struct session *session, const struct capture_plan 
 	if (plan->needs & CAPTURE_NEEDS_ST0)
 		emulator_register(&session->emulator, top_x87(session), registers.x87[0],
 				  sizeof(registers.x87[0]));
-	struct capture_source source = { &registers, 0, emulator_read, &session->emulator,
-					 &session->kept };
+	struct capture_source source = { &registers,	 0, emulator_read, &session->emulator,
+					 &session->kept, 0 };
 	return (struct values){ bytes, capture_run(plan, &source, bytes) };
 }
 
@@ -107,7 +107,7 @@ static char *trace_call(struct session *session, const char *name)
 					  .image = session->image,
 					  .symbol = symbol };
 	SCOPED(recipe) struct recipe *recipe = recipe_for(session->rules, &subject);
-	struct value_style style = { false, find_symbol, session };
+	struct value_style style = { .find_symbol = find_symbol, .context = session };
 	struct buffer line = { 0 };
 
 	assert_true(emulator_run_to(&session->emulator, symbol->address));

@@ -2,6 +2,7 @@
 
 #include "analysis/go.h"
 #include "arch/values.h"
+#include "symbols/inlines.h"
 #include "values/recipe.h"
 
 #include <elf.h>
@@ -39,9 +40,9 @@ static struct error *only_patterns(const struct selection *selection, bool (*wan
 static struct error *read_value_rules(struct inventory *inventory)
 {
 	const struct selection *selection = inventory->selection;
-	struct value_options options = { selection->auto_args, selection->argument_specs,
+	struct value_options options = { selection->auto_args,	  selection->argument_specs,
 					 selection->return_specs, selection->filter.match,
-					 selection->string_size };
+					 selection->string_size,  selection->deref };
 	SCOPED(value_rules) struct value_rules *rules = NULL;
 	TRY(value_rules_new(&options, arch_host()->values->convention, &rules));
 	if (value_rules_are_active(rules) || inventory->filter.has_conditions ||
@@ -164,6 +165,10 @@ static void learn(void *context, struct function *function)
 	struct docket *docket = context;
 	struct inventory *inventory = docket->inventory;
 	const struct selection *selection = inventory->selection;
+	if (!function->name)
+		function->name =
+			given_name_at(selection->names, function->objfile->name,
+				      function->objfile->is_program, function_start(function));
 	bool has_specs = (selection->argument_specs && *selection->argument_specs) ||
 			 (selection->return_specs && *selection->return_specs);
 	if (!has_only(inventory) && pattern_set_is_empty(inventory->except) && !has_specs &&
@@ -398,17 +403,47 @@ bool inventory_takes_all(const struct inventory *inventory, const struct objfile
 
 bool inventory_awaits_unnamed(const struct inventory *inventory)
 {
-	return filter_may_mark_unnamed(&inventory->filter);
+	return filter_may_mark_unnamed(&inventory->filter) ||
+	       (inventory->selection->names && filter_has_patterns(&inventory->filter));
 }
 
-static const char *find_library(void *context, const char *name)
+struct inliners {
+	struct buffer text;
+	struct map seen;
+	enum demangle_style style;
+};
+
+enum { MOST_INLINERS_LISTED = 5 };
+
+static void add_inliner(void *context, const char *symbol)
+{
+	struct inliners *inliners = context;
+	SCOPED(heap) char *name = demangle(symbol, inliners->style);
+	uint64_t key = hash_bytes(name, strlen(name));
+	if (!map_get(&inliners->seen, key) && inliners->seen.count < MOST_INLINERS_LISTED)
+		buffer_printf(&inliners->text, "%s%s",
+			      inliners->seen.count ? ", " : "it was inlined into ", name);
+	map_put(&inliners->seen, key, 1);
+}
+
+static char *explain_absence(void *context, const char *name)
 {
 	const struct inventory *inventory = context;
+	struct inliners inliners = { .style = inventory->selection->demangle };
 	VEC_EACH(objfile, &inventory->objfiles) {
 		if (!(*objfile)->traced && image_lookup((*objfile)->image, name))
-			return (*objfile)->name;
+			return text_format("it is in %s, so add --lib %s", (*objfile)->name,
+					   (*objfile)->name);
 	}
-	return NULL;
+	VEC_EACH(objfile, &inventory->objfiles) {
+		if ((*objfile)->traced && !image_lookup((*objfile)->image, name))
+			image_each_inliner((*objfile)->image, name, add_inliner, &inliners);
+	}
+	if (inliners.seen.count > MOST_INLINERS_LISTED)
+		buffer_printf(&inliners.text, " and %zu more",
+			      inliners.seen.count - MOST_INLINERS_LISTED);
+	map_deinit(&inliners.seen);
+	return inliners.text.size ? buffer_take_text(&inliners.text) : NULL;
 }
 
 void inventory_warn_unmatched(struct inventory *inventory)
@@ -420,10 +455,10 @@ void inventory_warn_unmatched(struct inventory *inventory)
 		if (!found)
 			warner_say(&inventory->warner, "--lib %s matches no loaded library", *part);
 	}
-	pattern_set_warn(inventory->only, find_library, inventory, &inventory->warner);
-	pattern_set_warn(inventory->only_in_module, find_library, inventory, &inventory->warner);
-	pattern_set_warn(inventory->except, find_library, inventory, &inventory->warner);
-	filter_warn(&inventory->filter, find_library, inventory, &inventory->warner);
+	pattern_set_warn(inventory->only, explain_absence, inventory, &inventory->warner);
+	pattern_set_warn(inventory->only_in_module, explain_absence, inventory, &inventory->warner);
+	pattern_set_warn(inventory->except, explain_absence, inventory, &inventory->warner);
+	filter_warn(&inventory->filter, explain_absence, inventory, &inventory->warner);
 	if (inventory->values)
-		value_rules_warn(inventory->values, &inventory->warner);
+		value_rules_warn(inventory->values, explain_absence, inventory, &inventory->warner);
 }

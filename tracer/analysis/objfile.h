@@ -52,7 +52,7 @@ struct heat {
 struct function {
 	uint32_t id;			     ///< In the trace; 0 until it first runs.
 	uint32_t marks;			     ///< enum filter_mark
-	uint8_t traits;			     ///< STEP_LOOPS and STEP_TAIL_CALLS
+	uint8_t traits;			     ///< enum step_flag, but for STEP_COUNTS
 	uint8_t wishes[WISH_REASONS], level; ///< enum level. Only patch/sites.c writes these.
 	uint64_t address;		     ///< With its mode bit. For an import, its GOT slot.
 	uint64_t size;			     ///< 0 if unknown.

@@ -3,6 +3,7 @@
 
 #include "symbols/demangle.h"
 #include "trace/filter.h"
+#include "trace/given_names.h"
 
 /// Lists end in NULL, and NULL itself is an empty list.
 struct selection {
@@ -11,6 +12,7 @@ struct selection {
 	const char *const *except;    ///< -U
 	const char *const *with_syms; ///< --with-syms
 	const char *const *probes;    ///< -E: PROVIDER:NAME patterns.
+	const given_names *names;     ///< --names. May be NULL.
 	bool no_libcall;
 	bool nest_libcall;
 	enum demangle_style demangle; ///< The form of the names that patterns see.
@@ -19,6 +21,8 @@ struct selection {
 	bool auto_args;			   ///< -a
 	const char *const *argument_specs; ///< -A, as given.
 	const char *const *return_specs;   ///< -R
-	bool source_lines;		   ///< --srcline
-	uint32_t string_size;		   ///< --string-size
+	bool deref;
+	bool call_sites;      ///< --callsite
+	bool source_lines;    ///< --srcline
+	uint32_t string_size; ///< --string-size
 };

@@ -1,8 +1,10 @@
 #include "base/base.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -89,4 +91,16 @@ uint64_t now_ns(void)
 uint32_t page_size(void)
 {
 	return (uint32_t)sysconf(_SC_PAGESIZE);
+}
+
+int temporary_file_open(void)
+{
+	const char *folder = getenv("TMPDIR");
+	int fd = open(folder && *folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	return fd >= 0 ? fd : memfd_create("ptr-trace", MFD_CLOEXEC);
+}
+
+bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
 }

@@ -117,6 +117,12 @@ static inline bool range_has(struct range range, uint64_t address)
 
 uint32_t page_size(void);
 
+/// A new file with no name, in TMPDIR; in memory only where there is no folder to write to.
+/// Negative with errno set on failure.
+int temporary_file_open(void);
+
+bool starts_with(const char *text, const char *start);
+
 /// The part of `path` after its last slash.
 const char *path_name(const char *path);
 

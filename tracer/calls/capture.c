@@ -1,6 +1,6 @@
 #include "calls/capture.h"
 
-#include <stdbool.h>
+#include "base/base.h"
 
 /// Frames that are merged can share their slots and saved registers, and stack is scarce.
 #define INLINE static inline __attribute__((always_inline))
@@ -17,6 +17,7 @@ struct capture {
 	const struct capture_plan *plan;
 	const struct capture_source *source;
 	uint8_t *at, *end; ///< The room left for what varies in size.
+	size_t text_size;  ///< Where the next text is cut.
 };
 
 INLINE void copy(uint8_t *to, const void *source, size_t size)
@@ -70,8 +71,7 @@ static void append_text(struct capture *capture, uint64_t address, uint64_t leng
 			size_t keep_free)
 {
 	uint8_t *text = capture->at + CAPTURED_TEXT_HEADER;
-	size_t limit =
-		least(capture->plan->string_size, (size_t)(capture->end - text) - keep_free - 1);
+	size_t limit = least(capture->text_size, (size_t)(capture->end - text) - keep_free - 1);
 	// One byte beyond the limit tells a string that just fits from one that is cut.
 	size_t wanted = least(length, limit + to_nul), size = 0;
 	while (size < wanted) {
@@ -244,6 +244,7 @@ INLINE void append_printf_arguments(struct capture *capture, uint64_t address)
 {
 	const struct capture_variadic *variadic = &capture->plan->variadic;
 	struct format format;
+	capture->text_size = capture->plan->string_size;
 	format.address = address;
 	format.stack = capture->source->registers->general[variadic->stack_pointer] +
 		       variadic->stack_offset;
@@ -259,40 +260,84 @@ INLINE void append_printf_arguments(struct capture *capture, uint64_t address)
 	}
 }
 
-/// Drops the kept calls whose stack pointers are below `sp`, as they have ended. Returns the index
-/// of the innermost one left.
-INLINE unsigned drop_ended(struct capture_kept *kept, uint64_t sp)
-{
-	unsigned top = (unsigned)kept->top % CAPTURE_KEPT_COUNT;
-	for (unsigned left = CAPTURE_KEPT_COUNT; left-- && kept->calls[top].sp - 1 < sp - 1;) {
-		kept->calls[top].sp = 0;
-		top = (top - 1) % CAPTURE_KEPT_COUNT;
-	}
-	kept->top = top;
-	return top;
-}
-
 INLINE uint64_t register_at(const struct capture *capture, uint64_t offset)
 {
 	return word_at(capture->plan, (const uint8_t *)capture->source->registers + offset);
 }
 
-INLINE void keep_address(const struct capture *capture, const struct capture_op *op)
+enum { KEY_BITS = 16 };
+
+/// Drops what was kept for calls below `sp`, as they have ended. Returns where the word of `key`
+/// is, or with `adds` goes. Else NULL.
+static NOINLINE uint64_t *find_kept(const struct capture_source *source, uint64_t sp, uint16_t key,
+				    bool adds)
 {
-	struct capture_kept *kept = capture->source->kept;
-	uint64_t sp = register_at(capture, op->operand) + op->size;
-	unsigned top = (drop_ended(kept, sp + 1) + 1) % CAPTURE_KEPT_COUNT;
+	struct capture_kept *kept =
+		source->kept + ((uint32_t)(sp >> 3) * 0x9e3779b1 >> 16 & source->kept_mask);
+	uint64_t lowest = sp << KEY_BITS;
+	unsigned top = (unsigned)kept->top % CAPTURE_KEPT_COUNT;
+	for (unsigned left = CAPTURE_KEPT_COUNT;
+	     left-- && kept->calls[top].place - 1 < lowest - 1;) {
+		kept->calls[top].place = 0;
+		top = (top - 1) % CAPTURE_KEPT_COUNT;
+	}
 	kept->top = top;
-	kept->calls[top].sp = sp;
-	kept->calls[top].address = register_at(capture, op->from);
+	for (unsigned i = 0, at = top;
+	     i < CAPTURE_KEPT_COUNT && !((kept->calls[at].place ^ lowest) >> KEY_BITS);
+	     i++, at = (at - 1) % CAPTURE_KEPT_COUNT) {
+		if (kept->calls[at].place == lowest + key)
+			return &kept->calls[at].value;
+	}
+	if (!adds)
+		return NULL;
+	top = (top + 1) % CAPTURE_KEPT_COUNT;
+	kept->calls[top].place = lowest + key;
+	kept->top = top;
+	return &kept->calls[top].value;
 }
 
-INLINE uint64_t kept_address(const struct capture *capture, const struct capture_op *op)
+INLINE bool widen(const struct capture_op *op, uint8_t *out)
 {
-	struct capture_kept *kept = capture->source->kept;
-	uint64_t sp = register_at(capture, op->operand);
-	unsigned top = drop_ended(kept, sp);
-	return kept->calls[top].sp == sp ? kept->calls[top].address : 0;
+	unsigned bits = (uint8_t)op->operand,
+		 skipped = (uint8_t)(op->operand >> WIDEN_SKIPPED_SHIFT);
+	uint64_t mask = UINT64_MAX >> (64 - bits),
+		 value = load_64(out + op->from) >> skipped & mask;
+	bool is_negative = op->operand & WIDEN_SIGNED && value >> (bits - 1);
+	value |= is_negative ? ~mask : 0;
+	copy(out + op->to, &value, op->size);
+	return !is_negative || !(op->operand & WIDEN_FAILS_IF_NEGATIVE);
+}
+
+/// One step of a path. False if it fails.
+static NOINLINE bool take_step(const struct capture *capture, const struct capture_op *op,
+			       uint8_t *out)
+{
+	const struct capture_plan *plan = capture->plan;
+	uint8_t *to = out + op->to;
+	if (op->code == CAPTURE_RECALL) {
+		const uint64_t *kept = find_kept(capture->source, register_at(capture, op->operand),
+						 op->from, false);
+		if (kept)
+			copy(to, kept, op->size);
+		return kept;
+	}
+	if (op->code == CAPTURE_WIDEN)
+		return widen(op, out);
+	uint64_t from = word_at(plan, out + op->from), result = from + op->operand;
+	// A member may lie too far into its struct for read_memory() to see that this is NULL.
+	if (from < PAGE && (op->code == CAPTURE_FOLLOW || (op->code == CAPTURE_ADD && op->size)))
+		return false;
+	if (op->code == CAPTURE_FOLLOW)
+		return read_memory(capture, to, plan->word_size == 8 ? result : (uint32_t)result,
+				   op->size) == op->size;
+	if (op->code == CAPTURE_BELOW)
+		return from < word_at(plan, to);
+	if (op->code == CAPTURE_SCALE)
+		result = word_at(plan, to) + load_64(out + op->from) * op->operand;
+	if (op->code == CAPTURE_LEAST)
+		result = from < word_at(plan, to) ? from : word_at(plan, to);
+	copy(to, &result, plan->word_size);
+	return true;
 }
 
 /// Copies a value that lies in memory. False if it cannot be read.
@@ -300,9 +345,7 @@ INLINE bool copy_memory(const struct capture *capture, const struct capture_op *
 {
 	const struct capture_plan *plan = capture->plan;
 	uint64_t address = op->operand;
-	if (op->code == CAPTURE_KEPT)
-		address = kept_address(capture, op);
-	else if (op->from != CAPTURE_NO_BASE)
+	if (op->from != CAPTURE_NO_BASE)
 		address += register_at(capture, op->from);
 	if (op->code == CAPTURE_INDIRECT) {
 		uint64_t pointer = 0;
@@ -315,7 +358,13 @@ INLINE bool copy_memory(const struct capture *capture, const struct capture_op *
 
 INLINE bool is_missing(const uint8_t *out, const struct capture_op *op)
 {
-	return out[op->value / 8] >> op->value % 8 & 1;
+	return op->value != CAPTURE_NO_VALUE && out[op->value / 8] >> op->value % 8 & 1;
+}
+
+INLINE void mark_missing(uint8_t *out, const struct capture_op *op)
+{
+	if (op->value != CAPTURE_NO_VALUE)
+		out[op->value / 8] |= (uint8_t)(1 << op->value % 8);
 }
 
 INLINE void run_text_op(struct capture *capture, const struct capture_op *op, const uint8_t *out,
@@ -332,7 +381,9 @@ INLINE void run_text_op(struct capture *capture, const struct capture_op *op, co
 	if (!is_live || is_missing(out, op) ||
 	    (op->code == CAPTURE_INLINE_TEXT && !(out[op->size] & 1)))
 		length = 0;
-	append_text(capture, word_at(plan, out + op->from), length, op->code == CAPTURE_STRING,
+	capture->text_size =
+		plan->compared >> op->value & 1 ? COMPARED_TEXT_SIZE : plan->string_size;
+	append_text(capture, word_at(plan, out + op->from), length, op->code <= CAPTURE_PADDED,
 		    (size_t)op->operand);
 }
 
@@ -340,7 +391,7 @@ __attribute__((noinline)) size_t capture_interpret(const struct capture_plan *pl
 						   const struct capture_source *source,
 						   uint8_t *out)
 {
-	struct capture capture = { plan, source, out + plan->fixed_size, out + plan->max_size };
+	struct capture capture = { plan, source, out + plan->fixed_size, out + plan->max_size, 0 };
 	clear(out, plan->fixed_size);
 	bool is_live = true;
 	for (const struct capture_op *op = plan->ops; op < plan->ops + plan->op_count; op++) {
@@ -348,11 +399,19 @@ __attribute__((noinline)) size_t capture_interpret(const struct capture_plan *pl
 			copy(out + op->to, (const uint8_t *)source->registers + op->from, op->size);
 		} else if (op->code == CAPTURE_CONSTANT) {
 			copy(out + op->to, &op->operand, op->size);
-		} else if (op->code <= CAPTURE_MISSING) {
-			if (op->code == CAPTURE_MISSING || !copy_memory(&capture, op, out + op->to))
-				out[op->value / 8] |= (uint8_t)(1 << op->value % 8);
+		} else if (op->code <= CAPTURE_INDIRECT) {
+			if (!copy_memory(&capture, op, out + op->to))
+				mark_missing(out, op);
+		} else if (op->code == CAPTURE_MISSING || op->code == CAPTURE_REQUIRE) {
+			if (op->code == CAPTURE_MISSING || !is_live)
+				mark_missing(out, op);
+			is_live = true;
+		} else if (op->code < CAPTURE_KEEP) {
+			if (!is_missing(out, op) && !take_step(&capture, op, out))
+				mark_missing(out, op);
 		} else if (op->code == CAPTURE_KEEP) {
-			keep_address(&capture, op);
+			*find_kept(source, register_at(&capture, op->operand) + op->size, op->to,
+				   true) = load_64(out + op->from);
 		} else if (op->code == CAPTURE_ERRNO) {
 			if (source->errno_offset)
 				read_memory(&capture, out + op->to,

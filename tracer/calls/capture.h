@@ -25,20 +25,36 @@ enum capture_need {
 	CAPTURE_NEEDS_ERRNO = 8, ///< `thread_pointer` and `errno_offset`.
 };
 
-/// `to` is an offset in the output. `from` is one in struct capture_registers, except for texts,
-/// whose pointers have been captured already: there it is the pointer's offset in the output.
+#define CAPTURE_NEEDS_FLOATS (CAPTURE_NEEDS_VECTOR | CAPTURE_NEEDS_ST0 | CAPTURE_NEEDS_ST1)
+
+/// `to` is an offset in the output. Up to CAPTURE_INDIRECT, `from` is one in struct
+/// capture_registers, and afterwards one in the output too. Paths keep what they need on their way
+/// in *variables* of 8 bytes, which lie where the texts will.
 enum capture_code {
 	CAPTURE_REGISTER, ///< Copies `size` bytes of a register.
 	CAPTURE_CONSTANT, ///< Writes `size` bytes of `operand`.
 	CAPTURE_MEMORY,	  ///< Copies `size` bytes from register + `operand`, or CAPTURE_NO_BASE.
 	CAPTURE_INDIRECT, ///< The same, from the address that is stored there.
-	CAPTURE_KEPT,	  ///< The same, from the address kept for the stack pointer at `operand`.
-	CAPTURE_MISSING,  ///< Marks the value as not available.
-	CAPTURE_KEEP,	  ///< Keeps the address in a register, for that stack pointer plus `size`.
-	CAPTURE_ERRNO,	  ///< Copies errno, or leaves 0.
+
+	// These do nothing once their value is missing, and make it so if they fail.
+	CAPTURE_MISSING, ///< Fails.
+	CAPTURE_FOLLOW,	 ///< Copies `size` bytes from the pointer + `operand`.
+	CAPTURE_RECALL,	 ///< Copies `size` bytes of what is kept under the key `from`.
+	CAPTURE_ADD,	 ///< Writes the pointer + `operand`, which is NULL only if `size` is 0.
+	CAPTURE_WIDEN,	 ///< Writes `size` bytes of the integer that `operand` describes.
+	CAPTURE_SCALE,	 ///< Adds the variable times `operand` to the pointer at `to`.
+	CAPTURE_BELOW,	 ///< Fails unless the pointer is below that at `to`.
+	CAPTURE_LEAST,	 ///< Lowers the pointer at `to` to this one.
+	CAPTURE_REQUIRE, ///< Fails unless the guards before it hold.
+
+	/// Keeps the variable under the key `to`, for the call whose stack pointer is `size` above
+	/// the register at `operand`. CAPTURE_RECALL has the same `operand`.
+	CAPTURE_KEEP,
+	CAPTURE_ERRNO,	///< Copies errno, or leaves 0.
 	CAPTURE_GUARD,	///< A struct text_guard for the next text: `operand`, `from`, `to`, `size`,
 			///< `value`.
 	CAPTURE_STRING, ///< Appends a text that ends in NUL, leaving `operand` bytes free.
+	CAPTURE_PADDED, ///< As CAPTURE_TEXT, but it ends at a NUL too.
 	CAPTURE_TEXT,	///< The same, with its length at `to`, in units of `size` bytes.
 	CAPTURE_SPAN,	///< The same, with the address of its end at `to`.
 	CAPTURE_BOX,	///< The same, of `size` bytes.
@@ -47,7 +63,13 @@ enum capture_code {
 	CAPTURE_PRINTF,	     ///< Appends the arguments that a format names.
 };
 
-enum { CAPTURE_NO_BASE = 0xffff };
+enum { CAPTURE_NO_BASE = 0xffff, CAPTURE_NO_VALUE = 0xff };
+
+/// The operand of CAPTURE_WIDEN: the integer's bits, those before it, and these.
+enum { WIDEN_SKIPPED_SHIFT = 8, WIDEN_SIGNED = 1 << 16, WIDEN_FAILS_IF_NEGATIVE = 1 << 17 };
+
+/// Where text that a condition compares is cut.
+enum { COMPARED_TEXT_SIZE = 2048 };
 
 struct capture_op {
 	uint8_t code;  ///< enum capture_code
@@ -80,6 +102,9 @@ struct capture_plan {
 	/// It only copies registers of up to 8 bytes, which in order fill all but the first byte.
 	uint8_t is_plain;
 	uint8_t follows_pointers; ///< It reads memory other than the thread's stack.
+	uint32_t compared;	  ///< A bit for each value whose texts have COMPARED_TEXT_SIZE.
+	/// What it keeps or recalls must be found by whichever thread the call returns on.
+	uint32_t shares_kept;
 	struct capture_variadic variadic;
 	struct capture_op ops[];
 };
@@ -91,12 +116,14 @@ static inline size_t capture_plan_size(const struct capture_plan *plan)
 
 enum { CAPTURE_KEPT_COUNT = 32 };
 
-/// Where a thread's running calls will leave their results, under conventions that tell only the
-/// entry. Calls nested more deeply replace the outermost. Any contents are safe to use.
+/// What a thread's running calls will need at their returns: parameters that a path starts from,
+/// and the address of a result under conventions that tell only the entry. Calls nested more deeply
+/// replace the outermost. Any contents are safe to use.
 struct capture_kept {
 	uint64_t top;
 	struct {
-		uint64_t sp, address;
+		uint64_t place; ///< The call's stack pointer, above 16 bits of key.
+		uint64_t value;
 	} calls[CAPTURE_KEPT_COUNT];
 };
 
@@ -108,7 +135,8 @@ struct capture_source {
 	/// be any address. The pieces of a text never cross a multiple of 4096.
 	size_t (*read)(void *context, void *to, uint64_t from, size_t size);
 	void *context;
-	struct capture_kept *kept; ///< The thread's own.
+	struct capture_kept *kept; ///< The thread's own, or several that all threads share.
+	uint32_t kept_mask;	   ///< How many those are, less one. A call uses one of them.
 };
 
 /// Targets are little-endian, and each runs a helper of its own kind.

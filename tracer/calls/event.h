@@ -65,12 +65,20 @@ struct function_style {
 #define TERMS_NEVER UINT64_MAX
 #define TERMS_USUAL (UINT64_MAX - 1)
 
+struct call_rules;
+
 /// What triggers ask for one call.
 struct call_terms {
 	uint64_t min_duration; ///< In place of -t, or TERMS_USUAL. With TERMS_NEVER, it is shown
 			       ///< only as a caller.
 	uint64_t finish_after; ///< The trace ends if the call lasts this long, or TERMS_NEVER.
-	bool omits_arguments;
+
+	// For trace/verdicts.h. The rest are as in struct call_effect.
+	const struct call_rules *rules; ///< The function's, if it has open actions.
+	uint32_t levels_before;
+	uint16_t open_actions;
+	bool is_filter; ///< It is certain to be a -F function.
+	bool is_hidden; ///< It is there only for its verdict.
 };
 
 /// Captured arguments or a return value, laid out as the function's signature says.

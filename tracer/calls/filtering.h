@@ -1,10 +1,10 @@
 /// The one rule for which calls are shown: all that is decided at a call's entry. It runs in the
 /// helper, in the controller and in the views. trace/filter.h turns the options into its terms, and
-/// what must wait for a call's end goes to trace/gate.h. Freestanding, and with one layout whatever
-/// the word size.
+/// what must wait for a call's end goes to trace/verdicts.h and trace/gate.h. Freestanding, and
+/// with one layout whatever the word size.
 #pragma once
 
-#include "calls/event.h"
+#include "calls/testing.h"
 
 /// What the options say of one function. With MARK_RULES or any higher bit, it has call_rules.
 enum filter_mark { MARK_SHOW = 1, MARK_DROP = 2, MARK_HIDE = 4, MARK_RULES = 8 };
@@ -22,6 +22,9 @@ enum trigger_action {
 	ACTION_FINISH = 1 << 9,
 };
 
+/// Those that a condition on a call's result or time can have.
+#define LATE_ACTIONS (ACTION_FILTER | ACTION_NOTRACE | ACTION_FINISH)
+
 /// A thread's state inside a frame. It may lie in the target, so its flags can hold any byte.
 struct filter_state {
 	uint32_t levels; ///< How many more levels are shown below here.
@@ -31,55 +34,45 @@ struct filter_state {
 	uint8_t off;	 ///< After trace_off. Unlike the rest, it outlasts the frame.
 };
 
-/// Longer signs come before those that they start with.
-enum comparison { EQUAL, UNEQUAL, AT_MOST, AT_LEAST, LESS, GREATER, SHARES_BITS };
-
-enum integer_kind { INTEGER_UNSIGNED, INTEGER_SIGNED, INTEGER_WORD };
-
-/// Compares an integer among a call's captured arguments.
-struct argument_test {
-	_Alignas(8) uint64_t operand; ///< In two's complement.
-	uint16_t offset, least_size;  ///< Where the integer is, and the least that is captured.
-	uint8_t index;		      ///< Of the argument.
-	uint8_t size;		      ///< Of the integer. 0 if there is no test.
-	uint8_t kind;		      ///< enum integer_kind
-	uint8_t comparison;	      ///< enum comparison
-	uint8_t is_negative;	      ///< The operand.
-};
-
-/// A trigger, as it applies to one function.
+/// A trigger, as it applies to one function. The tests of its condition follow it, if it has one.
 struct call_rule {
-	struct argument_test test;
-	uint64_t time;	  ///< For ACTION_FINISH.
-	uint32_t depth;	  ///< For ACTION_DEPTH.
-	uint16_t actions; ///< enum trigger_action
-	uint8_t timing;	  ///< For ACTION_TIME.
+	_Alignas(8) uint64_t time; ///< For ACTION_FINISH.
+	uint32_t size;		   ///< With its tests.
+	uint32_t depth;		   ///< For ACTION_DEPTH.
+	uint16_t actions;	   ///< enum trigger_action
+	uint8_t timing;		   ///< For ACTION_TIME.
+	uint8_t is_late;	   ///< Its condition tests a result or the time.
 };
 
 /// A function's marks, with its rules from the last option given to the first.
 struct call_rules {
-	uint32_t marks, count;
+	uint32_t marks;
+	uint32_t size; ///< Of the rules, in bytes.
 	const struct call_rule *rules;
 };
+
+#define EACH_RULE(rule, all)                                                                       \
+	for (const struct call_rule *rule = (all)->rules;                                          \
+	     (size_t)((const char *)(rule) - (const char *)(all)->rules) < (all)->size;            \
+	     (rule) = (const void *)((const char *)(rule) + (rule)->size))
+
+static inline enum verdict rule_judge(const struct call_rule *rule, const struct call_facts *facts)
+{
+	return rule->size > sizeof(*rule) ? tests_judge((const void *)(rule + 1), facts)
+					  : VERDICT_YES;
+}
 
 /// What the rules ask for one call. trace/filter.h makes its terms from this.
 struct call_effect {
 	_Alignas(8) uint64_t finish_after;
-	uint16_t actions;
+	uint32_t levels_before; ///< What it would have had without an ACTION_FILTER that is open.
+	uint16_t actions;	///< Those that are certain.
+	uint16_t open_actions;	///< Those that depend on how the call ends.
 	uint8_t timing;
-	uint8_t is_forced; ///< It is hidden, but may end the trace, which must have a visible
-			   ///< cause.
+	/// It is hidden, but has open actions, or may end the trace, which must have a visible
+	/// cause.
+	uint8_t is_forced;
 };
-
-/// A word of no known type is shown in decimal up to this size.
-enum { SMALL_NUMBER = 100000 };
-
-/// Writing an int leaves the top of its register zero, so -1 arrives as 0xffffffff.
-static inline int64_t word_as_number(uint64_t word, size_t bits)
-{
-	bool is_negative_int = word <= UINT32_MAX && word > UINT32_MAX - SMALL_NUMBER;
-	return sign_extend(word, is_negative_int ? 32 : bits);
-}
 
 /// Whether a call of an unmarked function would be shown in this state.
 static inline bool filter_is_open(struct filter_state state)
@@ -114,7 +107,8 @@ static inline bool filter_enter(uint32_t depth, struct filter_state *state, uint
 	return true;
 }
 
-/// The same for any call. Sets `*effect` if it is shown.
+/// The same for any call. Sets `*effect` if it is shown. While a condition is open, all is shown
+/// that may have to be; trace/verdicts.h takes the rest away.
 bool filter_enter_fully(uint32_t depth, struct filter_state *state, const struct call_rules *rules,
 			enum opening opening, struct values arguments, struct call_effect *effect);
 

@@ -27,17 +27,25 @@ static uint64_t *place(struct recorder *recorder)
 	return recorder->gave_up ? NULL : HOST_OF(recorder)->place(recorder);
 }
 
-/// Moves `*state` into the call, and writes its packet. Returns whether it is shown.
-static bool record_start(struct recorder *recorder, const struct probe_step *step,
-			 enum full_type type, enum opening opening, struct filter_state *state)
+enum start { START_HIDDEN, START_SHOWN, START_NEEDLESS };
+
+static bool is_same_state(struct filter_state a, struct filter_state b)
+{
+	return load_64(&a) == load_64(&b);
+}
+
+/// Moves `*state` into the call, and writes its packet unless the call needs no frame.
+static enum start record_start(struct recorder *recorder, const struct probe_step *step,
+			       enum full_type type, enum opening opening, uint64_t site,
+			       struct filter_state *state)
 {
 	uint64_t *packet = place(recorder);
 	if (!packet)
-		return false;
+		return START_HIDDEN;
 	const struct capture_plan *plan =
 		opening == OPEN_CALL ? details_next_plan(pointer_to(step->details), NULL) : NULL;
 	uint32_t number = plan ? plan->number : 0;
-	if (LIKELY(!step->marks && type == FULL_OPEN && opening == OPEN_CALL)) {
+	if (LIKELY(!step->marks && !site && type == FULL_OPEN && opening == OPEN_CALL)) {
 		bool is_shown = filter_enter(recorder->filter_depth, state, 0);
 		publish(recorder, packet, PACKET_CALL, step->callee,
 			capture(recorder, step, number, packet, PACKET_CALL));
@@ -49,13 +57,18 @@ static bool record_start(struct recorder *recorder, const struct probe_step *ste
 	struct filter_state outer = *state;
 	// Conditions need the arguments before it is known whether the call is shown.
 	struct values arguments = { (uint8_t *)packet + packet_values_offset(PACKET_FULL),
-				    rules.count
+				    rules.size
 					    ? capture(recorder, step, number, packet, PACKET_FULL)
 					    : 0 };
 	bool is_shown = filter_enter_fully(recorder->filter_depth, state, &rules, opening,
 					   arguments, &full->effect);
-	if (is_shown && !rules.count)
+	// A function that loops would be judged again, by arguments that have changed.
+	if (!is_shown && rules.size && opening == OPEN_CALL && !(step->flags & STEP_LOOPS) &&
+	    is_same_state(*state, outer))
+		return START_NEEDLESS;
+	if (is_shown && !rules.size)
 		arguments.size = capture(recorder, step, number, packet, PACKET_FULL);
+	full->site = site;
 	full->has_effect = !filter_is_simple(outer, step->marks);
 	full->type = is_shown ? type : FULL_HIDDEN;
 	full->how = opening;
@@ -82,8 +95,12 @@ void frame_open(struct recorder *recorder, const struct entry *entry, enum openi
 	}
 	const struct frame *outer = stack_top(stack);
 	struct filter_state state = outer->state;
-	bool is_shown = record_start(recorder, entry->step, FULL_OPEN, opening, &state);
-	if (recorder->gave_up)
+	bool has_site = entry->step->flags & STEP_HAS_SITE &&
+			entry->return_kind != RETURN_FOREIGN &&
+			!(stack->depth && outer->sp == entry->sp);
+	enum start start = record_start(recorder, entry->step, FULL_OPEN, opening,
+					has_site ? entry->return_address : 0, &state);
+	if (recorder->gave_up || start == START_NEEDLESS)
 		return;
 	recorder->has_added = true;
 	starts_segment |= !stack->depth;
@@ -96,7 +113,7 @@ void frame_open(struct recorder *recorder, const struct entry *entry, enum openi
 	frame->segment = starts_segment ? stack->depth : outer->segment;
 	frame->last_word =
 		step_result_plan(entry->step) | IN_LAST_WORD(return_kind, entry->return_kind) |
-		IN_LAST_WORD(is_shown, is_shown) | IN_LAST_WORD(is_marked, !!entry->step->marks);
+		IN_LAST_WORD(is_shown, start) | IN_LAST_WORD(is_marked, !!entry->step->marks);
 	// In the first segment, all of the thread's own stack is known to belong together.
 	if ((stack->depth == 1 || !starts_segment) &&
 	    entry->sp - outer->floor <= outer->sp - outer->floor)
@@ -149,7 +166,7 @@ NOINLINE void frame_skip(struct recorder *recorder, const struct probe_step *ste
 	if (packet)
 		publish(recorder, packet, PACKET_COUNT, step->callee, 0);
 	else
-		record_start(recorder, step, FULL_INSTANT, OPEN_CALL, &state);
+		record_start(recorder, step, FULL_INSTANT, OPEN_CALL, 0, &state);
 	recorder->has_added = true;
 	if (recorder->gave_up)
 		return;

@@ -37,10 +37,12 @@ enum full_type {
 /// Any event that is not the plain call or return of a function with no marks.
 struct full_packet {
 	uint64_t header;
+	uint64_t site; ///< With STEP_HAS_SITE, a call's return address. 0 for a tail call.
 	struct filter_state state; ///< After the event.
-	struct call_effect effect; ///< If `has_effect`.
-	uint8_t type;		   ///< enum full_type
-	uint8_t how;		   ///< enum opening or enum closing
+	struct call_effect
+		effect; ///< Of an entry. Unless `has_effect`, its terms are the usual ones.
+	uint8_t type;	///< enum full_type
+	uint8_t how;	///< enum opening or enum closing
 	uint8_t has_effect, unused;
 	uint16_t size; ///< Of the captured bytes, which follow.
 };

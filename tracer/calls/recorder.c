@@ -158,7 +158,8 @@ static bool make_way(struct recorder *recorder, const struct entry *entry)
 	while (recorder->stack.depth > before) {
 		const struct frame *top = top_frame(recorder);
 		bool tail_call = is_same_frame(top, entry) && !starts_handler(recorder, entry) &&
-				 (top->callee != entry->step->callee || entry->step->flags);
+				 (top->callee != entry->step->callee ||
+				  entry->step->flags & (STEP_LOOPS | STEP_TAIL_CALLS));
 		if (top->sp > entry->sp || tail_call)
 			return true;
 		close_lost(recorder, false);

@@ -23,6 +23,7 @@ enum step_flag {
 	STEP_LOOPS = 1,	     ///< The callee branches to its own first instruction.
 	STEP_TAIL_CALLS = 2, ///< It can leave by a jump.
 	STEP_COUNTS = 4,     ///< Its calls are only counted.
+	STEP_HAS_SITE = 8,   ///< Each call says where it came from.
 };
 
 struct probe_step {
@@ -39,7 +40,7 @@ struct probe_step {
 struct step_details {
 	uint32_t size;	      ///< With what follows.
 	uint32_t result_plan; ///< The number of the plan for the callee's result, or 0.
-	uint32_t rule_count, unused;
+	uint32_t rules_size, unused;
 };
 
 static inline void *pointer_to(uint64_t address)
@@ -62,7 +63,7 @@ static inline uint32_t step_result_plan(const struct probe_step *step)
 static inline struct call_rules step_rules(const struct probe_step *step)
 {
 	const struct step_details *details = pointer_to(step->details);
-	return (struct call_rules){ step->marks, details ? details->rule_count : 0,
+	return (struct call_rules){ step->marks, details ? details->rules_size : 0,
 				    details ? (const struct call_rule *)(details + 1) : NULL };
 }
 
@@ -73,8 +74,7 @@ static inline const struct capture_plan *details_next_plan(const struct step_det
 	if (!details)
 		return NULL;
 	const uint8_t *next = plan ? (const uint8_t *)plan + capture_plan_size(plan)
-				   : (const uint8_t *)(details + 1) +
-					      details->rule_count * sizeof(struct call_rule);
+				   : (const uint8_t *)(details + 1) + details->rules_size;
 	return next < (const uint8_t *)details + details->size ? (const void *)next : NULL;
 }
 

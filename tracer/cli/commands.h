@@ -31,6 +31,7 @@ int run_list(struct invocation *invocation);
 int run_replay(struct invocation *invocation);
 int run_info(struct invocation *invocation);
 int run_report(struct invocation *invocation);
+int run_slow(struct invocation *invocation);
 int run_graph(struct invocation *invocation);
 int run_profile(struct invocation *invocation);
 int run_tui(struct invocation *invocation);

@@ -39,11 +39,6 @@ static void offer_functions(const struct completion *completion, const char *pre
 	}
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 /// What to offer follows from the value's name in --help. `prefix` is `--option=` or empty.
 static void complete_value(const struct completion *completion, const struct syntax *syntax,
 			   const struct scan *scan, const char *kind, const char *prefix)

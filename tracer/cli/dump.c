@@ -13,6 +13,7 @@ struct dump_command {
 	const char *path;
 	const struct dump_format *format;
 	uint64_t sample_time;
+	bool shows_inlined;
 	struct view_options view;
 };
 
@@ -42,7 +43,9 @@ static struct error *dump(const struct dump_command *command)
 {
 	const struct view_options *view = &command->view;
 	SCOPED(viewing) struct viewing viewing = { 0 };
-	TRY(viewing_open(&viewing, -1, command->path, view, command->format->walk_mode));
+	TRY(viewing_open(&viewing, -1, command->path, view,
+			 command->format->walk_mode | (command->shows_inlined ? WALK_PLACES : 0)));
+	const struct place_finder finder = input_place_finder(viewing.input);
 	SCOPED(destination) struct destination *destination = NULL;
 	TRY(destination_open(&view->output, &destination));
 	if (destination->terminal && command->format->binary)
@@ -60,6 +63,7 @@ static struct error *dump(const struct dump_command *command)
 			     view->replay.style.arg_names, view->replay.style.srcline },
 		.sink = destination_begin(destination, true),
 		.warner = message_warner,
+		.inlined = command->shows_inlined ? &finder : NULL,
 	};
 	TRY(command->format->run(&job));
 	return destination_close(TAKE(destination));
@@ -67,13 +71,15 @@ static struct error *dump(const struct dump_command *command)
 
 int run_dump(struct invocation *invocation)
 {
-	struct argp_option options[DUMP_FORMAT_COUNT + 3] = {
+	struct argp_option options[DUMP_FORMAT_COUNT + 4] = {
 		{ "format", KEY_FORMAT, "FORMAT", 0, "The same as --FORMAT", 1 },
 		{ "sample-time", KEY_SAMPLE_TIME, "TIME", 0,
 		  "What one count of --flame-graph stands for (default: 1ns)", 1 },
+		{ "inline", SETS(dump_command, shows_inlined), NULL, 0,
+		  "Give sampled time to inlined functions, in a flame graph or pprof", 1 },
 	};
 	for (int i = 0; i < DUMP_FORMAT_COUNT; i++)
-		options[2 + i] = (struct argp_option){ .name = dump_formats[i].name,
+		options[3 + i] = (struct argp_option){ .name = dump_formats[i].name,
 						       .key = KEY_FIRST_FORMAT + i,
 						       .doc = dump_formats[i].summary,
 						       .group = 1 };
@@ -95,6 +101,10 @@ int run_dump(struct invocation *invocation)
 		return message_fail(
 			error_new(
 				"dump needs a format, such as --chrome or --svg; `ptr-trace dump --help` lists them"),
+			STATUS_USAGE);
+	if (command.shows_inlined && !command.format->has_paths)
+		return message_fail(
+			error_new("--inline goes only with --flame-graph, --svg and --pprof"),
 			STATUS_USAGE);
 	return message_fail(dump(&command), STATUS_FAILED);
 }

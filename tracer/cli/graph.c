@@ -29,34 +29,12 @@ static const struct argp_option graph_options[] = {
 
 static const struct option_group graph_group = { "Graph:", graph_options, take_graph };
 
-static void keep_warning(void *context, const char *message)
-{
-	*(struct error **)context = error_new("%s", message);
-}
-
-/// Sets `chosen`, by name. It is an error if that leaves none.
-static struct error *choose_names(const struct reader *reader, struct pattern_set *pattern,
-				  bool *chosen)
-{
-	for (uint32_t id = 1; id < reader->functions.count; id++) {
-		struct function_name name = reader_pattern_name(reader, id);
-		pattern_set_learn(pattern, &name);
-	}
-	for (uint32_t id = 1; id < reader->functions.count; id++) {
-		struct function_name name = reader_pattern_name(reader, id);
-		chosen[reader->functions.items[id].name] |= pattern_set_match(pattern, &name);
-	}
-	struct error *error = NULL;
-	pattern_set_warn(pattern, NULL, NULL, &(struct warner){ keep_warning, &error });
-	return error;
-}
-
 static struct error *print_calls(const struct graph_command *command, struct pattern_set *pattern,
 				 struct viewing *viewing, struct destination *destination)
 {
 	const struct reader *reader = viewing->reader;
 	SCOPED(heap) bool *chosen = mem_zeroed(reader->names.count, sizeof(*chosen));
-	TRY(choose_names(reader, pattern, chosen));
+	TRY(viewing_choose_names(reader, pattern, chosen));
 	SCOPED(call_tree) struct call_tree tree;
 	call_tree_init(&tree);
 	size_t programs = 0;
@@ -115,6 +93,7 @@ int run_graph(struct invocation *invocation)
 	if (!parse_view_command(invocation, &syntax, &command.view, &status))
 		return status;
 	command.graph.srcline = command.view.replay.style.srcline;
+	command.view.naming.names_sites = true;
 	if (command.tasks && command.function)
 		return message_fail(error_new("graph --task takes no function"), STATUS_USAGE);
 	SCOPED(pattern_set) struct pattern_set *pattern = NULL;

@@ -1,6 +1,7 @@
 #include "cli/groups.h"
 
 #include "cli/message.h"
+#include "cli/option_file.h"
 #include "cli/option_values.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@ enum {
 	KEY_ON_CPU,
 	KEY_DEMANGLE,
 	KEY_WITH_SYMS,
+	KEY_NAMES,
 	KEY_COLOR,
 	KEY_COLUMN_VIEW,
 	KEY_COLUMN_OFFSET,
@@ -110,7 +112,7 @@ static const struct argp_option filter_options[] = {
 	{ "loc-filter", 'L', "FILE[@hide]", 0,
 	  "Hide functions from other source files, or from this one", 0 },
 	{ "trigger", 'T', "PATTERN@ACTIONS", 0,
-	  "depth=N, time=TIME, trace, trace_on, trace_off, finish, backtrace, color=COLOR, filter, notrace, hide, if:arg1==5",
+	  "depth=N, time=TIME, trace, trace_on, trace_off, finish, backtrace, color=COLOR, filter, notrace, hide, callsite, if:CONDITION",
 	  0 },
 	{ "trace", KEY_TRACE, "on|off", 0, "With off, show nothing until a trace_on", 0 },
 	{ "disable", KEY_TRACE, NULL, OPTION_HIDDEN, NULL, 0 },
@@ -175,6 +177,13 @@ static struct error *take_naming(struct invocation *invocation, void *target, in
 		[DEMANGLE_SIMPLE] = "simple", [DEMANGLE_FULL] = "full", [DEMANGLE_NO] = "no", NULL
 	};
 	struct naming_options *options = target;
+	if (key == KEY_NAMES) {
+		SCOPED(heap) char *text = NULL;
+		TRY(text_file_read("--names", value, &text));
+		list_append(invocation, &invocation->option_files, value);
+		options->names = &invocation->names;
+		return given_names_add(&invocation->names, value, text);
+	}
 	if (key == KEY_WITH_SYMS) {
 		if (access(value, R_OK))
 			return error_os(errno, "cannot read --with-syms %s", value);
@@ -191,6 +200,10 @@ static const struct argp_option naming_options[] = {
 	{ "demangle", KEY_DEMANGLE, "simple|full|no", 0, "The form of C++ and Rust names", 0 },
 	{ "with-syms", KEY_WITH_SYMS, "PATH", 0,
 	  "Take names from unstripped copies in this file or folder", 0 },
+	{ "names", KEY_NAMES, "FILE", 0,
+	  "Name the functions of a stripped program, by lines of sub_HEX NAME", 0 },
+	{ "no-callsite", SETS(naming_options, no_callsite), NULL, 0, "Hide where calls came from",
+	  0 },
 	{ 0 },
 };
 

@@ -1,16 +1,17 @@
 #include "cli/input.h"
 
 #include "cli/message.h"
-#include "symbols/image.h"
+#include "symbols/inlines.h"
 #include "trace/import/dmtrace.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct unstripped_copy {
 	struct image *image; ///< NULL if none was found.
+	bool has_lines;
 };
 
 static struct image *unstripped_image(struct input *input, const struct trace_module *module)
@@ -33,8 +34,10 @@ static const char *unstripped_name(void *context, const struct trace_module *mod
 				   uint64_t address)
 {
 	struct input *input = context;
-	if (!input->naming.with_syms || !*module->build_id)
-		return NULL;
+	const char *given =
+		given_name_at(input->naming.names, module->name, module->is_program, address);
+	if (given || !input->naming.with_syms || !*module->build_id)
+		return given;
 	struct image *image = unstripped_image(input, module);
 	const struct symbol *symbol = image ? image_symbol_at(image, address) : NULL;
 	return symbol ? symbol->name : NULL;
@@ -50,17 +53,75 @@ static void warn_of_useless_copies(const struct input *input)
 			"--with-syms has no file with the build id of a stripped module; `ptr-trace info` lists the ids");
 }
 
-/// In memory only where there is no folder to write to.
-static int open_scratch_file(void)
+/// A file with no build id must be older than the trace.
+static bool is_recorded_file(const struct input *input, const struct trace_module *module,
+			     const struct image *image)
 {
-	const char *folder = getenv("TMPDIR");
-	int fd = open(folder && *folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	return fd >= 0 ? fd : memfd_create("ptr-trace", MFD_CLOEXEC);
+	struct stat file, trace;
+	return !strcmp(image_header(image)->build_id, module->build_id) &&
+	       (*module->build_id ||
+		(!stat(module->path, &file) && !fstat(input->reader->fd, &trace) &&
+		 file.st_mtime <= trace.st_mtime));
+}
+
+static struct image *open_source(struct input *input, const struct trace_module *module)
+{
+	SCOPED(heap)
+	char *copy = input->naming.with_syms && *module->build_id
+			     ? image_find_unstripped(input->naming.with_syms, module->build_id)
+			     : NULL;
+	SCOPED(image) struct image *image = NULL;
+	error_free(image_open(copy ? copy : module->path,
+			      &(struct image_options){ .warner = message_warner }, &image));
+	if (image && is_recorded_file(input, module, image))
+		return TAKE(image);
+	message_say(
+		"%s is gone or has changed, so its samples have no lines; give a copy with --with-syms",
+		module->path);
+	return NULL;
+}
+
+static void find_place(void *context, const struct trace_module *module, uint64_t address,
+		       struct place *out)
+{
+	struct input *input = context;
+	uint64_t key = (uint64_t)(module - input->reader->modules.items);
+	struct unstripped_copy *source = map_get_pointer(&input->sources, key);
+	if (!source) {
+		source = NEW(struct unstripped_copy);
+		source->image = open_source(input, module);
+		map_put_pointer(&input->sources, key, source);
+	}
+	if (!source->image)
+		return;
+	struct code_place place;
+	image_place_at(source->image, address, &place);
+	*out = (struct place){ place.entry, place.line.file, place.line.line,
+			       .count = MIN(place.count, PLACE_MOST_INLINED) };
+	for (size_t i = 0; i < out->count; i++)
+		out->inlined[i] = place.inlined[i].symbol;
+	source->has_lines |= !!out->file;
+}
+
+struct place_finder input_place_finder(struct input *input)
+{
+	return (struct place_finder){ find_place, input };
+}
+
+static void close_copies(struct map *copies)
+{
+	MAP_EACH(slot, copies) {
+		struct unstripped_copy *copy = map_slot_pointer(slot);
+		if (copy->image)
+			image_close(copy->image);
+		free(copy);
+	}
+	map_deinit(copies);
 }
 
 static struct error *import(struct input *input, int fd, const char *path)
 {
-	input->imported = open_scratch_file();
+	input->imported = temporary_file_open();
 	if (input->imported < 0)
 		return error_os(errno, "cannot make a temporary file to convert %s", path);
 	return dmtrace_import(fd, path, input->imported, &message_warner);
@@ -72,7 +133,12 @@ struct error *input_open_fd(int fd, const char *path, const struct naming_option
 	SCOPED(input) struct input *input = NEW(struct input);
 	input->fd = input->imported = -1;
 	input->naming = *naming;
-	struct reader_options options = { unstripped_name, input, demangle, naming->demangle,
+	struct reader_options options = { unstripped_name,
+					  input,
+					  demangle,
+					  naming->demangle,
+					  naming->no_callsite,
+					  naming->names_sites,
 					  .follow = flags & INPUT_FOLLOW };
 	if (!(flags & INPUT_QUIET))
 		options.warner = message_warner;
@@ -115,14 +181,15 @@ void input_close(struct input *input)
 {
 	if (!input)
 		return;
-	reader_close(input->reader);
-	MAP_EACH(slot, &input->images) {
-		struct unstripped_copy *copy = map_slot_pointer(slot);
-		if (copy->image)
-			image_close(copy->image);
-		free(copy);
+	MAP_EACH(slot, &input->sources) {
+		const struct unstripped_copy *source = map_slot_pointer(slot);
+		if (source->image && !source->has_lines)
+			message_say("%s has no lines for its samples; build it with -g",
+				    input->reader->modules.items[slot->key].name);
 	}
-	map_deinit(&input->images);
+	reader_close(input->reader);
+	close_copies(&input->images);
+	close_copies(&input->sources);
 	fd_cleanup(&input->fd);
 	fd_cleanup(&input->imported);
 	free(input);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/view.h"
+#include "output/places.h"
 
 struct input {
 	struct reader *reader;
@@ -10,7 +11,8 @@ struct input {
 	int fd;	      ///< Closed with the input, unless negative.
 	int imported; ///< The same: an Android method trace in our format.
 	struct naming_options naming;
-	struct map images; ///< By a module's build id: its unstripped copy.
+	struct map images;  ///< By a module's build id: its unstripped copy.
+	struct map sources; ///< By a module: the file that has its lines.
 };
 
 enum input_flags {
@@ -26,6 +28,10 @@ MUST_USE struct error *input_open_fd(int fd, const char *path, const struct nami
 				     unsigned flags, struct input **out);
 void input_close(struct input *input);
 DEFINE_SCOPED(input, input_close)
+
+/// Reads lines from the --with-syms copy of each module, or else from its own file if that is as it
+/// was. Warns of a module that has none.
+struct place_finder input_place_finder(struct input *input);
 
 /// Opens `path` for reading, with an error that says what to do if there is no such trace.
 MUST_USE struct error *input_open_file(const char *path, int *fd);

@@ -4,6 +4,7 @@
 
 void invocation_deinit(struct invocation *invocation)
 {
+	given_names_deinit(&invocation->names);
 	VEC_EACH(block, &invocation->allocations)
 		free(*block);
 	VEC_FREE(&invocation->allocations);

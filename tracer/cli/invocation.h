@@ -1,7 +1,7 @@
 /// A command, and one use of it.
 #pragma once
 
-#include "base/vec.h"
+#include "trace/given_names.h"
 
 struct invocation;
 struct syntax;
@@ -33,6 +33,7 @@ struct invocation {
 	const char *defaults;		 ///< The value of OPTIONS_VARIABLE, or NULL.
 	VEC(void *) allocations;	 ///< What parsed options point into.
 	const char *const *option_files; ///< Those that have been read, as from list_append().
+	given_names names;
 
 	/// If set, parse_command() only calls this, and there are no arguments.
 	syntax_visitor *inspect;

@@ -93,7 +93,7 @@ struct error *words_split(const char *source, const char *text, word_list *words
 	return NULL;
 }
 
-static struct error *read_file(const char *path, struct buffer *out)
+static struct error *read_file(const char *option, const char *path, struct buffer *out)
 {
 	enum { STEP = 4096 };
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -102,16 +102,24 @@ static struct error *read_file(const char *path, struct buffer *out)
 		if ((got = read(fd, buffer_reserve(out, STEP), STEP)) > 0)
 			out->size += (size_t)got;
 	if (got < 0)
-		return error_os(errno, "cannot read --opt-file %s", path);
-	return got ? error_new("%s is too large for a file of options", path) : NULL;
+		return error_os(errno, "cannot read %s %s", option, path);
+	return got ? error_new("%s is too large for %s, which takes 16 MiB", path, option) : NULL;
+}
+
+struct error *text_file_read(const char *option, const char *path, char **out)
+{
+	SCOPED(buffer) struct buffer bytes = { 0 };
+	TRY(read_file(option, path, &bytes));
+	const char *text = buffer_text(&bytes);
+	if (strlen(text) != bytes.size)
+		return error_new("%s is not text, or is in UTF-16; save it as UTF-8", path);
+	*out = text_copy(text + (starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+	return NULL;
 }
 
 struct error *words_read(const char *path, word_list *words)
 {
-	SCOPED(buffer) struct buffer bytes = { 0 };
-	TRY(read_file(path, &bytes));
-	const char *text = buffer_text(&bytes);
-	if (strlen(text) != bytes.size)
-		return error_new("%s is not text, or is in UTF-16; save it as UTF-8", path);
-	return words_split(path, text + (strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3), words);
+	SCOPED(heap) char *text = NULL;
+	TRY(text_file_read("--opt-file", path, &text));
+	return words_split(path, text, words);
 }

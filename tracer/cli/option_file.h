@@ -13,3 +13,6 @@ MUST_USE struct error *words_split(const char *source, const char *text, word_li
 
 /// The same for the text file at `path`.
 MUST_USE struct error *words_read(const char *path, word_list *words);
+
+/// The text of a file that `option` names, with no byte-order mark. The caller frees `*out`.
+MUST_USE struct error *text_file_read(const char *option, const char *path, char **out);

@@ -1,4 +1,5 @@
 /// The live and record commands.
+#include "analysis/recipes.h"
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/trace_file.h"
@@ -147,9 +148,24 @@ static struct error *open_destination(const struct record_options *options,
 	return destination_open(&output, out);
 }
 
+/// Refuses a name that does not exist before anything runs. A program that cannot be read here,
+/// such as a script, is left to the recording.
+static struct error *check_paths(const struct record_config *config)
+{
+	SCOPED(inventory) struct inventory inventory = { 0 };
+	TRY(inventory_init(&inventory, &config->selection, (struct warner){ 0 }));
+	if (!recipes_need_check(&inventory))
+		return NULL;
+	error_free(config->program ? survey_program(&inventory, config->program[0])
+				   : survey_process(&inventory, config->pid));
+	return recipes_check(&inventory);
+}
+
 int command_record(const struct record_options *options)
 {
 	occupy_standard_descriptors();
+	if (message_fail(check_paths(&options->config), STATUS_USAGE))
+		return STATUS_USAGE;
 	SCOPED(trace_file) struct trace_file file;
 	SCOPED(destination) struct destination *destination = NULL;
 	const char *path = options->path || options->live ? options->path : DEFAULT_TRACE_PATH;

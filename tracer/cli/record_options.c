@@ -170,9 +170,13 @@ static struct error *take_values(struct invocation *invocation, void *target, in
 static const struct argp_option value_options[] = {
 	{ "auto-args", 'a', NULL, 0,
 	  "Record arguments and return values, with types from DWARF and for libc", 0 },
-	{ "argument", 'A', "FUNCTION[@SPECS]", 0, "Record these arguments, as in f@arg1/x,arg2/s",
-	  0 },
-	{ "retval", 'R', "FUNCTION[@SPEC]", 0, "Record this return value, as in f@retval/d", 0 },
+	{ "argument", 'A', "FUNCTION[@SPECS]", 0,
+	  "Record these arguments or paths, as in f@arg1/x,r->peer->name", 0 },
+	{ "retval", 'R', "FUNCTION[@SPECS]", 0,
+	  "Record these at the return, as in f@retval/d,r->status", 0 },
+	{ "deref", SETS(selection, deref), NULL, 0,
+	  "As -a, and show what each pointer to a struct points at", 0 },
+	{ "callsite", SETS(selection, call_sites), NULL, 0, "Record where each call came from", 0 },
 	{ "string-size", KEY_STRING_SIZE, "BYTES", 0, "Cut strings here (default: 96)", 0 },
 	{ 0 },
 };
@@ -226,13 +230,16 @@ static struct error *complete_config(const struct invocation *invocation,
 	selection->no_libcall = filters->no_libcall;
 	selection->filter = filters->filter;
 	selection->with_syms = naming->with_syms;
+	selection->names = naming->names;
+	selection->call_sites &= !naming->no_callsite;
+	selection->auto_args |=
+		selection->deref && !selection->argument_specs && !selection->return_specs;
 	selection->demangle = naming->demangle;
 	if (!selection->string_size)
 		selection->string_size = DEFAULT_STRING_SIZE;
 	TRY(value_options_check(&(struct value_options){ .arguments = selection->argument_specs,
 							 .results = selection->return_specs,
 							 .match = filters->filter.match }));
-	selection->filter.omits_arguments = !selection->auto_args && !selection->argument_specs;
 	if (config->max_overhead == OVERHEAD_NOT_GIVEN) {
 		config->overhead_by_default =
 			config->pid && !filters->only && !filters->filter.show;
@@ -245,6 +252,15 @@ static struct error *complete_config(const struct invocation *invocation,
 	config->min_duration = filters->min_duration;
 	config->command_line = invocation->command_line;
 	return NULL;
+}
+
+/// Places would make a trace grow with time, though it is meant to stay small.
+static void choose_places(struct record_config *config)
+{
+	const struct selection *selection = &config->selection;
+	config->places = selection->source_lines || selection->call_sites ? PLACES_ALL
+			 : config->min_duration || config->last		  ? PLACES_NONE
+									  : PLACES_SOME;
 }
 
 #define RECORD_GROUPS(options, filters)                                                            \
@@ -282,6 +298,8 @@ int run_live(struct invocation *invocation)
 	struct error *error = complete_config(invocation, &filters, &view->naming, &options.config);
 	if (error)
 		return message_fail(error, STATUS_USAGE);
+	if (options.path)
+		choose_places(&options.config);
 	view->report |= options.config.summary && !options.stream;
 	if (options.stream && (view->report || options.config.last))
 		return message_fail(error_new("--stream does not go with --%s",
@@ -291,6 +309,7 @@ int run_live(struct invocation *invocation)
 	view->replay.style.srcline = options.config.selection.source_lines;
 	view->walk.raw_time = filters.raw_time;
 	view->naming.with_syms = NULL;
+	view->naming.names = NULL;
 	return command_record(&options);
 }
 
@@ -313,6 +332,7 @@ int run_record(struct invocation *invocation)
 	if (!parse_command(invocation, &syntax, &status))
 		return status;
 	struct error *error = complete_config(invocation, &filters, &naming, &options.config);
+	choose_places(&options.config);
 	return error ? message_fail(error, STATUS_USAGE) : command_record(&options);
 }
 

@@ -1,10 +1,18 @@
 #include "cli/commands.h"
 #include "cli/groups.h"
-#include "cli/input.h"
 #include "cli/message.h"
+#include "cli/option_values.h"
+#include "cli/viewing.h"
+#include "output/diff/diff.h"
+
+#define DEFAULT_DIFFERENCES 50
+
+/// As diff(1) has them.
+enum { STATUS_DIFFERENT = 1, STATUS_NOT_COMPARED = 2 };
 
 struct replay_command {
-	const char *path;
+	const char *path, *other_path;
+	uint64_t differences;
 	bool follow;
 	struct view_options view;
 };
@@ -15,6 +23,47 @@ static const struct argp_option follow_options[] = {
 };
 
 static const struct option_group follow_group = { "Live traces:", follow_options, NULL };
+
+static struct error *take_count(struct invocation *invocation, void *target, int key,
+				const char *value)
+{
+	return parse_number("-n", value, 1, INT64_MAX,
+			    &((struct replay_command *)target)->differences);
+}
+
+static const struct argp_option diff_options[] = {
+	{ "diff", KEEPS(replay_command, other_path), "OTHER", 0,
+	  "Show where that trace's calls part from this one's; the status is 1 if they do", 0 },
+	{ "count", 'n', "COUNT", 0, "Stop after this many differences (default: 50)", 0 },
+	{ 0 },
+};
+
+static const struct option_group diff_group = { "Comparing:", diff_options, take_count };
+
+static struct error *compare(const struct replay_command *command, bool *differ)
+{
+	struct view_options view = command->view;
+	view.walk.no_event = true;
+	SCOPED(viewing) struct viewing base = { 0 }, other = { 0 };
+	TRY(viewing_open(&base, -1, command->path, &view, DIFF_WALK));
+	TRY(viewing_open(&other, -1, command->other_path, &view, DIFF_WALK));
+	const struct diff_trace traces[] = { { base.reader, base.walker },
+					     { other.reader, other.walker } };
+	SCOPED(destination) struct destination *destination = NULL;
+	TRY(destination_open(&view.output, &destination));
+	for (size_t i = 0; i < COUNT(traces); i++) {
+		if (!view.replay.style.no_args)
+			destination_protect_values(destination, traces[i].reader);
+		if (traces[i].reader->has_partial)
+			message_say(
+				"%s lacks the calls of muted or counted functions, which shows as differences",
+				traces[i].reader->path);
+	}
+	*differ = diff_print(traces, &view.replay.style,
+			     command->differences ? command->differences : DEFAULT_DIFFERENCES,
+			     destination_begin(destination, true));
+	return destination_close(TAKE(destination));
+}
 
 static struct error *replay(const struct replay_command *command)
 {
@@ -41,6 +90,7 @@ int run_replay(struct invocation *invocation)
 		{ &value_style_group, &view->replay.style },
 		{ &source_group, &view->replay.style.srcline },
 		{ &follow_group, &command.follow },
+		{ &diff_group, &command },
 		VIEW_GROUPS(view),
 		{ 0 },
 	};
@@ -50,5 +100,14 @@ int run_replay(struct invocation *invocation)
 						  .groups = groups },
 				view, &status))
 		return status;
-	return message_fail(replay(&command), STATUS_FAILED);
+	if (command.other_path ? command.follow : command.differences)
+		return message_fail(error_new(command.other_path
+						      ? "--diff does not go with --follow"
+						      : "-n goes only with --diff"),
+				    STATUS_USAGE);
+	if (!command.other_path)
+		return message_fail(replay(&command), STATUS_FAILED);
+	bool differ = false;
+	status = message_fail(compare(&command, &differ), STATUS_NOT_COMPARED);
+	return status || !differ ? status : STATUS_DIFFERENT;
 }

@@ -3,6 +3,7 @@
 #include "cli/message.h"
 #include "cli/option_values.h"
 #include "cli/viewing.h"
+#include "output/grouping.h"
 
 enum { KEY_AVG_TOTAL = FIRST_LONG_KEY, KEY_AVG_SELF, KEY_POLICY, KEY_SORT_COLUMN, KEY_FORMAT };
 
@@ -10,6 +11,9 @@ struct report_command {
 	const char *path, *other_path;
 	struct view_options view;
 	struct report_options report;
+	const char *by_text;
+	struct path by;
+	bool shows_inlined;
 
 	// What these mean depends on options that may come later.
 	const char *fields, *keys;
@@ -77,6 +81,10 @@ static const struct argp_option report_options[] = {
 	{ "avg-self", KEY_AVG_SELF, NULL, 0, "The same for self time", 0 },
 	{ "task", SETS(report_command, report.tasks), NULL, 0,
 	  "One row for each thread; fields: total, self, tid, func", 0 },
+	{ "by", KEEPS(report_command, by_text), "PATH|caller|thread|line", 0,
+	  "A row for each function and recorded value, caller, thread or source line", 0 },
+	{ "inline", SETS(report_command, shows_inlined), NULL, 0,
+	  "Give sampled time to inlined functions", 0 },
 	{ "diff", KEEPS(report_command, other_path), "OTHER", 0,
 	  "That trace minus this one, so that slower is plus", 0 },
 	{ "diff-policy", KEY_POLICY, "POLICIES", 0,
@@ -129,6 +137,23 @@ static struct error *resolve_keys(struct report_command *command, const char *co
 	return NULL;
 }
 
+static struct error *resolve_by(struct report_command *command)
+{
+	struct reading_place place = { command->by_text, command->by_text };
+	if (command->report.tasks || command->other_path || command->shows_inlined)
+		return error_new("it does not go with --task, --diff or --inline");
+	TRY(path_parse(&place, &command->by));
+	if (!place_accept(&place, "") || *place.at)
+		return place_fail(&place, "nothing more");
+	command->report.by = command->by.label;
+	if (command->by.root == ROOT_LINE && (command->fields || command->averages))
+		return error_new(
+			"a line has only self time, so -f, --avg-total and --avg-self do not apply");
+	return command->by.root == ROOT_TIME
+		       ? error_new("`ptr-trace slow FUNCTION` parts calls by their time")
+		       : NULL;
+}
+
 static struct error *resolve_columns(struct report_command *command)
 {
 	struct report_options *report = &command->report;
@@ -137,6 +162,14 @@ static struct error *resolve_columns(struct report_command *command)
 		return error_new("--task does not go with --avg-total, --avg-self or --diff");
 	report->fields = report->tasks ? DEFAULT_TASK_FIELDS : DEFAULT_REPORT_FIELDS;
 	report->key_count = 1;
+	if (report->tasks && command->shows_inlined)
+		return error_new("--task does not go with --inline");
+	if (command->by_text)
+		TRY(error_wrap(resolve_by(command), "--by %.200s", command->by_text));
+	if (command->by.root == ROOT_LINE) {
+		report->fields = 1u << REPORT_SELF;
+		report->keys[0] = REPORT_SELF;
+	}
 	if (command->averages) {
 		report->fields = (1u << STAT_AVG | 1u << STAT_MIN | 1u << STAT_MAX)
 				 << command->time;
@@ -153,22 +186,55 @@ static struct error *resolve_columns(struct report_command *command)
 	return command->keys ? resolve_keys(command, names) : NULL;
 }
 
+static struct error *summarize(const struct report_command *command, struct viewing *viewing,
+			       struct summary *summary)
+{
+	const struct place_finder finder = input_place_finder(viewing->input);
+	const struct path *by = &command->by;
+	bool is_by_line = by->root == ROOT_LINE;
+	if (!command->by_text && !command->shows_inlined) {
+		viewing_summarize(viewing, report_detail(&command->report), summary);
+		return NULL;
+	}
+	summary_init(summary, viewing->reader, report_detail(&command->report));
+	bool has_any = is_by_line ? places_summarize_lines(summary, viewing->walker, &finder)
+		       : command->by_text ? grouping_collect(summary, viewing->walker, by)
+					  : places_summarize_inlined(summary, viewing->reader,
+								     viewing->walker, &finder);
+	viewing_end_progress(viewing);
+	if (!has_any && command->by_text && !is_by_line)
+		return error_new(
+			"--by %s: no call that is shown has it; record with %s 'FUNCTION@%s'",
+			by->label, path_uses_result(by) ? "-R" : "-A", by->text);
+	if (!has_any)
+		message_say(PLACES_LACKING, is_by_line ? "--by line" : "--inline",
+			    viewing->reader->path);
+	if (summary->groups.count > SUMMARY_MOST_GROUPS)
+		message_say("beyond %d rows, the rest are gathered as (others)",
+			    SUMMARY_MOST_GROUPS);
+	return NULL;
+}
+
 static struct error *report(const struct report_command *command)
 {
+	unsigned mode =
+		command->shows_inlined || command->by.root == ROOT_LINE ? PLACES_WALK : TOTALS_WALK;
 	SCOPED(viewing) struct viewing base = { 0 }, other = { 0 };
-	TRY(viewing_open(&base, -1, command->path, &command->view, TOTALS_WALK));
+	TRY(viewing_open(&base, -1, command->path, &command->view, mode));
 	if (command->other_path)
-		TRY(viewing_open(&other, -1, command->other_path, &command->view, TOTALS_WALK));
-	struct destination *destination;
+		TRY(viewing_open(&other, -1, command->other_path, &command->view, mode));
+	SCOPED(destination) struct destination *destination = NULL;
 	TRY(destination_open(&command->view.output, &destination));
+	if (command->by_text && command->by.root < ROOT_TIME)
+		destination_protect_values(destination, base.reader);
 
 	SCOPED(summary) struct summary base_summary = { 0 }, other_summary = { 0 };
-	viewing_summarize(&base, report_detail(&command->report), &base_summary);
+	TRY(summarize(command, &base, &base_summary));
 	if (command->other_path)
-		viewing_summarize(&other, report_detail(&command->report), &other_summary);
+		TRY(summarize(command, &other, &other_summary));
 	report_print(&base_summary, command->other_path ? &other_summary : NULL, &command->report,
 		     destination_begin(destination, true));
-	return destination_close(destination);
+	return destination_close(TAKE(destination));
 }
 
 int run_report(struct invocation *invocation)
@@ -190,6 +256,8 @@ int run_report(struct invocation *invocation)
 		return status;
 	command.report.srcline = command.view.replay.style.srcline;
 	struct error *error = resolve_columns(&command);
-	return error ? message_fail(error, STATUS_USAGE)
-		     : message_fail(report(&command), STATUS_FAILED);
+	status = error ? message_fail(error, STATUS_USAGE)
+		       : message_fail(report(&command), STATUS_FAILED);
+	path_deinit(&command.by);
+	return status;
 }

@@ -4,10 +4,14 @@
 #include "cli/destination.h"
 #include "output/replay.h"
 #include "symbols/demangle.h"
+#include "trace/given_names.h"
 
 struct naming_options {
 	enum demangle_style demangle;
 	const char *const *with_syms; ///< Ends in NULL. May be NULL.
+	const given_names *names;     ///< May be NULL.
+	bool no_callsite;
+	bool names_sites; ///< As in struct reader_options.
 };
 
 struct view_options {

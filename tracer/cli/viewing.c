@@ -78,7 +78,7 @@ struct error *viewing_open(struct viewing *viewing, int fd, const char *path,
 	viewing->reader = viewing->input->reader;
 	TRY(walker_new(viewing->reader, &options->walk, mode, &viewing->walker));
 	viewing_warn(viewing->reader, viewing->walker, options);
-	if (mode == TOTALS_WALK)
+	if (mode & WALK_SAMPLED)
 		warn_of_partial_figures(viewing->reader);
 	viewing->next_progress = now_ns() + FIRST_PROGRESS;
 	if (isatty(STDERR_FILENO))
@@ -117,4 +117,25 @@ void viewing_summarize(struct viewing *viewing, unsigned detail, struct summary 
 	summary_init(summary, viewing->reader, detail);
 	summary_collect(summary, viewing->walker);
 	viewing_end_progress(viewing);
+}
+
+static void keep_warning(void *context, const char *message)
+{
+	*(struct error **)context = error_new("%s", message);
+}
+
+struct error *viewing_choose_names(const struct reader *reader, struct pattern_set *pattern,
+				   bool *chosen)
+{
+	for (uint32_t id = 1; id < reader->functions.count; id++) {
+		struct function_name name = reader_pattern_name(reader, id);
+		pattern_set_learn(pattern, &name);
+	}
+	for (uint32_t id = 1; id < reader->functions.count; id++) {
+		struct function_name name = reader_pattern_name(reader, id);
+		chosen[reader->functions.items[id].name] |= pattern_set_match(pattern, &name);
+	}
+	struct error *error = NULL;
+	pattern_set_warn(pattern, NULL, NULL, &(struct warner){ keep_warning, &error });
+	return error;
 }

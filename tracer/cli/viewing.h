@@ -33,3 +33,7 @@ void viewing_end_progress(struct viewing *viewing);
 
 /// Walks the whole trace into `*summary`, which the caller must release.
 void viewing_summarize(struct viewing *viewing, unsigned detail, struct summary *summary);
+
+/// Sets `chosen` for each name that the pattern matches. It is an error if there is none.
+MUST_USE struct error *viewing_choose_names(const struct reader *reader,
+					    struct pattern_set *pattern, bool *chosen);

@@ -8,7 +8,11 @@ struct signal_triggers {
 	uint64_t trace_on, trace_off, finish;
 };
 
+/// Which samples the trace keeps the places of, for --inline and --by line.
+enum kept_places { PLACES_NONE, PLACES_SOME, PLACES_ALL };
+
 struct record_config {
+	enum kept_places places;
 	char *const *program; ///< The argument vector to launch, or NULL to attach.
 	int pid;	      ///< The process to attach to.
 	struct selection selection;

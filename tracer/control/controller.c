@@ -434,7 +434,8 @@ static struct error *start(struct controller *controller)
 		.waits = !config->no_sched,
 		// They make each stop dearer, and tell of breakpoints nothing but muted functions.
 		.samples = !config->no_sample &&
-			   (config->fast || config->limit_calls || config->max_overhead > 0),
+			   (config->fast || config->limit_calls || config->max_overhead > 0 ||
+			    config->places == PLACES_ALL),
 		.syscalls = config->syscalls,
 		.least_sample_period = budget_sample_period(&session->budget, config->pid),
 	};
@@ -506,6 +507,9 @@ void controller_run(const struct controller_setup *setup)
 			    .no_event = config->no_event,
 			    .counts_hits = config->limit_calls || config->max_overhead > 0 ||
 					   config->summary,
+			    .place_interval = config->places == PLACES_ALL ? 1
+					      : config->places		   ? NS_PER_MS
+									   : 0,
 			    // With no frames, a function would take no level and have no duration.
 			    .counts_short_calls =
 				    config->summary && !config->selection.filter.depth &&

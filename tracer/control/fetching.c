@@ -66,6 +66,7 @@ static void seek(struct session *session, int tid, const struct mapping *mapping
 	bool types_calls = inventory->values && !selection->no_libcall;
 	if (inventory_traces(inventory, image, is_program)) {
 		image_seek_debug_files(image, inventory->values || selection->source_lines ||
+						      selection->call_sites ||
 						      filter_needs_sources(&inventory->filter));
 		if (types_calls)
 			note_libraries(fetching, image);

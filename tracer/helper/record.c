@@ -103,7 +103,8 @@ static size_t run_plan(struct helper_recorder *helper, const struct capture_plan
 		       uint8_t *out)
 {
 	const struct helper_settings *settings = helper->settings;
-	if (!plan || (plan->follows_pointers && settings->stops_for_pointers)) {
+	if (!plan || (plan->follows_pointers && settings->stops_for_pointers) ||
+	    (plan->shares_kept && helper->ring->is_raw)) {
 		helper->recorder.gave_up = true;
 		return 0;
 	}
@@ -112,8 +113,12 @@ static size_t run_plan(struct helper_recorder *helper, const struct capture_plan
 			&helper->block->registers,
 			plan->needs &
 				(settings->errno_offset ? ~0u : ~(unsigned)CAPTURE_NEEDS_ERRNO));
-	struct capture_source source = { &helper->block->registers, settings->errno_offset,
-					 read_directly, NULL, &helper->ring->kept };
+	struct capture_source source = { &helper->block->registers,
+					 settings->errno_offset,
+					 read_directly,
+					 NULL,
+					 &helper->ring->kept,
+					 0 };
 	return capture_run(plan, &source, out);
 }
 

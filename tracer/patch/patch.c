@@ -123,7 +123,8 @@ static uint32_t place_steps(struct probes *probes, struct arena *arena, const st
 	}
 	uint64_t address = arena_place(probes, arena, &all,
 				       sizeof(all.head) + all.head.count * sizeof(*steps));
-	bool is_plain = all.head.count == 1 && !steps->details && !(steps->flags & STEP_COUNTS);
+	bool is_plain = all.head.count == 1 && !steps->details &&
+			!(steps->flags & (STEP_COUNTS | STEP_HAS_SITE));
 	bool is_call = steps->kind == STEP_FUNCTION || steps->kind == STEP_LIBRARY_JUMP;
 	unsigned kind = STUB_ANY;
 	if (is_plain && steps->kind == STEP_RETURN)

@@ -27,14 +27,6 @@ void runtimes_find_fibers(const struct runtimes *runtimes, struct probes *probes
 	}
 }
 
-struct recipe *runtimes_recipe(const struct probes *probes, const struct function *function)
-{
-	struct recipe *recipe = NULL;
-	for (size_t i = 0; i < COUNT(all) && !recipe; i++)
-		recipe = all[i]->recipe ? all[i]->recipe(probes, function) : NULL;
-	return recipe;
-}
-
 void runtimes_fork(struct runtimes *runtimes, const struct runtimes *parent)
 {
 	*runtimes = *parent;

@@ -53,8 +53,6 @@ struct runtime {
 	void (*forget)(struct runtimes *runtimes, struct probes *probes);
 	void (*find_fibers)(const struct runtimes *runtimes, struct probes *probes,
 			    const struct fiber_search *search);
-	/// How to capture the arguments of one of its events, or NULL for any other function.
-	struct recipe *(*recipe)(const struct probes *probes, const struct function *function);
 };
 
 extern const struct runtime go_runtime, usdt_runtime;
@@ -64,7 +62,6 @@ void runtimes_arm(struct runtimes *runtimes, struct probes *probes, const struct
 void runtimes_forget(struct runtimes *runtimes, struct probes *probes);
 void runtimes_find_fibers(const struct runtimes *runtimes, struct probes *probes,
 			  const struct fiber_search *search);
-struct recipe *runtimes_recipe(const struct probes *probes, const struct function *function);
 
 void runtimes_fork(struct runtimes *runtimes, const struct runtimes *parent);
 void runtimes_deinit(struct runtimes *runtimes);

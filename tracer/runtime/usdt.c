@@ -99,16 +99,6 @@ static void arm(struct runtimes *runtimes, struct probes *probes, const struct m
 	}
 }
 
-static struct recipe *make_recipe(const struct probes *probes, const struct function *event)
-{
-	uint64_t bias = 0;
-	VEC_EACH(module, &probes->modules)
-		bias = module->objfile == event->objfile ? module->bias : bias;
-	return event->event ? recipe_for_usdt(probes->inventory->values, event->objfile->image,
-					      event->event, bias)
-			    : NULL;
-}
-
 static void forget_unmapped(struct runtimes *runtimes, struct probes *probes)
 {
 	for (size_t i = runtimes->semaphores.count; i--;) {
@@ -122,6 +112,4 @@ static void forget_unmapped(struct runtimes *runtimes, struct probes *probes)
 	}
 }
 
-const struct runtime usdt_runtime = { .arm = arm,
-				      .forget = forget_unmapped,
-				      .recipe = make_recipe };
+const struct runtime usdt_runtime = { .arm = arm, .forget = forget_unmapped };

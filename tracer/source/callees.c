@@ -1,9 +1,8 @@
 #include "source/callees.h"
 
+#include "analysis/recipes.h"
 #include "arch/values.h"
 #include "patch/modules.h"
-#include "runtime/runtime.h"
-#include "values/recipe.h"
 
 #include <string.h>
 
@@ -13,7 +12,7 @@ struct recording {
 	struct signature *signature; ///< NULL if it has no values.
 	struct call_rules rules;
 	const struct capture_plan *entry, *exit;
-	bool holds_addresses; ///< Then `entry` is good only for a module with no bias.
+	bool holds_addresses;		    ///< Then `entry` is good only for the first process.
 	const struct step_details *details; ///< For a frame that has no site, and so no arguments.
 };
 
@@ -25,7 +24,7 @@ static bool follows_pointers(const struct arch *arch, const struct capture_plan 
 	for (const struct capture_op *op = plan->ops; op < plan->ops + plan->op_count; op++) {
 		if (op->code == CAPTURE_MEMORY
 			    ? op->from != sp
-			    : op->code == CAPTURE_INDIRECT || op->code == CAPTURE_KEPT ||
+			    : op->code == CAPTURE_INDIRECT || op->code == CAPTURE_FOLLOW ||
 				      op->code >= CAPTURE_STRING)
 			return true;
 	}
@@ -51,58 +50,33 @@ static const struct capture_plan *store_plan(struct callees *callees, const stru
 	return map_get_pointer(&callees->plans, key);
 }
 
-static const struct symbol *symbol_at(struct objfile *objfile, uint64_t address)
-{
-	objfile_load_functions(objfile);
-	return image_symbol_at(objfile->image, arch_bytes_at(objfile->arch, address));
-}
-
-/// The module that holds the function's code, and its address in that file. NULL if not known.
-static const struct module *find_code(const struct probes *probes, const struct function *function,
-				      uint64_t *address)
-{
-	if (function->is_import) {
-		const struct module *definer = modules_definer(probes, function->name);
-		*address =
-			definer ? image_lookup_export(definer->objfile->image, function->name) : 0;
-		return definer;
-	}
-	*address = function->address;
-	VEC_EACH(module, &probes->modules) {
-		if (module->objfile == function->objfile)
-			return module;
-	}
-	return NULL;
-}
-
+/// `home` is the module of the function's own code, or NULL for any that has it.
 static struct recipe *make_recipe(const struct probes *probes, const struct function *function,
-				  uint64_t bias)
+				  const struct module *home)
 {
-	uint64_t address;
-	const struct module *module = find_code(probes, function, &address);
-	SCOPED(naming) struct naming naming = inventory_naming(probes->inventory, function);
-	const struct symbol *found = module ? symbol_at(module->objfile, address) : NULL;
-	struct symbol symbol = found ? *found : (struct symbol){ 0 };
-	// Its types are those of the name that is shown.
-	symbol.name = symbol.name ? function->name : NULL;
-	symbol.is_local &= !aliases_names_ifunc(function);
-	const struct image_header *header = image_header(function->objfile->image);
-	struct recipe_subject subject = {
-		.name = naming.name,
-		.is_library_call = function->is_import,
-		.image = module ? module->objfile->image : NULL,
-		.symbol = found ? &symbol : NULL,
-		.bias = function->is_import && module ? module->bias : bias,
-		.compared = filter_compared_arguments(&probes->inventory->filter, function->marks),
-		.convention = convention_for(header->machine, header->soft_float),
-	};
-	return recipe_for(probes->inventory->values, &subject);
+	SCOPED(vec) VEC(struct loaded_file) files = { 0 };
+	VEC_EACH(module, &probes->modules) {
+		VEC_PUSH(&files, (struct loaded_file){ module->objfile->image, module->bias,
+						       module->objfile->name });
+		if (module->objfile->is_program) {
+			struct loaded_file program = VEC_LAST(&files);
+			VEC_LAST(&files) = files.items[0];
+			files.items[0] = program;
+		}
+		home = !home && module->objfile == function->objfile ? module : home;
+	}
+	home = function->is_import ? modules_definer(probes, function->name) : home;
+	return recipes_make(probes->inventory,
+			    &(struct function_at_home){ function, home ? home->objfile : NULL,
+							home ? home->bias : 0, files.items,
+							files.count });
 }
 
 static bool may_hold_addresses(const struct capture_plan *plan)
 {
 	for (size_t i = 0; plan && i < plan->op_count; i++) {
-		if (plan->ops[i].code == CAPTURE_CONSTANT)
+		if (plan->ops[i].code == CAPTURE_CONSTANT ||
+		    (plan->ops[i].code <= CAPTURE_INDIRECT && plan->ops[i].from == CAPTURE_NO_BASE))
 			return true;
 	}
 	return false;
@@ -148,9 +122,8 @@ static const struct step_details *call_details(const struct probes *probes,
 {
 	const struct call_rules *rules = &recording->rules;
 	struct step_details start = { .result_plan = recording->exit ? recording->exit->number : 0,
-				      .rule_count = rules->count };
-	struct values rest = { (const uint8_t *)rules->rules,
-			       rules->count * sizeof(*rules->rules) };
+				      .rules_size = rules->size };
+	struct values rest = { (const uint8_t *)rules->rules, rules->size };
 	return plan || start.result_plan || rest.size ? make_details(probes, start, rest, plan)
 						      : NULL;
 }
@@ -171,9 +144,9 @@ static void describe(struct callees *callees, const struct probes *probes,
 	    image_source_line(function->objfile->image, function->address, &source))
 		writer_set_source(callees->writer, function->id, source.file, source.line);
 	SCOPED(recipe)
-	struct recipe *recipe = !inventory->values ? NULL
-				: function->event  ? runtimes_recipe(probes, function)
-						   : make_recipe(probes, function, 0);
+	struct recipe *recipe = inventory->values ? make_recipe(probes, function, NULL) : NULL;
+	if (selection->call_sites || filter_keeps_site(&inventory->filter, function->marks))
+		function->traits |= STEP_HAS_SITE;
 	if (!recipe && function->marks < MARK_RULES)
 		return;
 	struct recording *recording = function->recording = NEW(struct recording);
@@ -181,8 +154,7 @@ static void describe(struct callees *callees, const struct probes *probes,
 		recording->signature = TAKE(recipe->signature);
 		recording->entry = store_plan(callees, probes, recipe->entry);
 		recording->exit = store_plan(callees, probes, recipe->exit);
-		recording->holds_addresses = !function->is_import && !function->event &&
-					     may_hold_addresses(recipe->entry);
+		recording->holds_addresses = may_hold_addresses(recipe->entry);
 		SCOPED(buffer) struct buffer bytes = { 0 };
 		signature_encode(recording->signature, &bytes);
 		writer_set_signature(callees->writer, function->id, bytes.bytes, bytes.size);
@@ -200,6 +172,13 @@ uint32_t callees_module_id(struct callees *callees, struct objfile *objfile)
 		objfile->trace_id = writer_add_module(
 			callees->writer, &(struct module_record){ header->path, header->build_id });
 	return objfile->trace_id;
+}
+
+void callees_set(struct callees *callees, uint32_t id, struct function *function)
+{
+	while (callees->functions.count < id)
+		VEC_PUSH(&callees->functions, NULL);
+	VEC_PUSH(&callees->functions, function);
 }
 
 bool callees_introduce(struct callees *callees, const struct probes *probes,
@@ -221,9 +200,7 @@ bool callees_introduce(struct callees *callees, const struct probes *probes,
 		.style = filter_style(&probes->inventory->filter, function->marks),
 	};
 	function->id = writer_add_function(callees->writer, &record);
-	while (callees->functions.count < function->id)
-		VEC_PUSH(&callees->functions, NULL);
-	VEC_PUSH(&callees->functions, function);
+	callees_set(callees, function->id, function);
 	describe(callees, probes, function);
 	return function->id < PACKET_ID_LIMIT;
 }
@@ -255,6 +232,11 @@ const struct signature *callees_signature(const struct function *function)
 	return function->recording ? function->recording->signature : NULL;
 }
 
+const struct call_rules *callees_rules(const struct function *function)
+{
+	return function->recording ? &function->recording->rules : NULL;
+}
+
 const struct step_details *callees_frame_details(const struct function *function)
 {
 	return function->recording ? function->recording->details : NULL;
@@ -269,14 +251,16 @@ const struct step_details *callees_call_details(struct callees *callees,
 	if (!recording)
 		return NULL;
 	const struct capture_plan *plan = recording->entry;
-	if (plan && action->kind == DO_LIBRARY_CALL)
-		plan = before_push(callees, probes, plan);
 	if (recording->holds_addresses) {
 		SCOPED(recipe)
 		struct recipe *recipe = make_recipe(probes, action->function,
-						    probes_module_at(probes, site->address)->bias);
+						    probes_module_at(probes, site->address));
 		plan = recipe ? store_plan(callees, probes, recipe->entry) : NULL;
+		// Another program may lack a variable, and the values would then lie elsewhere.
+		plan = plan && plan->fixed_size == recording->entry->fixed_size ? plan : NULL;
 	}
+	if (plan && action->kind == DO_LIBRARY_CALL)
+		plan = before_push(callees, probes, plan);
 	return call_details(probes, recording, plan);
 }
 

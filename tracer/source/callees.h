@@ -10,6 +10,7 @@ struct callees {
 	struct writer *writer;
 	VEC(struct function *) functions; ///< By id. NULL for the kernel's events.
 	struct map plans;		  ///< From a plan with no number to the same with one.
+	struct map sites;		  ///< See source/call_sites.c.
 };
 
 /// NULL unless `id`, which may have come from the target, is a function's.
@@ -20,6 +21,9 @@ static inline struct function *callees_find(const struct callees *callees, uint3
 
 /// The trace's id for `objfile`.
 uint32_t callees_module_id(struct callees *callees, struct objfile *objfile);
+
+/// Takes note of the newest id.
+void callees_set(struct callees *callees, uint32_t id, struct function *function);
 
 /// Gives `function` its id, once, and tells the trace of it. False if no packet can name it.
 bool callees_introduce(struct callees *callees, const struct probes *probes,
@@ -34,6 +38,7 @@ void callees_mark_partial(struct callees *callees, struct function *function);
 // The function must have been introduced. Each of these may return NULL.
 
 const struct signature *callees_signature(const struct function *function);
+const struct call_rules *callees_rules(const struct function *function);
 const struct capture_plan *callees_result_plan(const struct function *function);
 
 /// For the call or the event that `action` makes at `site`.

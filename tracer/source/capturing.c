@@ -61,16 +61,26 @@ size_t capturing_run(struct thread *thread, const struct capture_plan *plan, uin
 		registers.general[i] = tracee->arch->general(&tracee->regs, i);
 	if (plan->needs & CAPTURE_NEEDS_ERRNO)
 		registers.thread_pointer = tracee->arch->thread_pointer(&tracee->regs, &port);
-	if (plan->needs & ~CAPTURE_NEEDS_ERRNO) {
+	if (plan->needs & CAPTURE_NEEDS_FLOATS) {
 		if (!port.read_set(port.tid, arch->floating_set, floating, arch->floating_size))
 			return 0;
 		arch->copy_floating(floating, &registers);
 	}
 	struct capture_source source = {
-		&registers, plan->needs & CAPTURE_NEEDS_ERRNO ? space->settings.errno_offset : 0,
-		read_target, space,
+		&registers,
+		plan->needs & CAPTURE_NEEDS_ERRNO ? space->settings.errno_offset : 0,
+		read_target,
+		space,
 		thread->ring.shared ? &((struct ring_header *)thread->ring.shared)->kept
-				    : &thread->kept
+				    : &thread->kept,
+		0
 	};
+	if (plan->shares_kept && (space->has_coroutines || space->runtimes.has_fibers)) {
+		enum { SHARED_KEPT_COUNT = 1024 };
+		if (!space->kept)
+			space->kept = mem_zeroed(SHARED_KEPT_COUNT, sizeof(*space->kept));
+		source.kept = space->kept;
+		source.kept_mask = SHARED_KEPT_COUNT - 1;
+	}
 	return capture_run(plan, &source, out);
 }

@@ -16,6 +16,8 @@ struct engine_options {
 	bool fast, no_event;
 	bool counts_hits;	 ///< Each site's hits and each function's calls must be known.
 	bool counts_short_calls; ///< A function that is hot and short is only counted.
+	uint64_t place_interval; ///< Of a thread's running time, between two samples whose places
+				 ///< are kept. 0 for none.
 	uint64_t call_limit;	 ///< A function goes off after this many calls, unless it is 0.
 };
 
@@ -81,6 +83,7 @@ struct space {
 	bool has_reserves;   ///< See source/reserves.h.
 	bool needs_errno;
 	struct helper_settings settings;
+	struct capture_kept *kept; ///< For calls that may return on another thread. May be NULL.
 	struct pointees pointees;
 	struct map bindings;	///< From an address to the import with no frames that leads there.
 	uint64_t bindings_seen; ///< The count of level changes when that was made.

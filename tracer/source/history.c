@@ -1,6 +1,7 @@
 #include "source/engine.h"
 
 #include "patch/sites.h"
+#include "source/call_sites.h"
 #include "target/procfs.h"
 
 #include <limits.h>
@@ -64,10 +65,10 @@ struct range history_own_stack(const struct space *space, struct history *histor
 	return (struct range){ root->floor, root->sp };
 }
 
-static void set_terms(struct space *space, struct history *history,
+static void set_terms(struct space *space, struct history *history, const struct call_rules *rules,
 		      const struct call_effect *effect)
 {
-	struct call_terms terms = filter_terms(&space->engine->inventory.filter, effect);
+	struct call_terms terms = filter_terms(&space->engine->inventory.filter, rules, effect);
 	writer_set_terms(history->out, &terms);
 }
 
@@ -78,8 +79,8 @@ bool history_enter_event(struct space *space, struct history *history,
 	bool has_terms = !filter_is_simple(*state, rules->marks);
 	bool is_shown = filter_enter_fully(space->engine->inventory.filter.depth, state, rules,
 					   OPEN_CALL, (struct values){ 0 }, &effect);
-	if (is_shown && has_terms)
-		set_terms(space, history, &effect);
+	if (is_shown && (has_terms || space->engine->inventory.filter.has_late_conditions))
+		set_terms(space, history, rules, &effect);
 	return is_shown;
 }
 
@@ -178,8 +179,9 @@ static void open_call(struct space *space, struct history *history, struct funct
 	}
 	if (!history->out)
 		return;
-	if (full ? full->has_effect : history->state.timing)
-		set_terms(space, history,
+	if (full ? full->has_effect || space->engine->inventory.filter.has_late_conditions
+		 : history->state.timing)
+		set_terms(space, history, callees_rules(function),
 			  full ? &full->effect
 			       : &(struct call_effect){ TERMS_NEVER,
 							.timing = history->state.timing });
@@ -188,7 +190,11 @@ static void open_call(struct space *space, struct history *history, struct funct
 		writer_enter_event(history->out, function->id, history->now, &values);
 		writer_leave(history->out, CLOSE_RETURN, history->now, NULL);
 	} else {
-		writer_enter(history->out, function->id, opening, history->now, &values);
+		uint32_t id = full && full->site
+				      ? call_sites_id(&space->engine->callees, &space->probes,
+						      function, full->site)
+				      : function->id;
+		writer_enter(history->out, id, opening, history->now, &values);
 		function->heat.time -= history->now.time;
 		function->heat.open++;
 	}

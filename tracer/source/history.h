@@ -19,6 +19,7 @@ struct history {
 	bool awaits_first_call; ///< A fiber enters the trace with that.
 	bool is_first_thread;
 	uint64_t start_sp; ///< Somewhere on its own stack.
+	uint64_t unplaced; ///< The time that samples have stood for since one's place was kept.
 
 	// What the packets so far have said.
 	uint32_t depth;		   ///< Of the calls that are shown.

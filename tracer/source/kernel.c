@@ -48,11 +48,24 @@ static void warn_of_failure(struct engine *engine, const char *whose, int code)
 		text);
 }
 
+/// A result is a word, and -1 with an errno value for a failure, as the C library gives it.
+static struct signature *syscall_signature(void)
+{
+	struct signature *signature = signature_new(sizeof(int64_t));
+	signature->has_result = true;
+	signature->failure = FAILS_WITH_MINUS_ONE;
+	signature->result.type = signature_scalar(signature, TYPE_WORD, sizeof(int64_t));
+	signature_lay_out(signature);
+	return signature;
+}
+
 static struct kernel_event event_named(struct engine *engine, char *name, enum function_kind kind)
 {
 	struct filter *filter = &engine->inventory.filter;
+	SCOPED(signature)
+	struct signature *signature = kind == KIND_SYSCALL ? syscall_signature() : NULL;
 	return (struct kernel_event){
-		name, 0, filter_rules(filter, filter_event_marks(filter, name, kind), NULL)
+		name, 0, filter_rules(filter, filter_event_marks(filter, name, kind), signature)
 	};
 }
 
@@ -273,15 +286,9 @@ void kernel_shorten_sleep(struct thread *thread, uint64_t lost)
 				       : &thread->history.now.stopped) += lost;
 }
 
-/// A result is a word, and -1 with an errno value for a failure, as the C library gives it.
 static void describe_result(struct writer *writer, uint32_t id)
 {
-	SCOPED(signature) struct signature *signature = signature_new(sizeof(int64_t));
-	signature->has_result = true;
-	signature->failure = FAILS_WITH_MINUS_ONE;
-	signature->result =
-		(struct parameter){ text_copy(""), .type = signature_scalar(signature, TYPE_WORD,
-									    sizeof(int64_t)) };
+	SCOPED(signature) struct signature *signature = syscall_signature();
 	SCOPED(buffer) struct buffer bytes = { 0 };
 	signature_encode(signature, &bytes);
 	writer_set_signature(writer, id, bytes.bytes, bytes.size);

@@ -34,8 +34,7 @@ static bool pointees_may_be_new(const struct pointees *pointees, const struct pr
 				int pid, const struct signature *signature, enum value_side side,
 				struct values values)
 {
-	const struct value_layout *layout =
-		side == VALUES_RESULT ? &signature->exit : &signature->entry;
+	const struct value_layout *layout = signature_layout(signature, side);
 	if (UNLIKELY(!pointees_are_current(pointees, probes) ||
 		     signature->variadic == VARIADIC_PRINTF || values.size < layout->fixed_size))
 		return true;

@@ -90,6 +90,21 @@ static uint32_t owner_of(struct space *space, const struct history *history, uin
 	return function->id;
 }
 
+static void keep_place(struct space *space, struct history *history, uint64_t address)
+{
+	const struct engine *engine = space->engine;
+	history->unplaced += engine->kernel.options.sample_period;
+	if (history->unplaced < engine->options.place_interval)
+		return;
+	history->unplaced = 0;
+	const struct module *module = probes_module_at(&space->probes, address);
+	bool is_traced = module && module->objfile->traced;
+	writer_sampled_place(history->out,
+			     is_traced ? callees_module_id(&space->engine->callees, module->objfile)
+				       : 0,
+			     is_traced ? address - module->bias : 0);
+}
+
 bool samples_take(struct thread *thread, uint64_t pc, uint64_t time)
 {
 	struct space *space = thread->space;
@@ -104,5 +119,8 @@ bool samples_take(struct thread *thread, uint64_t pc, uint64_t time)
 		sample.function = owner_of(space, history, address);
 	writer_sample(history->out, sample,
 		      (struct moment){ MAX(time, history->now.time), history->now.stopped });
+	if (address && !sample.function && space->engine->options.place_interval &&
+	    !history_state(history).dropped)
+		keep_place(space, history, address);
 	return sample.is_ours;
 }

@@ -33,8 +33,8 @@ void engine_calibrate(struct engine *engine, uint64_t min_duration)
 	// A probe does a little more than read the clock.
 	const double readings_per_probe = 1.15;
 	const struct filter *filter = &engine->inventory.filter;
-	bool judges_calls =
-		min_duration || filter->actions & (ACTION_TIME | ACTION_CALLER | ACTION_FINISH);
+	bool judges_calls = min_duration || filter->tests_time ||
+			    filter->actions & (ACTION_TIME | ACTION_CALLER | ACTION_FINISH);
 	bool applies_at_once = judges_calls || engine->options.counts_hits;
 	struct cost_options options = {
 		.sample_period = engine->kernel.options.sample_period,
@@ -49,6 +49,8 @@ void engine_calibrate(struct engine *engine, uint64_t min_duration)
 		.applies_at_once = applies_at_once,
 	};
 	writer_set_costs(engine->writer, &options);
+	if (filter->has_late_conditions)
+		writer_expect_verdicts(engine->writer);
 	SCOPED(heap)
 	char *method =
 		options.sample_period
@@ -137,6 +139,7 @@ void space_free(struct space *space)
 	map_deinit(&space->retirement.unwanted);
 	map_deinit(&space->retirement.retiring);
 	map_deinit(&space->retirement.kept);
+	free(space->kept);
 	runtimes_deinit(&space->runtimes);
 	VEC_FREE(&space->threads);
 	free(space);

@@ -17,11 +17,6 @@ static bool is_present(int fd, uint64_t page)
 	return pread(fd, &entry, sizeof(entry), offset) > 0 && entry >> PRESENT_BIT;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 /// Whether the page may hold memory, as opposed to nothing or a device's registers.
 static bool may_be_memory(const struct memory *memory, uint64_t page)
 {

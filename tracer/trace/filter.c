@@ -20,13 +20,15 @@ static struct error *add_trigger(struct filter *filter, const char *option, stru
 				 enum match_style match, struct plain_patterns *plain)
 {
 	filter->actions |= trigger.actions;
-	filter->has_conditions |= trigger.condition.argument != 0;
+	filter->has_conditions |= trigger.condition.tests.count != 0;
+	filter->has_late_conditions |= trigger.condition.is_late;
+	filter->tests_time |= trigger.condition.tests_time;
 	text_list *list = trigger.actions == ACTION_FILTER    ? &plain->show
 			  : trigger.actions == ACTION_NOTRACE ? &plain->drop
 			  : trigger.actions == ACTION_HIDE    ? &plain->hide
 							      : NULL;
-	if (list && strcmp(option, "-T") != 0 && !trigger.condition.argument &&
-	    !trigger.style.tint && !trigger.style.backtrace) {
+	if (list && strcmp(option, "-T") != 0 && !trigger.condition.tests.count &&
+	    !trigger.keeps_site && !trigger.style.tint && !trigger.style.backtrace) {
 		VEC_PUSH(list, trigger.pattern);
 		return NULL;
 	}
@@ -54,7 +56,8 @@ static struct error *add_options(struct filter *filter, const struct filter_opti
 	for (size_t i = 0; i < COUNT(lists); i++) {
 		for (const char *const *text = lists[i].texts; text && *text; text++) {
 			struct trigger trigger;
-			TRY(trigger_parse(lists[i].option, *text, lists[i].actions, &trigger));
+			TRY(trigger_parse(lists[i].option, *text, lists[i].actions, options->match,
+					  &trigger));
 			TRY(add_trigger(filter, lists[i].option, trigger, options->match, plain));
 		}
 	}
@@ -78,7 +81,6 @@ struct error *filter_init(struct filter *filter, const struct filter_options *op
 {
 	*filter = (struct filter){ .depth = options->depth ? options->depth : UINT32_MAX,
 				   .starts_off = options->starts_off,
-				   .omits_arguments = options->omits_arguments,
 				   .hides_preemption = options->hides_preemption,
 				   .min_size = options->min_size };
 	struct plain_patterns plain = { 0 };
@@ -95,7 +97,7 @@ void filter_deinit(struct filter *filter)
 	pattern_set_free(filter->drop);
 	pattern_set_free(filter->hide);
 	VEC_EACH(rule, &filter->rules) {
-		free(rule->trigger.pattern);
+		trigger_deinit(&rule->trigger);
 		pattern_set_free(rule->pattern);
 	}
 	VEC_FREE(&filter->rules);
@@ -197,54 +199,80 @@ struct function_style filter_style(const struct filter *filter, uint32_t marks)
 	return style;
 }
 
-uint64_t filter_compared_arguments(const struct filter *filter, uint32_t marks)
+bool filter_keeps_site(const struct filter *filter, uint32_t marks)
 {
-	uint64_t arguments = 0;
+	bool keeps = false;
+	EACH_LINK(link, filter, marks)
+		keeps |= filter->rules.items[link->rule].trigger.keeps_site;
+	return keeps;
+}
+
+test_list filter_tests(const struct filter *filter, uint32_t marks)
+{
+	test_list tests = { 0 };
 	EACH_LINK(link, filter, marks) {
-		uint32_t number = filter->rules.items[link->rule].trigger.condition.argument;
-		arguments |= number ? UINT64_C(1) << (number - 1) : 0;
+		VEC_EACH(test, &filter->rules.items[link->rule].trigger.condition.tests) {
+			if (test->path.root != ROOT_TIME)
+				VEC_PUSH(&tests, test);
+		}
 	}
-	return arguments;
+	return tests;
 }
 
 struct call_rules filter_rules(struct filter *filter, uint32_t marks,
 			       const struct signature *signature)
 {
-	VEC(struct call_rule) rules = { 0 };
+	struct buffer bytes = { 0 };
 	EACH_LINK(link, filter, marks) {
-		struct filter_rule *given = &filter->rules.items[link->rule];
-		const struct trigger *trigger = &given->trigger;
-		VEC_RESERVE(&rules, rules.count + 1);
+		struct trigger *trigger = &filter->rules.items[link->rule].trigger;
+		size_t start = bytes.size;
 		// Rules are compared by their bytes.
-		struct call_rule *rule = memset(&rules.items[rules.count], 0, sizeof(*rule));
+		memset(buffer_reserve(&bytes, sizeof(struct call_rule)), 0,
+		       sizeof(struct call_rule));
+		bytes.size += sizeof(struct call_rule);
+		condition_compile(&trigger->condition, trigger->pattern, signature, &bytes);
+		struct call_rule *rule = (void *)(bytes.bytes + start);
+		rule->size = (uint32_t)(bytes.size - start);
 		rule->time = trigger->time;
 		rule->depth = trigger->depth;
 		rule->actions = (uint16_t)trigger->actions;
 		rule->timing = (uint8_t)(TIMING_RULES + link->rule);
-		bool applies = !trigger->condition.argument ||
-			       condition_compile(&trigger->condition, signature, &rule->test);
-		given->found_argument |= applies;
-		given->lacked_argument |= !applies;
-		rules.count += applies;
+		rule->is_late = trigger->condition.is_late;
 	}
-	return (struct call_rules){ marks, (uint32_t)rules.count, rules.items };
+	return (struct call_rules){ marks, (uint32_t)bytes.size, (void *)bytes.bytes };
 }
 
-void filter_warn(const struct filter *filter, library_finder find_library, void *context,
+static const char *problem_of(const struct filter_rule *rule)
+{
+	VEC_EACH(test, &rule->trigger.condition.tests) {
+		if (path_fate_problem(&test->fate))
+			return path_fate_problem(&test->fate);
+	}
+	return NULL;
+}
+
+struct error *filter_check_conditions(const struct filter *filter)
+{
+	VEC_EACH(rule, &filter->rules) {
+		if (problem_of(rule))
+			return error_new("%s %s: %s", rule->option, rule->trigger.pattern,
+					 problem_of(rule));
+	}
+	return NULL;
+}
+
+void filter_warn(const struct filter *filter, absence_explainer explain, void *context,
 		 const struct warner *warner)
 {
-	pattern_set_warn(filter->show, find_library, context, warner);
-	pattern_set_warn(filter->drop, find_library, context, warner);
-	pattern_set_warn(filter->hide, find_library, context, warner);
+	pattern_set_warn(filter->show, explain, context, warner);
+	pattern_set_warn(filter->drop, explain, context, warner);
+	pattern_set_warn(filter->hide, explain, context, warner);
 	VEC_EACH(rule, &filter->rules) {
-		const struct trigger *trigger = &rule->trigger;
-		pattern_set_warn(rule->pattern, find_library, context, warner);
-		if (rule->lacked_argument && !rule->found_argument)
-			warner_say(
-				warner,
-				"%s %s: its condition never holds, since arg%u is not recorded as an integer; record with -a or -A %s@arg%u",
-				rule->option, trigger->pattern, trigger->condition.argument,
-				trigger->pattern, trigger->condition.argument);
+		pattern_set_warn(rule->pattern, explain, context, warner);
+		if (problem_of(rule))
+			warner_say(warner,
+				   "%s %s: a comparison in its condition never holds, since %s",
+				   rule->option, rule->trigger.pattern, problem_of(rule));
 	}
 	source_filter_warn(&filter->sources, warner);
 }
@@ -258,10 +286,17 @@ struct filter_state filter_start(const struct filter *filter)
 				      .off = filter->starts_off };
 }
 
-struct call_terms filter_terms(const struct filter *filter, const struct call_effect *effect)
+struct call_terms filter_terms(const struct filter *filter, const struct call_rules *rules,
+			       const struct call_effect *effect)
 {
 	size_t rule = (size_t)effect->timing - TIMING_RULES;
-	struct call_terms terms = { TERMS_USUAL, effect->finish_after, filter->omits_arguments };
+	struct call_terms terms = { TERMS_USUAL,
+				    effect->finish_after,
+				    rules,
+				    effect->levels_before,
+				    rules ? effect->open_actions : 0,
+				    effect->actions & ACTION_FILTER,
+				    effect->is_forced && effect->finish_after == TERMS_NEVER };
 	bool only_finishes = effect->is_forced && effect->finish_after;
 	if (effect->actions & ACTION_TRACE && !only_finishes)
 		terms.min_duration = 0;

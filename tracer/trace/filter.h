@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "calls/filtering.h"
 #include "trace/source_filter.h"
 #include "trace/trigger.h"
 
@@ -19,7 +20,6 @@ struct filter_options {
 	uint64_t min_size;	     ///< -Z
 	bool starts_off;	     ///< --trace=off
 	bool hides_preemption;	     ///< --no-sched-preempt
-	bool omits_arguments;	     ///< Conditions see them, but they are not to be recorded.
 };
 
 /// A trigger that a mark's own bits cannot stand for.
@@ -27,7 +27,6 @@ struct filter_rule {
 	struct trigger trigger;
 	struct pattern_set *pattern;
 	const char *option;
-	bool lacked_argument, found_argument;
 };
 
 /// The rules that match a function, as a list that shares its start with others.
@@ -44,8 +43,9 @@ struct filter {
 	struct map links_by_key;
 	unsigned actions; ///< enum trigger_action: all that any option asks for.
 	bool has_conditions;
-	bool starts_off; ///< For threads that begin from now on.
-	bool omits_arguments, hides_preemption;
+	bool has_late_conditions, tests_time; ///< On a result or the time, and on the time.
+	bool starts_off;		      ///< For threads that begin from now on.
+	bool hides_preemption;
 	uint64_t min_size;
 	struct source_filter sources;
 };
@@ -90,18 +90,27 @@ static inline bool filter_needs_sources(const struct filter *filter)
 /// What color= and backtrace ask for.
 struct function_style filter_style(const struct filter *filter, uint32_t marks);
 
-/// The arguments of a function that conditions compare, with bit 0 for arg1.
-uint64_t filter_compared_arguments(const struct filter *filter, uint32_t marks);
+/// Whether a trigger asks for the function's call sites.
+bool filter_keeps_site(const struct filter *filter, uint32_t marks);
+
+typedef VEC(struct condition_test *) test_list;
+
+/// The comparisons of a function's values that conditions make. The caller frees the vector.
+test_list filter_tests(const struct filter *filter, uint32_t marks);
 
 /// The rules of a function, of which this much is captured. `signature` may be NULL. The caller
 /// frees `rules`.
 struct call_rules filter_rules(struct filter *filter, uint32_t marks,
 			       const struct signature *signature);
 
-/// What the gate is to do with a call that is shown.
-struct call_terms filter_terms(const struct filter *filter, const struct call_effect *effect);
+/// Names a comparison that could not be made for any function so far, and says why.
+MUST_USE struct error *filter_check_conditions(const struct filter *filter);
 
-void filter_warn(const struct filter *filter, library_finder find_library, void *context,
+/// What is to be done with a call that is shown. `rules` must outlive the call, and may be NULL.
+struct call_terms filter_terms(const struct filter *filter, const struct call_rules *rules,
+			       const struct call_effect *effect);
+
+void filter_warn(const struct filter *filter, absence_explainer explain, void *context,
 		 const struct warner *warner);
 
 /// The state of a thread with an empty stack.

@@ -280,17 +280,17 @@ bool pattern_set_may_match_unnamed(const struct pattern_set *set)
 	return false;
 }
 
-void pattern_set_warn(const struct pattern_set *set, library_finder find_library, void *context,
+void pattern_set_warn(const struct pattern_set *set, absence_explainer explain, void *context,
 		      const struct warner *warner)
 {
 	VEC_EACH(pattern, &set->patterns) {
 		if (pattern->matched)
 			continue;
 		SCOPED(buffer) struct buffer hint = { 0 };
-		const char *library = find_library ? find_library(context, pattern->text) : NULL;
+		SCOPED(heap) char *reason = explain ? explain(context, pattern->text) : NULL;
 		const struct suggestion *nearest = pattern->nearest;
-		if (library) {
-			buffer_printf(&hint, "; it is in %s, so add --lib %s", library, library);
+		if (reason) {
+			buffer_printf(&hint, "; %s", reason);
 		} else if (nearest[0].name) {
 			buffer_printf(&hint, "; did you mean %s", nearest[0].name);
 			for (size_t i = 1; i < SUGGESTIONS && nearest[i].name &&

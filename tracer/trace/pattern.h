@@ -29,10 +29,10 @@ bool pattern_set_names_module(const struct pattern_set *set, const char *module)
 /// Whether some pattern could match a name of the form sub_HEX.
 bool pattern_set_may_match_unnamed(const struct pattern_set *set);
 
-/// Returns the file name of an untraced library that defines `name`, or NULL.
-typedef const char *(*library_finder)(void *context, const char *name);
+/// Says why there is no function called `name` to trace, or returns NULL. The caller frees that.
+typedef char *(*absence_explainer)(void *context, const char *name);
 
-/// Warns of each pattern that has matched nothing, with the nearest names or the --lib that
-/// would reach it. `find_library` may be NULL.
-void pattern_set_warn(const struct pattern_set *set, library_finder find_library, void *context,
+/// Warns of each pattern that has matched nothing, with the reason or else the nearest names.
+/// `explain` may be NULL.
+void pattern_set_warn(const struct pattern_set *set, absence_explainer explain, void *context,
 		      const struct warner *warner);

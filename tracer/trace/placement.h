@@ -29,12 +29,6 @@ static inline struct piece piece_of(enum piece_kind kind, uint32_t offset, uint3
 	return (struct piece){ (uint8_t)kind, .offset = offset, .size = size, .where = where };
 }
 
-/// A bit for each of `size` bytes at `offset` of a value, as far as they are captured.
-static inline uint64_t byte_mask(uint64_t offset, uint64_t size)
-{
-	return offset < 64 && size ? UINT64_MAX >> (64 - MIN(size, 64)) << offset : 0;
-}
-
 /// A zeroed one says that the value is not available.
 struct placement {
 	bool is_known;

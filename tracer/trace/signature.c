@@ -38,6 +38,9 @@ void signature_free(struct signature *signature)
 	VEC_FREE(&signature->constants);
 	VEC_FREE(&signature->types);
 	free(signature->result.name);
+	VEC_EACH(value, &signature->at_return)
+		free(value->name);
+	VEC_FREE(&signature->at_return);
 	layout_deinit(&signature->entry);
 	layout_deinit(&signature->exit);
 	free(signature);
@@ -185,36 +188,38 @@ static void scan_type(struct value_scan *scan, uint32_t index, uint64_t offset, 
 	}
 }
 
-static void lay_out(const struct signature *signature, const struct parameter *values, size_t count,
+static void lay_out(const struct signature *signature, enum value_side side,
 		    struct value_layout *layout)
 {
+	size_t count = signature_value_count(signature, side);
 	layout_deinit(layout);
 	// First comes a bit for each value, set if it could not be read.
 	uint32_t size = (uint32_t)(count + 7) / 8;
 	for (size_t i = 0; i < count; i++) {
 		layout->offsets[i] = (uint16_t)size;
-		size += signature_captured_size(signature, values[i].type);
+		size += signature_captured_size(signature,
+						signature_value(signature, side, i)->type);
 	}
 	layout->fixed_size = (uint16_t)size;
 
 	for (size_t i = 0; i < count; i++) {
+		const struct parameter *value = signature_value(signature, side, i);
 		struct value_scan scan = {
 			.signature = signature,
 			.layout = layout,
-			.parameter = &values[i],
+			.parameter = value,
 			.index = (uint8_t)i,
 			.start = layout->offsets[i],
-			.size = signature_captured_size(signature, values[i].type),
+			.size = signature_captured_size(signature, value->type),
 		};
-		scan_type(&scan, values[i].type, 0, 0);
+		scan_type(&scan, value->type, 0, 0);
 	}
 }
 
 void signature_lay_out(struct signature *signature)
 {
-	lay_out(signature, signature->parameters.items, signature->parameters.count,
-		&signature->entry);
-	lay_out(signature, &signature->result, signature->has_result, &signature->exit);
+	lay_out(signature, VALUES_ARGUMENTS, &signature->entry);
+	lay_out(signature, VALUES_RESULT, &signature->exit);
 	signature->exit.errno_offset = 0;
 	if (signature->has_result && signature->failure) {
 		signature->exit.errno_offset = signature->exit.fixed_size;

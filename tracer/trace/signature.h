@@ -55,13 +55,15 @@ enum type_shape {
 	SHAPE_SLICE,	 ///< A text object whose length counts scalars of type `element`.
 	SHAPE_FLOAT,	 ///< An x87 register that stands for a float.
 	SHAPE_DOUBLE,
-	SHAPE_HEX,     ///< An enum whose other values are best read in hex.
-	SHAPE_HANDLER, ///< A pointer that may be SIG_DFL or SIG_IGN.
-	SHAPE_LIST,    ///< As SHAPE_SLICE, with elements of any type, and no nil.
-	SHAPE_SPAN,    ///< The same, with a pointer to its end in place of a length.
-	SHAPE_BOX,     ///< A pointer or a text object that owns one `element`.
-	SHAPE_BUFFER,  ///< A string that may be no text, and is then shown as a pointer.
-	SHAPE_BIT,     ///< An integer of which only the lowest bit counts.
+	SHAPE_HEX,	///< An enum whose other values are best read in hex.
+	SHAPE_HANDLER,	///< A pointer that may be SIG_DFL or SIG_IGN.
+	SHAPE_LIST,	///< As SHAPE_SLICE, with elements of any type, and no nil.
+	SHAPE_SPAN,	///< The same, with a pointer to its end in place of a length.
+	SHAPE_BOX,	///< A pointer or a text object that owns one `element`.
+	SHAPE_BUFFER,	///< A string that may be no text, and is then shown as a pointer.
+	SHAPE_BIT,	///< An integer of which only the lowest bit counts.
+	SHAPE_FOLLOWED, ///< A struct of a pointer and what it points at, which may be missing.
+	SHAPE_PADDED,	///< A text object whose text may end at a NUL.
 	SHAPE_COUNT,
 };
 
@@ -106,6 +108,8 @@ struct parameter {
 	uint64_t absent_bytes; ///< A bit for each byte of the value that the compiler dropped.
 	uint64_t only_with;    ///< If not 0, it is shown only when the one before has such a bit.
 	uint32_t length_from;  ///< For a string, 1 + the index of the parameter with its length.
+	bool is_path;	       ///< Its name is a path, and is always shown.
+	bool is_hidden;	       ///< It is captured only for a condition.
 };
 
 enum variadic {
@@ -150,8 +154,32 @@ struct signature {
 	VEC(struct constant) constants;
 	VEC(struct parameter) parameters;
 	struct parameter result;
+	VEC(struct parameter) at_return; ///< Paths that are read then, after any result.
 	struct value_layout entry, exit; ///< Set by signature_lay_out().
 };
+
+enum value_side { VALUES_ARGUMENTS, VALUES_RESULT };
+
+static inline size_t signature_value_count(const struct signature *signature, enum value_side side)
+{
+	return side == VALUES_RESULT ? signature->has_result + signature->at_return.count
+				     : signature->parameters.count;
+}
+
+static inline const struct parameter *signature_value(const struct signature *signature,
+						      enum value_side side, size_t index)
+{
+	return side == VALUES_ARGUMENTS ? &signature->parameters.items[index]
+	       : index < signature->has_result
+		       ? &signature->result
+		       : &signature->at_return.items[index - signature->has_result];
+}
+
+static inline const struct value_layout *signature_layout(const struct signature *signature,
+							  enum value_side side)
+{
+	return side == VALUES_RESULT ? &signature->exit : &signature->entry;
+}
 
 struct signature *signature_new(uint8_t word_size);
 void signature_free(struct signature *signature);
@@ -192,6 +220,17 @@ static inline bool type_has_text(const struct type *type)
 	return type->kind == TYPE_STRING || type->kind == TYPE_TEXT ||
 	       type->kind == TYPE_INLINE_TEXT ||
 	       (type->kind == TYPE_POINTER && type->shape == SHAPE_BOX);
+}
+
+static inline bool type_is_followed(const struct type *type)
+{
+	return type->shape == SHAPE_FOLLOWED && type->kind == TYPE_STRUCT && type->count == 2;
+}
+
+/// A bit for each of `size` bytes at `offset` of a value, as far as they are captured.
+static inline uint64_t byte_mask(uint64_t offset, uint64_t size)
+{
+	return offset < 64 && size ? UINT64_MAX >> (64 - MIN(size, 64)) << offset : 0;
 }
 
 /// How many bytes of a value of this type are captured.

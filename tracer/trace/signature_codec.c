@@ -74,6 +74,23 @@ static void put_parameter(struct buffer *out, const struct parameter *parameter)
 		     parameter->length_from);
 }
 
+/// Nothing, for a signature that has none.
+static void put_paths(struct buffer *out, const struct signature *signature)
+{
+	uint64_t paths = 0, hidden = 0;
+	for (size_t i = 0; i < signature->parameters.count; i++) {
+		paths |= (uint64_t)signature->parameters.items[i].is_path << i;
+		hidden |= (uint64_t)signature->parameters.items[i].is_hidden << i;
+	}
+	if (!paths && !signature->at_return.count)
+		return;
+	ENCODE_ULEBS(out, paths, hidden, signature->at_return.count);
+	VEC_EACH(value, &signature->at_return) {
+		put_parameter(out, value);
+		encode_append_uleb(out, value->is_hidden);
+	}
+}
+
 void signature_encode(const struct signature *signature, struct buffer *out)
 {
 	ENCODE_ULEBS(out, signature->word_size, signature->variadic, signature->failure,
@@ -86,6 +103,7 @@ void signature_encode(const struct signature *signature, struct buffer *out)
 	encode_append_uleb(out, signature->has_result);
 	if (signature->has_result)
 		put_parameter(out, &signature->result);
+	put_paths(out, signature);
 }
 
 /// A number above `most` fails the cursor and reads as 0.
@@ -171,6 +189,22 @@ static struct parameter get_parameter(struct cursor *in, const struct signature 
 	return parameter;
 }
 
+static void get_paths(struct cursor *in, struct signature *signature)
+{
+	uint64_t paths = cursor_uleb(in), hidden = cursor_uleb(in);
+	for (size_t i = 0; i < signature->parameters.count; i++) {
+		signature->parameters.items[i].is_path = paths >> i & 1;
+		signature->parameters.items[i].is_hidden = hidden >> i & 1;
+	}
+	for (uint32_t left = get_at_most(in, SIGNATURE_MAX_PARAMETERS - signature->has_result);
+	     left; left--) {
+		struct parameter value = get_parameter(in, signature, 0);
+		value.is_path = true;
+		value.is_hidden = get_at_most(in, 1);
+		VEC_PUSH(&signature->at_return, value);
+	}
+}
+
 struct error *signature_decode(const void *bytes, size_t size, struct signature **out)
 {
 	struct cursor in = cursor_over(bytes, size);
@@ -186,6 +220,8 @@ struct error *signature_decode(const void *bytes, size_t size, struct signature 
 	signature->has_result = get_at_most(&in, 1);
 	if (signature->has_result)
 		signature->result = get_parameter(&in, signature, 0);
+	if (cursor_left(&in))
+		get_paths(&in, signature);
 
 	if (in.failed || cursor_left(&in) ||
 	    (signature->word_size != 4 && signature->word_size != 8))

@@ -6,7 +6,7 @@
 
 #define ACTION_LIST                                                                                \
 	"depth=N, time=TIME, trace, trace_on, trace_off, finish, backtrace, color=COLOR, filter, " \
-	"notrace, hide and if:CONDITION"
+	"notrace, hide, callsite and if:CONDITION"
 
 static const char *after(const char *text, const char *prefix)
 {
@@ -48,12 +48,6 @@ static struct error *take_time(const char *text, struct trigger *trigger)
 		       : error_new("time= takes a time such as 500ns, 10us, 1.5ms or 2s");
 }
 
-static struct error *take_condition(const char *text, struct trigger *trigger)
-{
-	return trigger->condition.argument ? error_new("only one condition is allowed")
-					   : condition_parse(text, &trigger->condition);
-}
-
 /// `*known` says whether `item` is an action at all.
 static struct error *take_action(const char *item, struct trigger *trigger, bool *known)
 {
@@ -79,8 +73,7 @@ static struct error *take_action(const char *item, struct trigger *trigger, bool
 		struct error *(*take)(const char *text, struct trigger *trigger);
 	} settings[] = { { "depth=", take_depth },
 			 { "time=", take_time },
-			 { "color=", take_color },
-			 { "if:", take_condition } };
+			 { "color=", take_color } };
 	*known = true;
 	for (size_t i = 0; i < COUNT(words); i++) {
 		if (!strcmp(item, words[i].name)) {
@@ -91,50 +84,88 @@ static struct error *take_action(const char *item, struct trigger *trigger, bool
 	for (size_t i = 0; i < COUNT(settings); i++)
 		if (after(item, settings[i].prefix))
 			return settings[i].take(after(item, settings[i].prefix), trigger);
-	*known = !strcmp(item, "backtrace");
-	trigger->style.backtrace |= *known;
+	trigger->style.backtrace |= !strcmp(item, "backtrace");
+	trigger->keeps_site |= !strcmp(item, "callsite");
+	*known = !strcmp(item, "backtrace") || !strcmp(item, "callsite");
 	return NULL;
+}
+
+static struct error *take_condition(struct reading_place *place, enum match_style style,
+				    struct trigger *trigger)
+{
+	if (trigger->condition.tests.count)
+		return error_new("only one condition is allowed; join them with &&");
+	TRY(condition_parse(place, style, &trigger->condition));
+	place_accept(place, "");
+	return strchr(",", *place->at) ? NULL : place_fail(place, "&&, || or a comma");
 }
 
 /// The first item may name a module, unless that would leave the option with nothing to do.
-static struct error *take_items(char *items, struct trigger *trigger, const char **module)
+static struct error *take_items(struct reading_place *place, enum match_style style,
+				struct trigger *trigger, char **module)
 {
-	for (char *rest = items, *item; (item = strsep(&rest, ","));) {
+	const char *first = place->at;
+	do {
+		if (place_accept(place, "if:")) {
+			TRY(take_condition(place, style, trigger));
+			continue;
+		}
+		const char *start = place->at;
+		SCOPED(heap) char *item = text_copy_n(start, strcspn(start, ","));
 		bool known;
+		place->at += strlen(item);
 		TRY(take_action(item, trigger, &known));
 		if (known)
 			continue;
-		if (item != items || strchr(item, '=') || (!rest && !trigger->actions))
+		if (start != first || strchr(item, '=') || (!*place->at && !trigger->actions))
 			return error_new("'%s' is no action; there are " ACTION_LIST, item);
-		*module = item;
-	}
+		*module = TAKE(item);
+	} while (place_accept(place, ","));
 	return NULL;
 }
 
-static struct error *parse(char *text, struct trigger *trigger)
+static struct error *check_condition(const struct trigger *trigger)
 {
-	char *at = strrchr(text, '@');
-	const char *module = NULL;
+	if (trigger->style.tint || trigger->style.backtrace || trigger->keeps_site)
+		return error_new(
+			"color=, backtrace and callsite hold for every call, and take no condition");
+	if (!trigger->actions)
+		return error_new("the condition needs an action, such as filter");
+	return trigger->condition.is_late && trigger->actions & ~LATE_ACTIONS
+		       ? error_new(
+				 "a condition on retval or time goes only with filter, notrace and finish")
+		       : NULL;
+}
+
+static struct error *parse(const char *text, enum match_style style, struct trigger *trigger)
+{
+	const char *at = expression_last_at(text);
+	SCOPED(heap) char *module = NULL;
 	if (!at && !trigger->actions)
 		return error_new("it needs an action after an @; there are " ACTION_LIST);
-	if (at) {
-		*at = 0;
-		TRY(take_items(at + 1, trigger, &module));
-	}
+	if (at)
+		TRY(take_items(&(struct reading_place){ text, at + 1 }, style, trigger, &module));
 	if (trigger->actions & ACTION_FINISH)
 		trigger->actions &= ~(unsigned)ACTION_TIME;
-	if (trigger->condition.argument && (trigger->style.tint || trigger->style.backtrace))
-		return error_new("color= and backtrace hold for every call, and take no condition");
-	if (trigger->condition.argument && !trigger->actions)
-		return error_new("the condition needs an action, such as filter");
-	trigger->pattern = module ? text_format("%s@%s", text, module) : text_copy(text);
+	if (trigger->condition.tests.count)
+		TRY(check_condition(trigger));
+	trigger->pattern = text_format("%.*s%s%s", (int)(at ? (size_t)(at - text) : strlen(text)),
+				       text, module ? "@" : "", module ? module : "");
 	return NULL;
 }
 
 struct error *trigger_parse(const char *option, const char *text, unsigned actions,
-			    struct trigger *out)
+			    enum match_style style, struct trigger *out)
 {
-	SCOPED(heap) char *copy = text_copy(text);
 	*out = (struct trigger){ .actions = actions };
-	return error_wrap(parse(copy, out), "%s %s", option, text);
+	struct error *error = parse(text, style, out);
+	if (error)
+		trigger_deinit(out);
+	return error_wrap(error, "%s %.200s", option, text);
+}
+
+void trigger_deinit(struct trigger *trigger)
+{
+	free(TAKE(trigger->pattern));
+	condition_deinit(&trigger->condition);
 }

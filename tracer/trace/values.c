@@ -47,8 +47,7 @@ void values_each_pointer(const struct signature *signature, enum value_side side
 			 struct values values, void (*visit)(void *context, uint64_t address),
 			 void *context)
 {
-	const struct value_layout *layout =
-		side == VALUES_RESULT ? &signature->exit : &signature->entry;
+	const struct value_layout *layout = signature_layout(signature, side);
 	VEC_EACH(offset, &layout->pointers) {
 		uint64_t address = values_unsigned_at(values, *offset, signature->word_size);
 		if (address)

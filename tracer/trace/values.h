@@ -27,8 +27,6 @@ struct cursor values_read_texts(const struct value_layout *layout, struct values
 /// Takes the next of the arguments that follow the texts. False after the last.
 bool values_next_printf_argument(struct cursor *cursor, struct printf_argument *out);
 
-enum value_side { VALUES_ARGUMENTS, VALUES_RESULT };
-
 /// Visits each address that a view would name, so that a recorder can store
 /// the symbols.
 void values_each_pointer(const struct signature *signature, enum value_side side,

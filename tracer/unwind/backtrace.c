@@ -91,7 +91,7 @@ struct search {
 	bool found;
 	struct range bounds;
 	struct map seen;
-	VEC(struct path {
+	VEC(struct code_path {
 		uint64_t address;
 		struct emulation state;
 	}) paths;
@@ -103,7 +103,7 @@ struct search {
 static void branch_off(struct search *search, uint64_t address, const struct emulation *state)
 {
 	if (range_has(search->bounds, address) && !map_get(&search->seen, address))
-		VEC_PUSH(&search->paths, (struct path){ address, *state });
+		VEC_PUSH(&search->paths, (struct code_path){ address, *state });
 }
 
 static void branch_to_cases(struct search *search, const struct insn *insn,
@@ -125,7 +125,7 @@ static bool is_data(const struct probes *probes, uint64_t address)
 }
 
 /// What is conditional is taken not to happen, unless it is a branch, or leads up to a return.
-static bool follow(struct search *search, struct path *path)
+static bool follow(struct search *search, struct code_path *path)
 {
 	const struct backtracer *backtracer = search->backtracer;
 	struct insn insn = { 0 };
@@ -162,7 +162,7 @@ static bool run_search(struct search *search, uint64_t start, const struct emula
 {
 	branch_off(search, start, state);
 	while (search->paths.count) {
-		struct path path = search->paths.items[--search->paths.count];
+		struct code_path path = search->paths.items[--search->paths.count];
 		if (follow(search, &path))
 			break;
 	}

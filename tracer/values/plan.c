@@ -11,6 +11,7 @@ struct planner {
 	const struct signature *signature;
 	struct capture_plan header;
 	VEC(struct capture_op) ops;
+	size_t variables_size;
 	unsigned pushed; ///< Bytes between the stack pointer and the first stack argument.
 };
 
@@ -63,15 +64,12 @@ static uint32_t plan_piece(struct planner *planner, const struct placement *plac
 			   const struct piece *piece, struct capture_op op)
 {
 	bool is_indirect = placement->is_indirect;
-	if (placement->is_hidden) {
-		op.code = CAPTURE_KEPT;
-		op.operand = use_stack_pointer(planner);
-	} else if (piece->kind == PIECE_STACK) {
+	if (piece->kind == PIECE_STACK) {
 		op.code = is_indirect ? CAPTURE_INDIRECT : CAPTURE_MEMORY;
 		aim_at_stack(planner, piece->where, &op);
 	} else if (piece->kind == PIECE_REGISTER) {
 		struct register_slot slot = use_register(planner, piece->where);
-		if (!slot.size)
+		if (slot.size <= piece->skipped)
 			return 0;
 		op.code = is_indirect ? CAPTURE_MEMORY : CAPTURE_REGISTER;
 		op.from = (uint16_t)(slot.offset + piece->skipped);
@@ -95,11 +93,10 @@ static uint32_t plan_piece(struct planner *planner, const struct placement *plac
 	return op.size;
 }
 
-/// `start` is the value's offset in the output.
-static void plan_value(struct planner *planner, struct parameter *value, uint8_t index,
-		       uint16_t start, const struct placement *placement)
+/// Copies `size` bytes to `start` in the output. Returns a bit for each that is not available.
+static uint64_t plan_bytes(struct planner *planner, const struct placement *placement,
+			   uint8_t index, uint16_t start, uint32_t size)
 {
-	uint32_t size = signature_captured_size(planner->signature, value->type);
 	uint64_t wanted = 0, filled = 0;
 	for (size_t i = 0; placement->is_known && i < placement->count; i++) {
 		const struct piece *piece = &placement->pieces[i];
@@ -113,24 +110,117 @@ static void plan_value(struct planner *planner, struct parameter *value, uint8_t
 		wanted |= byte_mask(piece->offset, part);
 		filled |= byte_mask(piece->offset, plan_piece(planner, placement, piece, op));
 	}
-	value->absent_bytes = (placement->has_gaps ? byte_mask(0, size) : wanted) & ~filled;
-	value->absent_bytes |= placement->unwritten & byte_mask(0, size);
-	if (!placement->is_known || (value->absent_bytes && !filled))
+	uint64_t absent = (placement->has_gaps ? byte_mask(0, size) : wanted) & ~filled;
+	absent |= placement->unwritten & byte_mask(0, size);
+	if (!placement->is_known || (absent && !filled))
 		VEC_PUSH(&planner->ops,
 			 (struct capture_op){ .code = CAPTURE_MISSING, .value = index });
+	return placement->is_known ? absent : byte_mask(0, size);
+}
+
+/// The key of the word at `offset` in what the op keeps.
+static uint16_t key_at(const struct reading_op *op, unsigned offset)
+{
+	return (uint16_t)(op->key + offset * 4099);
+}
+
+/// At the entry, keeps what the op will read at the return. Marks in its place what cannot be.
+static void plan_keep(struct planner *planner, struct reading_op *op)
+{
+	uint16_t start = planner->signature->entry.fixed_size;
+	op->place.unwritten = plan_bytes(planner, &op->place, CAPTURE_NO_VALUE, start, op->op.size);
+	planner->variables_size = MAX(planner->variables_size, VALUE_MAX_SIZE);
+	planner->header.shares_kept |= !!op->key;
+	for (unsigned at = 0; at < op->op.size; at += sizeof(uint64_t))
+		VEC_PUSH(&planner->ops,
+			 (struct capture_op){ CAPTURE_KEEP, CAPTURE_NO_VALUE, key_at(op, at),
+					      (uint16_t)(start + at), (uint16_t)planner->pushed,
+					      use_stack_pointer(planner) });
+}
+
+static uint64_t plan_recall(struct planner *planner, const struct reading_op *op, uint8_t index,
+			    uint16_t to)
+{
+	planner->header.shares_kept |= !!op->key;
+	for (unsigned at = 0; at < op->op.size; at += sizeof(uint64_t))
+		VEC_PUSH(&planner->ops,
+			 (struct capture_op){ CAPTURE_RECALL, index, (uint16_t)(to + at),
+					      key_at(op, at),
+					      (uint16_t)MIN(op->op.size - at, sizeof(uint64_t)),
+					      use_stack_pointer(planner) });
+	return op->place.unwritten;
+}
+
+/// Where an offset in a reading's ops lies in the output.
+static uint16_t place_in_output(struct planner *planner, const struct value_layout *layout,
+				size_t index, uint16_t offset)
+{
+	if (offset < READING_VARIABLES)
+		return (uint16_t)(layout->offsets[index] + offset);
+	offset -= READING_VARIABLES;
+	planner->variables_size = MAX(planner->variables_size, offset + sizeof(uint64_t));
+	return (uint16_t)(layout->fixed_size + offset);
+}
+
+/// Returns the bytes of the value that are not available.
+static uint64_t plan_reading(struct planner *planner, const struct value_layout *layout,
+			     uint8_t index, const reading *ops)
+{
+	uint64_t absent = 0;
+	VEC_EACH(given, ops) {
+		struct capture_op op = given->op;
+		// A guard has other uses for these.
+		if (op.code != CAPTURE_GUARD) {
+			op.value = index;
+			op.to = place_in_output(planner, layout, index, op.to);
+		}
+		op.from = place_in_output(planner, layout, index, op.from);
+		uint64_t lacking =
+			given->origin == FROM_ENTRY ? plan_recall(planner, given, index, op.to)
+			: given->origin == FROM_PLACE
+				? plan_bytes(planner, &given->place, index, op.to, op.size)
+				: 0;
+		if (given->op.to < READING_VARIABLES && lacking != byte_mask(0, op.size))
+			absent |= lacking << given->op.to;
+		else if (lacking)
+			VEC_PUSH(&planner->ops,
+				 (struct capture_op){ CAPTURE_MISSING, .value = index });
+		if (given->origin == FROM_OP)
+			VEC_PUSH(&planner->ops, op);
+	}
+	return absent;
+}
+
+static void plan_values(struct planner *planner, struct signature *signature, enum value_side side,
+			const struct placement *placements, const struct readings *readings)
+{
+	const struct value_layout *layout = signature_layout(signature, side);
+	planner->header.compared = readings->compared[side];
+	for (size_t i = 0; i < signature_value_count(signature, side); i++) {
+		struct parameter *value = (struct parameter *)signature_value(signature, side, i);
+		const reading *ops = &readings->sides[side][i];
+		value->absent_bytes =
+			ops->count ? plan_reading(planner, layout, (uint8_t)i, ops)
+				   : plan_bytes(planner, &placements[i], (uint8_t)i,
+						layout->offsets[i],
+						signature_captured_size(signature, value->type));
+	}
+	// A pointer that turned out to be absent has no text.
+	signature_lay_out(signature);
 }
 
 /// Returns the most bytes that the texts take. Each leaves room for the headers of the rest.
 static size_t plan_texts(struct planner *planner, const struct value_layout *layout,
 			 size_t kept_free)
 {
-	size_t left = layout->texts.count;
+	size_t left = layout->texts.count, most = 0;
 	VEC_EACH(text, &layout->texts) {
-		uint8_t code = text->kind == TYPE_STRING   ? CAPTURE_STRING
-			       : text->kind != TYPE_TEXT   ? CAPTURE_INLINE_TEXT
-			       : text->shape == SHAPE_SPAN ? CAPTURE_SPAN
-			       : text->shape == SHAPE_BOX  ? CAPTURE_BOX
-							   : CAPTURE_TEXT;
+		uint8_t code = text->kind == TYPE_STRING     ? CAPTURE_STRING
+			       : text->kind != TYPE_TEXT     ? CAPTURE_INLINE_TEXT
+			       : text->shape == SHAPE_SPAN   ? CAPTURE_SPAN
+			       : text->shape == SHAPE_BOX    ? CAPTURE_BOX
+			       : text->shape == SHAPE_PADDED ? CAPTURE_PADDED
+							     : CAPTURE_TEXT;
 		for (const struct text_guard *guard = text->guards;
 		     guard < text->guards + text->guard_count; guard++)
 			VEC_PUSH(&planner->ops,
@@ -141,8 +231,11 @@ static size_t plan_texts(struct planner *planner, const struct value_layout *lay
 			 (struct capture_op){ code, text->value, text->length, text->pointer,
 					      text->kind == TYPE_TEXT ? text->unit : text->start,
 					      --left * TEXT_OVERHEAD + kept_free });
+		most += TEXT_OVERHEAD + (planner->header.compared >> text->value & 1
+						 ? COMPARED_TEXT_SIZE
+						 : planner->header.string_size);
 	}
-	return layout->texts.count * (TEXT_OVERHEAD + planner->header.string_size);
+	return most;
 }
 
 static void plan_printf(struct planner *planner, const struct call_placement *placement)
@@ -169,6 +262,8 @@ static void plan_printf(struct planner *planner, const struct call_placement *pl
 	use_stack_pointer(planner);
 
 	size_t format = planner->signature->parameters.count - 1;
+	while (format && planner->signature->parameters.items[format].is_path)
+		format--;
 	VEC_PUSH(&planner->ops,
 		 (struct capture_op){ .code = CAPTURE_PRINTF,
 				      .from = planner->signature->entry.offsets[format] });
@@ -202,6 +297,7 @@ static struct capture_plan *planner_finish(struct planner *planner, size_t fixed
 {
 	struct capture_plan *plan = NULL;
 	planner->header.is_plain = is_plain(planner, fixed_size);
+	varying_size = MAX(varying_size, planner->variables_size);
 	varying_size += planner->header.is_plain ? CAPTURE_PLAIN_SLACK : 0;
 	planner->header.op_count = (uint16_t)planner->ops.count;
 	planner->header.fixed_size = (uint16_t)fixed_size;
@@ -218,23 +314,18 @@ static struct capture_plan *planner_finish(struct planner *planner, size_t fixed
 
 static struct capture_plan *plan_entry(struct signature *signature,
 				       const struct call_placement *placement,
+				       struct readings *readings,
 				       const struct plan_options *options)
 {
 	struct planner planner =
 		planner_start(signature, options, options->convention->pushed_by_call);
-	for (size_t i = 0; i < signature->parameters.count; i++)
-		plan_value(&planner, &signature->parameters.items[i], (uint8_t)i,
-			   signature->entry.offsets[i], &placement->parameters[i]);
-	if (signature->has_result && placement->result.is_known && placement->result.is_hidden) {
-		size_t from = use_register(&planner, placement->result.pieces[0].where).offset;
-		VEC_PUSH(&planner.ops,
-			 (struct capture_op){ CAPTURE_KEEP, .from = (uint16_t)from,
-					      .size = (uint16_t)planner.pushed,
-					      .operand = use_stack_pointer(&planner) });
+	plan_values(&planner, signature, VALUES_ARGUMENTS, placement->parameters, readings);
+	for (size_t i = 0; i < signature_value_count(signature, VALUES_RESULT); i++) {
+		VEC_EACH(op, &readings->sides[VALUES_RESULT][i]) {
+			if (op->origin == FROM_ENTRY)
+				plan_keep(&planner, op);
+		}
 	}
-
-	// A pointer that turned out to be absent has no text.
-	signature_lay_out(signature);
 	bool is_printf = signature->variadic == VARIADIC_PRINTF;
 	size_t varying = plan_texts(&planner, &signature->entry, is_printf);
 	if (is_printf) {
@@ -244,31 +335,27 @@ static struct capture_plan *plan_entry(struct signature *signature,
 	return planner_finish(&planner, signature->entry.fixed_size, varying);
 }
 
-/// On i386 a float or a double comes back in an x87 register, which is captured as it is.
-static struct placement widen_to_x87(struct signature *signature, struct placement placement,
-				     const struct convention *convention)
+void plans_widen_result(struct signature *signature, const struct convention *convention,
+			struct placement *result)
 {
 	const struct type *type = signature_type(signature, signature->result.type);
-	struct piece *piece = &placement.pieces[0];
-	if (type->kind != TYPE_FLOAT || !convention->first_x87 || !placement.count ||
+	struct piece *piece = &result->pieces[0];
+	if (type->kind != TYPE_FLOAT || !convention->first_x87 || !result->count ||
 	    piece->kind != PIECE_REGISTER || piece->where != convention->first_x87)
-		return placement;
+		return;
 	struct type wide = convention_long_double(convention);
 	wide.shape = type->size == 4 ? SHAPE_FLOAT : SHAPE_DOUBLE;
 	signature->result.type = signature_add_type(signature, wide);
 	piece->size = wide.size;
-	return placement;
 }
 
 static struct capture_plan *plan_exit(struct signature *signature,
 				      const struct placement *placement,
+				      const struct readings *readings,
 				      const struct plan_options *options)
 {
-	if (!signature->has_result)
-		return NULL;
 	struct planner planner = planner_start(signature, options, 0);
-	plan_value(&planner, &signature->result, 0, signature->exit.offsets[0], placement);
-	signature_lay_out(signature);
+	plan_values(&planner, signature, VALUES_RESULT, placement, readings);
 	if (signature->exit.errno_offset) {
 		planner.header.needs |= CAPTURE_NEEDS_ERRNO;
 		VEC_PUSH(&planner.ops, (struct capture_op){ .code = CAPTURE_ERRNO,
@@ -280,11 +367,24 @@ static struct capture_plan *plan_exit(struct signature *signature,
 }
 
 void plans_build(struct signature *signature, const struct call_placement *placement,
-		 const struct plan_options *options, struct capture_plan **entry,
-		 struct capture_plan **exit)
+		 struct readings *readings, const struct plan_options *options,
+		 struct capture_plan **entry, struct capture_plan **exit)
 {
-	struct placement result = widen_to_x87(signature, placement->result, options->convention);
+	struct placement result = placement->result;
+	plans_widen_result(signature, options->convention, &result);
+	if (signature->has_result && result.is_known && result.is_hidden)
+		reading_for_hidden_result(
+			&result, signature_captured_size(signature, signature->result.type),
+			signature->word_size, readings->sides[VALUES_RESULT]);
 	signature_lay_out(signature);
-	*entry = plan_entry(signature, placement, options);
-	*exit = plan_exit(signature, &result, options);
+	*entry = plan_entry(signature, placement, readings, options);
+	*exit = plan_exit(signature, &result, readings, options);
+}
+
+void readings_deinit(struct readings *readings)
+{
+	for (size_t i = 0; i < SIGNATURE_MAX_PARAMETERS; i++) {
+		VEC_FREE(&readings->sides[VALUES_ARGUMENTS][i]);
+		VEC_FREE(&readings->sides[VALUES_RESULT][i]);
+	}
 }

@@ -1,278 +1,265 @@
-#include "values/recipe.h"
-
 #include "symbols/go.h"
-#include "values/libc.h"
+#include "values/own_types.h"
 #include "values/plan.h"
-#include "values/reconcile.h"
-#include "values/spec.h"
+#include "values/rules.h"
 #include "values/usdt.h"
 
 #include <string.h>
 
-struct rule {
-	char *text;
-	struct value_spec spec;
-	struct pattern_set *pattern;
-	bool lacked_types, found_types;
-};
-
-struct value_rules {
-	const struct convention *convention;
-	bool automatic;
-	uint32_t string_size;
-	VEC(struct rule) rules;
-};
-
-static const char *option_of(const struct value_spec *spec)
-{
-	return spec->is_result ? "-R" : "-A";
-}
-
-static struct error *add_rule(struct value_rules *rules, const char *text, bool is_result,
-			      enum match_style match)
-{
-	VEC_PUSH(&rules->rules, (struct rule){ .text = text_copy(text) });
-	struct rule *rule = &VEC_LAST(&rules->rules);
-	TRY(value_spec_parse(text, is_result,
-			     &(struct spec_target){ .convention = rules->convention },
-			     &rule->spec));
-	return pattern_set_new(option_of(&rule->spec), (const char *[]){ rule->spec.pattern, NULL },
-			       match, &rule->pattern);
-}
-
-/// As in uftrace, one option may hold several specifications with `;` between them.
-static struct error *add_rules(struct value_rules *rules, const char *const *texts, bool is_result,
-			       enum match_style match)
-{
-	for (; texts && *texts; texts++) {
-		SCOPED(heap) char *copy = text_copy(*texts);
-		for (char *rest = copy; rest;)
-			TRY(add_rule(rules, strsep(&rest, ";"), is_result, match));
-	}
-	return NULL;
-}
-
-struct error *value_rules_new(const struct value_options *options,
-			      const struct convention *convention, struct value_rules **out)
-{
-	if (options->string_size > MAX_STRING_SIZE)
-		return error_new("--string-size can be at most %d", MAX_STRING_SIZE);
-	SCOPED(value_rules) struct value_rules *rules = NEW(struct value_rules);
-	rules->convention = convention;
-	rules->automatic = options->automatic;
-	rules->string_size = options->string_size ? options->string_size : DEFAULT_STRING_SIZE;
-	TRY(add_rules(rules, options->arguments, false, options->match));
-	TRY(add_rules(rules, options->results, true, options->match));
-	*out = TAKE(rules);
-	return NULL;
-}
-
-struct error *value_options_check(const struct value_options *options)
-{
-	static const struct convention *const conventions[] = {
-		&i386_convention,    &aarch64_convention, &arm_convention,
-		&riscv64_convention, &x86_64_convention,
-	};
-	struct error *error = NULL;
-	for (size_t i = 0; i < COUNT(conventions) && (!i || error); i++) {
-		SCOPED(value_rules) struct value_rules *rules = NULL;
-		error_free(error);
-		error = value_rules_new(options, conventions[i], &rules);
-	}
-	return error;
-}
-
-void value_rules_free(struct value_rules *rules)
-{
-	if (!rules)
-		return;
-	VEC_EACH(rule, &rules->rules) {
-		free(rule->text);
-		value_spec_deinit(&rule->spec);
-		pattern_set_cleanup(&rule->pattern);
-	}
-	VEC_FREE(&rules->rules);
-	free(rules);
-}
-
-bool value_rules_are_active(const struct value_rules *rules)
-{
-	return rules->automatic || rules->rules.count;
-}
-
-void value_rules_learn(struct value_rules *rules, const struct function_name *name)
-{
-	VEC_EACH(rule, &rules->rules)
-		pattern_set_learn(rule->pattern, name);
-	value_rules_match(rules, name);
-}
-
-bool value_rules_match(struct value_rules *rules, const struct function_name *name)
-{
-	bool any = false;
-	VEC_EACH(rule, &rules->rules)
-		any |= pattern_set_match(rule->pattern, name);
-	return any;
-}
-
-void value_rules_warn(const struct value_rules *rules, const struct warner *warner)
-{
-	VEC_EACH(rule, &rules->rules) {
-		const struct value_spec *spec = &rule->spec;
-		pattern_set_warn(rule->pattern, NULL, NULL, warner);
-		if (rule->lacked_types && !rule->found_types)
-			warner_say(warner, "%s %s: no debug information gives its types; try %s@%s",
-				   option_of(spec), spec->pattern, spec->pattern,
-				   spec->is_result ? "retval" : "arg1,arg2/s");
-	}
-}
-
 /// What the rules ask for on one side of a call. Listed values come before its own types.
 struct request {
 	bool wants_own_types;
-	struct spec_item items[SIGNATURE_MAX_PARAMETERS];
+	struct spec_item *items[SIGNATURE_MAX_PARAMETERS];
 	size_t count;
 };
 
+/// A recipe, while it is being made.
+struct kitchen {
+	struct value_rules *rules;
+	const struct recipe_subject *subject;
+	struct reading_scope scope;
+	struct call_placement own; ///< Of the function's own values, which the scope has.
+	struct source_types types;
+	struct request requests[2];
+
+	// What is to be captured, by side.
+	VEC(struct parameter) values[2];
+	bool has_result;
+	struct call_placement placement;
+	struct readings readings;
+};
+
 /// A later option changes the format of a value that an earlier one listed.
-static void add_item(struct request *request, const struct spec_item *item)
+static void add_item(struct request *request, struct spec_item *item)
 {
 	size_t at = 0;
-	while (at < request->count && strcmp(request->items[at].name, item->name) != 0)
+	while (at < request->count &&
+	       !path_texts_agree(request->items[at]->path.label, item->path.label))
 		at++;
 	if (at == COUNT(request->items))
 		return;
-	request->items[at] = *item;
+	request->items[at] = item;
 	request->count += at == request->count;
 }
 
-static void gather(struct value_rules *rules, const struct function_name *name,
-		   const struct spec_target *target, bool is_result, struct request *request)
+/// Whether `word` is the file's name, or what comes before a version or a suffix in that.
+static bool names_file(const char *word, const char *file)
 {
-	request->wants_own_types = rules->automatic;
-	request->count = 0;
-	VEC_EACH(rule, &rules->rules) {
-		if (rule->spec.is_result != is_result || !pattern_set_match(rule->pattern, name))
+	return file && starts_with(file, word) && strchr(".-", file[strlen(word)]);
+}
+
+/// As in `f@libz,arg1`.
+static bool is_module(const struct kitchen *kitchen, const struct spec_item *item)
+{
+	const struct reading_scope *scope = &kitchen->scope;
+	bool is_loaded = false;
+	for (size_t i = 0; i < scope->file_count; i++)
+		is_loaded |= names_file(item->path.text, scope->files[i].name);
+	VEC_EACH(parameter, &scope->signature->parameters)
+		is_loaded &= strcmp(parameter->name, item->path.name) != 0;
+	return is_loaded && item->path.root == ROOT_NAME;
+}
+
+static void gather(struct kitchen *kitchen, const struct function_name *name)
+{
+	const struct reading_scope *scope = &kitchen->scope;
+	VEC_EACH(rule, &kitchen->rules->rules) {
+		if (!pattern_set_match(rule->pattern, name))
 			continue;
-		request->wants_own_types |= !rule->spec.items.count;
-		// Read again, as sizes and places are the function's. Its architecture may lack a
-		// register.
-		struct value_spec spec = { 0 };
-		error_free(value_spec_parse(rule->text, is_result, target, &spec));
-		VEC_EACH(item, &spec.items)
-			add_item(request, item);
-		value_spec_deinit(&spec);
+		struct spec_item *item = rule->spec.items.items;
+		size_t left = rule->spec.items.count;
+		if (left && !strchr(rule->spec.pattern, '@') && is_module(kitchen, item)) {
+			item->fate.has_served = true;
+			if (!names_file(item->path.text, name->module) &&
+			    !names_file(item->path.text, scope->file.name))
+				continue;
+			item++;
+			left--;
+		}
+		struct request *request = &kitchen->requests[rule->spec.is_result];
+		request->wants_own_types |= !left;
+		rule->found_types |= !left && scope->is_described;
+		rule->lacked_types |= !left && !scope->is_described;
+		while (left--)
+			add_item(request, item++);
 	}
-	request->wants_own_types &= !request->count;
+	for (struct request *request = kitchen->requests; request < kitchen->requests + 2;
+	     request++)
+		request->wants_own_types =
+			(request->wants_own_types || kitchen->rules->automatic) && !request->count;
 }
 
-static void note_types(struct value_rules *rules, const struct function_name *name, bool found)
+static void add_own_value(struct kitchen *kitchen, enum value_side side, struct parameter value,
+			  const struct source_type *type, const struct placement *place)
 {
-	VEC_EACH(rule, &rules->rules) {
-		if (rule->spec.items.count || !pattern_set_match(rule->pattern, name))
-			continue;
-		rule->found_types |= found;
-		rule->lacked_types |= !found;
+	size_t index = kitchen->values[side].count;
+	*(side == VALUES_RESULT ? &kitchen->placement.result
+				: &kitchen->placement.parameters[index]) = *place;
+	if (kitchen->rules->follows_pointers && type)
+		reading_for_pointee(kitchen->scope.signature, type, place, &value.type,
+				    &kitchen->readings.sides[side][index]);
+	value.name = text_copy(value.name ? value.name : "");
+	VEC_PUSH(&kitchen->values[side], value);
+	kitchen->has_result |= side == VALUES_RESULT;
+}
+
+static void add_plain_item(struct kitchen *kitchen, enum value_side side,
+			   const struct spec_item *item)
+{
+	struct type type;
+	struct placement place = spec_item_place(item, &kitchen->scope.target, &type);
+	struct parameter value = { item->path.name,
+				   .type = signature_add_type(kitchen->scope.signature, type) };
+	add_own_value(kitchen, side, value, NULL, &place);
+}
+
+/// `test` is NULL for a path that is shown.
+static struct error *add_path(struct kitchen *kitchen, enum value_side side,
+			      const struct path *path, const struct condition_test *test)
+{
+	size_t index = kitchen->values[side].count;
+	bool wants_text = test && test->kind == OPERAND_TEXT && !test->is_character;
+	if (index == SIGNATURE_MAX_PARAMETERS)
+		return error_new("a call can have at most %d values", SIGNATURE_MAX_PARAMETERS);
+	reading *ops = &kitchen->readings.sides[side][index];
+	struct parameter value = { .is_path = true, .is_hidden = test };
+	struct error *error =
+		reading_for_path(&kitchen->scope, path, side, wants_text, &value.type, ops);
+	if (error) {
+		ops->count = 0;
+		return error;
+	}
+	value.name = text_copy(test ? path->text : path->label);
+	kitchen->readings.compared[side] |= (uint32_t)wants_text << index;
+	VEC_PUSH(&kitchen->values[side], value);
+	return NULL;
+}
+
+static void add_own_values(struct kitchen *kitchen, enum value_side side)
+{
+	const struct signature *signature = kitchen->scope.signature;
+	const struct source_types *types = &kitchen->types;
+	for (size_t i = 0; side == VALUES_ARGUMENTS && i < signature->parameters.count; i++)
+		add_own_value(kitchen, side, signature->parameters.items[i], &types->parameters[i],
+			      &kitchen->own.parameters[i]);
+	if (side == VALUES_RESULT && signature->has_result)
+		add_own_value(kitchen, side, signature->result,
+			      types->result_count == 1 ? types->results : NULL,
+			      &kitchen->own.result);
+}
+
+/// The result comes first, whatever the order of the items.
+static void add_items(struct kitchen *kitchen, enum value_side side, bool with_plain)
+{
+	const struct request *request = &kitchen->requests[side];
+	bool is_result = side == VALUES_RESULT;
+	for (size_t i = 0; i < request->count && is_result; i++) {
+		if (spec_item_is_plain(request->items[i], true))
+			add_plain_item(kitchen, side, request->items[i]);
+	}
+	for (size_t i = 0; i < request->count; i++) {
+		struct spec_item *item = request->items[i];
+		if (!spec_item_is_plain(item, is_result))
+			path_fate_note(&item->fate, add_path(kitchen, side, &item->path, NULL));
+		else if (!is_result && with_plain)
+			add_plain_item(kitchen, side, item);
 	}
 }
 
-/// Each name is musl's alone: one that it exports, and one that every static program links.
-static bool is_musl(struct image *image)
+/// Whether the comparison has its value already: from an earlier one, or from an item that gives a
+/// format or a place.
+static bool is_captured(const struct kitchen *kitchen, enum value_side side,
+			const struct condition_test *test)
 {
-	return image && (image_lookup_export(image, "__freadahead") ||
-			 (image_is_static(image) && image_lookup(image, "__init_tp")));
+	const struct request *request = &kitchen->requests[side];
+	bool wants_text = test->kind == OPERAND_TEXT;
+	for (size_t i = 0; i < request->count; i++) {
+		const struct spec_item *item = request->items[i];
+		if (spec_item_is_plain(item, side) && !strcmp(item->path.label, test->path.text) &&
+		    (item->place || (item->path.format.letter && !wants_text)))
+			return true;
+	}
+	VEC_EACH(value, &kitchen->values[side]) {
+		size_t index = (size_t)(value - kitchen->values[side].items);
+		if (value->is_hidden && path_texts_agree(value->name, test->path.text) &&
+		    (!wants_text || kitchen->readings.compared[side] >> index & 1))
+			return true;
+	}
+	return false;
 }
 
-static struct signature *from_libc(const struct convention *convention,
-				   const struct recipe_subject *subject,
-				   struct call_placement *placement)
+static void add_compared(struct kitchen *kitchen)
 {
-	const char *name = subject->name.symbol;
-	if (!name)
+	for (size_t i = 0; i < kitchen->subject->test_count; i++) {
+		struct condition_test *test = kitchen->subject->tests[i];
+		enum value_side side =
+			path_uses_result(&test->path) ? VALUES_RESULT : VALUES_ARGUMENTS;
+		struct error *error = is_captured(kitchen, side, test)
+					      ? NULL
+					      : add_path(kitchen, side, &test->path, test);
+		// Whether it serves is known once the condition is compiled.
+		if (error)
+			path_fate_note(&test->fate, error);
+	}
+}
+
+/// Puts what is to be captured in place of the signature's own values.
+static struct recipe *serve(struct kitchen *kitchen)
+{
+	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
+	SCOPED(readings) struct readings readings = kitchen->readings;
+	struct signature *signature = recipe->signature = kitchen->scope.signature;
+	uint8_t variadic = signature->variadic;
+	signature_drop_parameters(signature);
+	signature->variadic =
+		kitchen->requests[VALUES_ARGUMENTS].wants_own_types ? variadic : VARIADIC_NONE;
+	if (!kitchen->requests[VALUES_RESULT].wants_own_types)
+		signature->failure = FAILS_SILENTLY;
+	VEC_EACH(value, &kitchen->values[VALUES_ARGUMENTS])
+		VEC_PUSH(&signature->parameters, *value);
+	free(TAKE(signature->result.name));
+	signature->has_result = kitchen->has_result;
+	VEC_EACH(value, &kitchen->values[VALUES_RESULT]) {
+		if (value->is_path)
+			VEC_PUSH(&signature->at_return, *value);
+		else
+			signature->result = *value;
+	}
+	VEC_FREE(&kitchen->values[VALUES_ARGUMENTS]);
+	VEC_FREE(&kitchen->values[VALUES_RESULT]);
+	if (!signature->parameters.count && !signature_value_count(signature, VALUES_RESULT))
 		return NULL;
-	struct prototype prototype = {
-		.signature = libc_signature(name, convention,
-					    convention->word_size < 8 && is_musl(subject->image))
+
+	kitchen->placement.general_used = kitchen->own.general_used;
+	kitchen->placement.vector_used = kitchen->own.vector_used;
+	kitchen->placement.stack_used = kitchen->own.stack_used;
+	struct plan_options options = { kitchen->scope.target.convention,
+					kitchen->rules->string_size, kitchen->subject->bias };
+	plans_build(signature, &kitchen->placement, &readings, &options, &recipe->entry,
+		    &recipe->exit);
+	return TAKE(recipe);
+}
+
+static struct kitchen *kitchen_new(struct value_rules *rules, const struct recipe_subject *subject,
+				   struct spec_target target)
+{
+	struct kitchen *kitchen = NEW(struct kitchen);
+	kitchen->rules = rules;
+	kitchen->subject = subject;
+	kitchen->scope = (struct reading_scope){
+		.placement = &kitchen->own,
+		.types = &kitchen->types,
+		.target = target,
+		.file = { .image = subject->image },
+		.address = subject->symbol ? subject->symbol->address : 0,
+		.files = subject->files,
+		.file_count = subject->file_count,
 	};
-	if (prototype.signature)
-		convention->place(&prototype, placement);
-	return prototype.signature;
-}
-
-static struct signature *from_dwarf(const struct convention *convention,
-				    const struct recipe_subject *subject,
-				    struct call_placement *placement)
-{
-	struct described_function function;
-	if (!subject->image || !subject->symbol ||
-	    !image_describe_function(subject->image, subject->symbol, &function))
-		return NULL;
-	reconcile_placement(convention, subject->image, &function, placement);
-	return function.prototype.signature;
-}
-
-/// Whether the C standard keeps the name for its library. An allocator that replaces that has them.
-static bool is_reserved(const char *name)
-{
-	static const char *const starts[] = { "_", "str", "mem", "wcs", "pthread_" };
-	static const char *const names[] = { "malloc", "calloc",	"realloc",
-					     "free",   "aligned_alloc", "posix_memalign" };
-	bool found = false;
-	for (size_t i = 0; i < COUNT(starts); i++)
-		found |= !strncmp(name, starts[i], strlen(starts[i]));
-	for (size_t i = 0; i < COUNT(names); i++)
-		found |= !strcmp(name, names[i]);
-	return found;
-}
-
-/// A static program has its own code first, and then its libraries', from which the linker takes
-/// the start-up code early. What lies before that is the library's only if it has such a name too.
-static bool is_linked_from_libc(const struct recipe_subject *subject)
-{
-	bool found = subject->symbol->address >= image_lookup(subject->image, "__libc_start_main");
-	for (size_t i = 0; i < subject->name.alias_count; i++)
-		found |= subject->name.aliases[i][0] == '_';
-	return found;
-}
-
-/// A library that stands in for the C library's functions looks the real ones up.
-static bool interposes(struct image *image)
-{
-	size_t count;
-	const struct import *imports = image_imports(image, &count);
-	while (count && strcmp(imports[count - 1].name, "dlsym") != 0)
-		count--;
-	return count;
-}
-
-/// The table knows flags and errno, which DWARF does not. But a program's own `send` or `error` is
-/// not the C library's, so a name counts only where that library's code can be.
-static struct signature *own_types(const struct convention *convention,
-				   const struct recipe_subject *subject,
-				   struct call_placement *placement)
-{
-	const struct image_header *file = subject->image ? image_header(subject->image) : NULL;
-	bool is_global = file && subject->symbol && !subject->symbol->is_local;
-	struct signature *signature = NULL;
-	if (subject->is_library_call ? !file || is_libc_file(file->path)
-				     : is_global && is_libc_file(file->path))
-		signature = from_libc(convention, subject, placement);
-	if (!signature)
-		signature = from_dwarf(convention, subject, placement);
-	bool is_main = subject->name.shown && !strcmp(subject->name.shown, "main");
-	bool is_static = is_global && image_is_static(subject->image);
-	bool is_standard = subject->name.symbol && is_reserved(subject->name.symbol);
-	if (!signature && (is_main || (is_standard && (subject->is_library_call || is_static)) ||
-			   (subject->is_library_call && file && interposes(subject->image)) ||
-			   (is_static && is_linked_from_libc(subject))))
-		signature = from_libc(convention, subject, placement);
-	return signature;
-}
-
-static struct parameter listed_value(struct signature *signature, const struct spec_item *item)
-{
-	return (struct parameter){ text_copy(item->name),
-				   .type = signature_add_type(signature, item->type) };
+	for (size_t i = 0; i < subject->file_count; i++) {
+		if (subject->files[i].image == subject->image)
+			kitchen->scope.file = subject->files[i];
+	}
+	return kitchen;
 }
 
 static struct spec_target target_of(const struct value_rules *rules,
@@ -290,98 +277,76 @@ static struct spec_target target_of(const struct value_rules *rules,
 	return target;
 }
 
-/// Lists the arguments that conditions compare, unless they are listed already.
-static void add_compared(const struct spec_target *target, uint64_t compared,
-			 struct request *request)
+/// Reading DWARF is slow, and may wait for a download.
+static bool needs_own_types(struct value_rules *rules, const struct recipe_subject *subject)
 {
-	for (; compared; compared &= compared - 1) {
-		SCOPED(heap) char *text = text_format("f@arg%d", __builtin_ctzll(compared) + 1);
-		struct value_spec spec = { 0 };
-		error_free(value_spec_parse(text, false, target, &spec));
-		bool listed = !spec.items.count;
-		for (size_t i = 0; i < request->count && !listed; i++)
-			listed = !strcmp(request->items[i].name, spec.items.items[0].name);
-		if (!listed)
-			add_item(request, &spec.items.items[0]);
-		value_spec_deinit(&spec);
+	bool needs = rules->automatic || subject->test_count;
+	VEC_EACH(rule, &rules->rules) {
+		bool are_plain = rule->spec.items.count;
+		VEC_EACH(item, &rule->spec.items)
+			are_plain &= spec_item_is_plain(item, rule->spec.is_result);
+		needs |= !are_plain && pattern_set_match(rule->pattern, &subject->name);
 	}
+	return needs;
 }
 
 struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject *subject)
 {
-	struct request arguments, result;
-	struct spec_target target = target_of(rules, subject);
-	gather(rules, &subject->name, &target, false, &arguments);
-	gather(rules, &subject->name, &target, true, &result);
-	arguments.wants_own_types |= subject->compared && !arguments.count;
-
-	struct call_placement placement = { 0 };
-	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
-	if (arguments.wants_own_types || result.wants_own_types) {
-		recipe->signature = own_types(target.convention, subject, &placement);
-		note_types(rules, &subject->name, recipe->signature);
-	}
-	if (!recipe->signature || !arguments.wants_own_types)
-		add_compared(&target, subject->compared, &arguments);
-	if (!recipe->signature)
-		recipe->signature = signature_new(target.convention->word_size);
-
-	struct signature *signature = recipe->signature;
-	if (!arguments.wants_own_types)
-		signature_drop_parameters(signature);
-	for (size_t i = 0; i < arguments.count; i++) {
-		VEC_PUSH(&signature->parameters, listed_value(signature, &arguments.items[i]));
-		placement.parameters[i] = arguments.items[i].placement;
-	}
-	if (!result.wants_own_types) {
-		signature->has_result = result.count;
-		signature->failure = FAILS_SILENTLY;
-	}
-	if (result.count) {
-		signature->result = listed_value(signature, &result.items[0]);
-		placement.result = result.items[0].placement;
-	}
-	if (!signature->parameters.count && !signature->has_result)
+	bool needs_types = needs_own_types(rules, subject);
+	if (!needs_types && !value_rules_match(rules, &subject->name))
 		return NULL;
-
-	struct plan_options options = { target.convention, rules->string_size, subject->bias };
-	plans_build(signature, &placement, &options, &recipe->entry, &recipe->exit);
-	return TAKE(recipe);
+	SCOPED(heap)
+	struct kitchen *kitchen = kitchen_new(rules, subject, target_of(rules, subject));
+	struct reading_scope *scope = &kitchen->scope;
+	const struct convention *convention = scope->target.convention;
+	if (needs_types)
+		scope->signature = own_types(convention, subject, &kitchen->own, &kitchen->types);
+	scope->is_described = scope->signature;
+	if (!scope->signature)
+		scope->signature = signature_new(convention->word_size);
+	plans_widen_result(scope->signature, convention, &kitchen->own.result);
+	gather(kitchen, &subject->name);
+	for (enum value_side side = VALUES_ARGUMENTS; side <= VALUES_RESULT; side++) {
+		if (kitchen->requests[side].wants_own_types)
+			add_own_values(kitchen, side);
+		add_items(kitchen, side, true);
+	}
+	add_compared(kitchen);
+	return serve(kitchen);
 }
 
-struct recipe *recipe_for_usdt(struct value_rules *rules, struct image *image,
-			       const struct usdt_probe *probe, uint64_t bias)
+struct recipe *recipe_for_usdt(struct value_rules *rules, const struct recipe_subject *subject,
+			       const struct usdt_probe *probe)
 {
-	const struct image_header *header = image_header(image);
+	const struct image_header *header = image_header(subject->image);
 	struct spec_target target = { .convention =
 					      convention_for(header->machine, header->soft_float) };
 	if (!target.convention)
 		return NULL;
-	SCOPED(recipe) struct recipe *recipe = NEW(struct recipe);
-	struct signature *signature = recipe->signature = signature_new(header->word_size);
-	struct call_placement placement;
-	usdt_describe(target.convention, image, probe, signature, &placement);
-	if (!signature->parameters.count)
-		return NULL;
+	SCOPED(heap) struct kitchen *kitchen = kitchen_new(rules, subject, target);
+	struct signature *signature = kitchen->scope.signature = signature_new(header->word_size);
+	kitchen->scope.is_described = true;
+	usdt_describe(target.convention, subject->image, probe, signature, &kitchen->own);
 
-	// -A changes only how an argument is shown.
+	// -A changes only how an argument is shown, or adds a path. A probe does not return.
 	SCOPED(heap) char *name = text_format("%s:%s", probe->provider, probe->name);
-	struct request request;
-	gather(rules, &(struct function_name){ name, name, .module = path_name(header->path) },
-	       &target, false, &request);
-	for (const struct spec_item *item = request.items; item < request.items + request.count;
-	     item++) {
-		if (item->index > signature->parameters.count)
+	gather(kitchen, &(struct function_name){ name, name, .module = path_name(header->path) });
+	const struct request *request = &kitchen->requests[VALUES_ARGUMENTS];
+	for (size_t i = 0; i < request->count; i++) {
+		size_t index = request->items[i]->path.number - 1;
+		struct type type;
+		if (!spec_item_is_plain(request->items[i], false) ||
+		    index >= signature->parameters.count)
 			continue;
-		signature->parameters.items[item->index - 1].type =
-			signature_add_type(signature, item->type);
-		placement.parameters[item->index - 1].is_indirect = item->type.by_reference;
-		placement.parameters[item->index - 1].pieces[0].size = item->type.size;
+		spec_item_place(request->items[i], &target, &type);
+		signature->parameters.items[index].type = signature_add_type(signature, type);
+		kitchen->own.parameters[index].is_indirect = type.by_reference;
+		kitchen->own.parameters[index].pieces[0].size = type.size;
 	}
-
-	struct plan_options options = { target.convention, rules->string_size, bias };
-	plans_build(signature, &placement, &options, &recipe->entry, &recipe->exit);
-	return TAKE(recipe);
+	add_own_values(kitchen, VALUES_ARGUMENTS);
+	add_items(kitchen, VALUES_ARGUMENTS, false);
+	add_compared(kitchen);
+	return serve(kitchen);
 }
 
 void recipe_free(struct recipe *recipe)

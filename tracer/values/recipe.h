@@ -7,10 +7,9 @@
 ///    event's `struct values`; values_each_pointer() lists the addresses worth naming.
 #pragma once
 
-#include "arch/convention.h"
-#include "calls/capture.h"
 #include "symbols/usdt.h"
 #include "trace/pattern.h"
+#include "values/reading.h"
 
 enum { DEFAULT_STRING_SIZE = 96, MAX_STRING_SIZE = 4000 };
 
@@ -20,6 +19,7 @@ struct value_options {
 	const char *const *results;   ///< -R
 	enum match_style match;
 	uint32_t string_size; ///< --string-size, or 0 for the default.
+	bool deref;
 };
 
 struct value_rules;
@@ -45,8 +45,19 @@ void value_rules_learn(struct value_rules *rules, const struct function_name *na
 /// Whether -A or -R names the function.
 bool value_rules_match(struct value_rules *rules, const struct function_name *name);
 
-/// Warns of each pattern that has matched nothing, and of each `-A f` that found no types.
-void value_rules_warn(const struct value_rules *rules, const struct warner *warner);
+/// Whether any item needs the program's types or variables.
+bool value_rules_have_paths(const struct value_rules *rules);
+
+/// Whether such an item is for this function, and has yet to serve any.
+bool value_rules_are_in_doubt(struct value_rules *rules, const struct function_name *name);
+
+/// Names an item that recipe_for() has tried and that has served no function, and says why.
+MUST_USE struct error *value_rules_check(const struct value_rules *rules);
+
+/// Warns of those, of each pattern that has matched nothing, and of each `-A f` that found no
+/// types.
+void value_rules_warn(const struct value_rules *rules, absence_explainer explain, void *context,
+		      const struct warner *warner);
 
 struct recipe_subject {
 	struct function_name name;
@@ -55,8 +66,12 @@ struct recipe_subject {
 	/// The function's code. For a library call, give the callee's if it is known, else NULL.
 	struct image *image;
 	const struct symbol *symbol;
-	uint64_t bias;	   ///< Where `image` is loaded. Few plans depend on it.
-	uint64_t compared; ///< The arguments that the filter needs, with bit 0 for arg1.
+	uint64_t bias; ///< Where `image` is loaded. Few plans depend on it.
+
+	struct condition_test *const *tests; ///< Those whose values the filter needs.
+	size_t test_count;
+	const struct loaded_file *files; ///< The process's, with the program first.
+	size_t file_count;
 
 	const struct convention *convention; ///< The process's, if it is not that of the rules.
 };
@@ -70,8 +85,8 @@ struct recipe {
 struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject *subject);
 
 /// The same for a probe, with or without -a. `entry` is run at the probe's address.
-struct recipe *recipe_for_usdt(struct value_rules *rules, struct image *image,
-			       const struct usdt_probe *probe, uint64_t bias);
+struct recipe *recipe_for_usdt(struct value_rules *rules, const struct recipe_subject *subject,
+			       const struct usdt_probe *probe);
 
 void recipe_free(struct recipe *recipe);
 DEFINE_SCOPED(recipe, recipe_free)

@@ -1,48 +1,10 @@
 #include "values/spec.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_INDEX = 100, X87_BITS = 80 };
-
-struct parser {
-	const char *text, *at;
-	bool is_result;
-	const struct convention *convention;
-	const struct spec_target *target;
-};
-
-/// The message is one line, so it points by column and by quoting what is left.
-static struct error *fail(const struct parser *parser, const char *expected)
-{
-	const char *option = parser->is_result ? "-R" : "-A";
-	if (!*parser->at)
-		return error_new("%s %s: expected %s at the end", option, parser->text, expected);
-	return error_new("%s %s: expected %s at column %td, \"%s\"", option, parser->text, expected,
-			 parser->at - parser->text + 1, parser->at);
-}
-
-static bool accept(struct parser *parser, const char *word)
-{
-	size_t length = strlen(word);
-	if (strncasecmp(parser->at, word, length) != 0)
-		return false;
-	parser->at += length;
-	return true;
-}
-
-static struct error *parse_index(struct parser *parser, unsigned *out)
-{
-	char *end;
-	unsigned long index = strtoul(parser->at, &end, 10);
-	if (!isdigit((unsigned char)*parser->at) || !index || index > MAX_INDEX)
-		return fail(parser, "a number from 1 to 100");
-	parser->at = end;
-	*out = (unsigned)index;
-	return NULL;
-}
+enum { MOST_STACK_WORDS = 100, X87_BITS = 80 };
 
 static struct type scalar(enum type_kind kind, uint32_t size)
 {
@@ -54,83 +16,40 @@ static bool is_floating(const struct type *type)
 	return type->kind == TYPE_FLOAT || type->kind == TYPE_X87;
 }
 
-static struct error *parse_size(struct parser *parser, struct type *type)
+struct type spec_format_type(const struct convention *convention, struct value_format format,
+			     uint32_t size)
 {
-	if (!isdigit((unsigned char)*parser->at))
-		return NULL;
-	char *end;
-	unsigned long bits = strtoul(parser->at, &end, 10);
-	if (is_floating(type) && bits == X87_BITS && parser->convention->first_x87)
-		*type = convention_long_double(parser->convention);
-	else if (is_floating(type) && bits != 32 && bits != 64)
-		return fail(parser, "a size of 32, 64 or 80");
-	else if (bits != 8 && bits != 16 && bits != 32 && bits != 64)
-		return fail(parser, "a size of 8, 16, 32 or 64");
-	else if (type->kind == TYPE_DECIMAL_WORD)
-		*type = scalar(TYPE_SIGNED, (uint32_t)bits / 8);
-	else if (type->kind != TYPE_POINTER && type->kind != TYPE_STRING && type->kind != TYPE_TEXT)
-		*type = scalar(type->kind, (uint32_t)bits / 8);
-	parser->at = end;
-	return NULL;
+	uint32_t word = convention->word_size, given = format.bits ? format.bits / 8u : size;
+	switch (format.letter) {
+	case 'd':
+		return given ? scalar(TYPE_SIGNED, given) : scalar(TYPE_DECIMAL_WORD, word);
+	case 'i':
+	case 'u':
+	case 'x':
+	case 'o':
+		return scalar(format.letter == 'i'   ? TYPE_SIGNED
+			      : format.letter == 'u' ? TYPE_UNSIGNED
+			      : format.letter == 'x' ? TYPE_HEX
+						     : TYPE_OCTAL,
+			      given ? given : word);
+	case 'c':
+		return scalar(TYPE_CHAR, format.bits ? given : 1);
+	case 'f':
+		return format.bits == X87_BITS ? convention_long_double(convention)
+					       : scalar(TYPE_FLOAT, given ? given : 8);
+	case 'S': // libstdc++'s std::string, or Go's.
+		return (struct type){ TYPE_TEXT, .by_reference = true, .size = 2 * word,
+				      .alignment = word, .length_offset = word };
+	default:
+		return scalar(format.letter == 's' ? TYPE_STRING
+			      : format.letter	   ? TYPE_POINTER
+						   : TYPE_WORD,
+			      word);
+	}
 }
 
-static struct error *parse_format(struct parser *parser, struct type *type)
-{
-	static const char letters[] = "diuxospcfS";
-	static const enum type_kind kinds[] = { TYPE_DECIMAL_WORD, TYPE_SIGNED, TYPE_UNSIGNED,
-						TYPE_HEX,	   TYPE_OCTAL,	TYPE_STRING,
-						TYPE_POINTER,	   TYPE_CHAR,	TYPE_FLOAT,
-						TYPE_TEXT };
-	if (is_floating(type)) {
-		accept(parser, "f");
-		return isdigit((unsigned char)*parser->at) ? parse_size(parser, type)
-		       : parser->at[-1] == '/'		   ? fail(parser, "a size of 32, 64 or 80")
-							   : NULL;
-	}
-	const char *letter = *parser->at ? strchr(letters, *parser->at) : NULL;
-	if (!letter)
-		return fail(parser, "a format (d, i, u, x, o, s, c, f, S or p)");
-	parser->at++;
-
-	enum type_kind kind = kinds[letter - letters];
-	uint32_t word = parser->convention->word_size;
-	*type = scalar(kind, kind == TYPE_CHAR ? 1 : kind == TYPE_FLOAT ? 8 : word);
-	if (kind == TYPE_TEXT) { // libstdc++'s std::string, or Go's.
-		type->size = 2 * word;
-		type->length_offset = word;
-		type->by_reference = true;
-	}
-	return parse_size(parser, type);
-}
-
-/// `%REGISTER`, or `%stack+N` for the Nth word of the stack arguments.
-static struct error *parse_place(struct parser *parser, struct spec_item *item)
-{
-	const struct convention *convention = parser->convention;
-	if (accept(parser, "stack")) {
-		unsigned index = 0;
-		accept(parser, "+");
-		TRY(parse_index(parser, &index));
-		item->placement =
-			placement_of(PIECE_STACK, (uint64_t)(index - 1) * convention->word_size,
-				     item->type.size);
-		return NULL;
-	}
-	size_t length = strcspn(parser->at, ",");
-	struct piece piece;
-	if (!convention_find_register(convention, parser->at, length, &piece))
-		return fail(parser, "a register or stack+N");
-	parser->at += length;
-	item->placement = placement_of(PIECE_REGISTER, piece.where, item->type.size);
-	item->placement.pieces[0].skipped = piece.skipped;
-	item->placement.has_gaps = true;
-	return NULL;
-}
-
-/// Where the `index`th argument of its class is, if all before it are of that class. A result has
-/// index 0.
-static struct placement place_by_index(const struct spec_target *target, const struct type *type,
-				       unsigned index)
+struct placement spec_place_by_index(const struct spec_target *target, const struct type *type,
+				     unsigned index)
 {
 	const struct convention *convention = target->convention;
 	SCOPED(signature) struct signature *signature = signature_new(convention->word_size);
@@ -161,61 +80,113 @@ static struct placement place_by_index(const struct spec_target *target, const s
 	return placement;
 }
 
-static struct error *parse_item(struct parser *parser, struct spec_item *item)
+/// `REGISTER`, or `stack+N` for the Nth word of the stack arguments. Unknown if it is neither.
+static struct placement named_place(const struct convention *convention, const char *name,
+				    uint32_t size)
 {
-	unsigned index = 0;
-	item->type = scalar(TYPE_WORD, parser->convention->word_size);
-	if (parser->is_result) {
-		if (!accept(parser, "retval"))
-			return fail(parser, "retval");
-		snprintf(item->name, sizeof(item->name), "retval");
-	} else {
-		bool is_float = accept(parser, "fparg");
-		if (!is_float && !accept(parser, "arg"))
-			return fail(parser, "argN or fpargN");
-		TRY(parse_index(parser, &index));
-		snprintf(item->name, sizeof(item->name), "%sarg%u", is_float ? "fp" : "", index);
-		if (is_float)
-			item->type = scalar(TYPE_FLOAT, 8);
+	struct piece piece;
+	if (!strncasecmp(name, "stack", strlen("stack"))) {
+		char *end;
+		name += strlen("stack") + (name[strlen("stack")] == '+');
+		uint64_t index = strtoul(name, &end, 10) - 1;
+		return isdigit((unsigned char)*name) && !*end && index < MOST_STACK_WORDS
+			       ? placement_of(PIECE_STACK, index * convention->word_size, size)
+			       : (struct placement){ 0 };
 	}
-	if (accept(parser, "/"))
-		TRY(parse_format(parser, &item->type));
+	if (!convention_find_register(convention, name, strlen(name), &piece))
+		return (struct placement){ 0 };
+	struct placement placement = placement_of(PIECE_REGISTER, piece.where, size);
+	placement.pieces[0].skipped = piece.skipped;
+	placement.has_gaps = true;
+	return placement;
+}
 
-	item->index = index;
-	item->placement = place_by_index(parser->target, &item->type, index);
-	if (!parser->is_result && accept(parser, "%")) {
-		TRY(parse_place(parser, item));
-		item->placement.is_indirect = item->type.by_reference;
-	}
+bool spec_item_is_plain(const struct spec_item *item, bool is_result)
+{
+	return !item->path.steps.count &&
+	       (is_result ? item->path.root == ROOT_RESULT : item->path.number);
+}
+
+struct placement spec_item_place(const struct spec_item *item, const struct spec_target *target,
+				 struct type *type)
+{
+	struct value_format format = item->path.format;
+	format.letter = item->path.root == ROOT_FLOAT_ARGUMENT ? 'f' : format.letter;
+	*type = spec_format_type(target->convention, format, 0);
+	if (!item->place)
+		return spec_place_by_index(target, type, item->path.number);
+	struct placement placement = named_place(target->convention, item->place, type->size);
+	placement.is_indirect = type->by_reference;
+	return placement;
+}
+
+static struct error *parse_item(struct reading_place *place, bool is_result,
+				const struct convention *convention, struct spec_item *item)
+{
+	const struct path *path = &item->path;
+	TRY(path_parse(place, &item->path));
+	if (path->root >= ROOT_TIME)
+		return error_new("%s is no value of the program's; a parameter of that name is $%s",
+				 path->name, path->name);
+	if (!is_result && path_uses_result(path))
+		return error_new("retval is known only at the return; use -R");
+	if (path->format.bits == X87_BITS && !convention->first_x87)
+		return error_new("only x86 has floats of 80 bits");
+	if (is_result || !spec_item_is_plain(item, false) || !place_accept(place, "%"))
+		return NULL;
+	item->place = text_copy_n(place->at, strcspn(place->at, ","));
+	if (!named_place(convention, item->place, 1).is_known)
+		return place_fail(place, "a register or stack+N");
+	place->at += strlen(item->place);
 	return NULL;
 }
 
-struct error *value_spec_parse(const char *text, bool is_result, const struct spec_target *target,
-			       struct value_spec *out)
+/// The length of the first of `items` if it can only be a library's name, such as `libz-1.2.so`.
+static size_t library_length(const char *items)
 {
-	// The last `@`, so that the pattern can have one for its module.
-	const char *at = strrchr(text, '@');
-	struct parser parser = { text, text, is_result, target->convention, target };
-	out->is_result = is_result;
+	SCOPED(heap) char *first = text_copy_n(items, strcspn(items, ","));
+	const char *suffix = strstr(first, ".so");
+	return suffix && strchr(".", suffix[strlen(".so")]) && strchr(first, '-') &&
+			       !strstr(first, "->")
+		       ? strlen(first)
+		       : 0;
+}
+
+static struct error *parse(const char *text, const struct convention *convention,
+			   struct value_spec *out)
+{
+	const char *at = expression_last_at(text);
+	size_t library = at ? library_length(at + 1) : 0;
+	at = library ? at + 1 + library : at;
 	out->pattern = at ? text_copy_n(text, (size_t)(at - text)) : text_copy(text);
 	if (!out->pattern[0])
-		return fail(&parser, "a function");
-	if (!at)
+		return place_fail(&(struct reading_place){ text, text }, "a function");
+	if (!at || !*at)
 		return NULL;
-
-	parser.at = at + 1;
+	struct reading_place place = { text, at + 1 };
 	do {
 		if (out->items.count == SIGNATURE_MAX_PARAMETERS)
-			return fail(&parser, "no more than 32 values");
-		struct spec_item item = { 0 };
-		TRY(parse_item(&parser, &item));
-		VEC_PUSH(&out->items, item);
-	} while (!is_result && accept(&parser, ","));
-	return *parser.at ? fail(&parser, is_result ? "nothing more" : "a comma") : NULL;
+			return place_fail(&place, "no more than 32 values");
+		VEC_PUSH(&out->items, (struct spec_item){ 0 });
+		TRY(parse_item(&place, out->is_result, convention, &VEC_LAST(&out->items)));
+	} while (place_accept(&place, ","));
+	return *place.at ? place_fail(&place, "a comma") : NULL;
+}
+
+struct error *value_spec_parse(const char *text, bool is_result,
+			       const struct convention *convention, struct value_spec *out)
+{
+	out->is_result = is_result;
+	return error_wrap(parse(text, convention, out), "%s %.200s", is_result ? "-R" : "-A", text);
 }
 
 void value_spec_deinit(struct value_spec *spec)
 {
+	VEC_EACH(item, &spec->items) {
+		path_deinit(&item->path);
+		free(item->place);
+		free(item->fate.problem);
+	}
 	free(spec->pattern);
 	VEC_FREE(&spec->items);
 }

@@ -1,13 +1,13 @@
-/// One -A or -R specification, in uftrace's syntax: `PATTERN[@ITEM,...]`.
+/// One -A or -R specification: `PATTERN[@MODULE][@ITEM,...]`.
 #pragma once
 
 #include "arch/convention.h"
+#include "trace/condition.h"
 
 struct spec_item {
-	char name[16];	///< "arg1", "fparg2" or "retval".
-	unsigned index; ///< Among the arguments of its class, from 1. 0 for the result.
-	struct type type;
-	struct placement placement;
+	struct path path;
+	char *place; ///< What follows a `%`, or NULL.
+	struct path_fate fate;
 };
 
 /// How the function that a specification is read for passes its values.
@@ -25,5 +25,22 @@ struct value_spec {
 
 /// `out` must be zeroed, and needs value_spec_deinit() even after a failure.
 MUST_USE struct error *value_spec_parse(const char *text, bool is_result,
-					const struct spec_target *target, struct value_spec *out);
+					const struct convention *convention,
+					struct value_spec *out);
 void value_spec_deinit(struct value_spec *spec);
+
+/// Whether it is `argN`, `fpargN` or `retval` alone, which is read where the convention puts it.
+bool spec_item_is_plain(const struct spec_item *item, bool is_result);
+
+/// The type and the place of such an item. The place is unknown if `target` lacks its register.
+struct placement spec_item_place(const struct spec_item *item, const struct spec_target *target,
+				 struct type *type);
+
+/// `size` is for a format that gives none. With 0 it is the usual one.
+struct type spec_format_type(const struct convention *convention, struct value_format format,
+			     uint32_t size);
+
+/// Where the `index`th argument of its class is, if all before it are of that class. A result has
+/// index 0.
+struct placement spec_place_by_index(const struct spec_target *target, const struct type *type,
+				     unsigned index);

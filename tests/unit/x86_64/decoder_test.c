@@ -28,11 +28,6 @@ static bool parse(char *line, struct listed *out)
 	return true;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 static const char *without_prefixes(const char *text)
 {
 	static const char *const prefixes[] = { "bnd ",	   "notrack ", "repz ", "data16 ",

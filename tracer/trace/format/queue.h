@@ -8,11 +8,16 @@
 #include <string.h>
 
 enum event_kind { EVENT_LEAVE, EVENT_ENTER, EVENT_NOTE };
-enum note_kind { NOTE_SIGNAL, NOTE_LOST };
+enum note_kind { NOTE_SIGNAL, NOTE_LOST, NOTE_SAMPLE };
+
+/// A sample's number is its address in a module, above this many bits of the module's id. It is 0
+/// for a place that the trace has no module for.
+#define SAMPLE_MODULE_BITS 12
 
 struct trace_event {
 	struct moment moment;
-	uint64_t number; ///< The function, the signal, or how many events were lost.
+	uint64_t number; ///< The function, the signal, how many events were lost, or a sample's
+			 ///< place.
 	uint32_t values_at, values_size; ///< In the queue that holds the event.
 	uint8_t kind;			 ///< enum event_kind
 	uint8_t how;			 ///< enum closing, enum opening or enum note_kind

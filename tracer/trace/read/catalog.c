@@ -78,6 +78,7 @@ void catalog_init(struct reader *reader)
 	VEC_PUSH(&reader->names,
 		 (struct trace_name){ text_copy(UNKNOWN), .label = text_copy(UNKNOWN) });
 	push_function(reader, (struct trace_function){ 0 });
+	VEC_PUSH(&reader->sites, (struct trace_site){ 0 });
 }
 
 void catalog_deinit(struct reader *reader)
@@ -90,7 +91,14 @@ void catalog_deinit(struct reader *reader)
 		free(module->path);
 		free(module->build_id);
 	}
+	VEC_EACH(site, &reader->sites) {
+		free(site->text);
+		free(site->inlined);
+	}
+	VEC_FREE(&reader->sites);
 	VEC_EACH(function, &reader->functions) {
+		if (function->base)
+			continue;
 		VEC_EACH(alias, &function->aliases)
 			free(*alias);
 		VEC_FREE(&function->aliases);
@@ -240,7 +248,83 @@ static bool add_function(struct reader *reader, struct cursor *in)
 static struct trace_function *read_function(struct reader *reader, struct cursor *in)
 {
 	uint64_t id = cursor_uleb(in);
-	return id && id < reader->functions.count ? &reader->functions.items[id] : NULL;
+	return id && id < reader->functions.count && !reader->functions.items[id].base
+		       ? &reader->functions.items[id]
+		       : NULL;
+}
+
+static bool add_site(struct reader *reader, struct cursor *in)
+{
+	uint64_t id = cursor_uleb(in), outer = cursor_uleb(in), line = cursor_uleb(in);
+	const char *file = read_text(in);
+	const char *inlined = read_text(in);
+	if (in->failed || outer >= id || !accept_id(reader, id, reader->sites.count))
+		return false;
+	while (reader->sites.count < id)
+		VEC_PUSH(&reader->sites, (struct trace_site){ 0 });
+	char *text = line    ? text_format("%s:%" PRIu64, path_name(file), line)
+		     : *file ? text_copy(file)
+			     : NULL;
+	VEC_PUSH(&reader->sites,
+		 (struct trace_site){ text, *inlined ? shown_name(reader, inlined) : NULL,
+				      (uint32_t)outer });
+	reader->has_inlined_sites |= *inlined && !reader->options.hides_sites;
+	return true;
+}
+
+/// A name with no namesakes, which `key` finds again.
+static uint32_t add_name_once(struct reader *reader, uint64_t key, struct trace_name name)
+{
+	if (!map_get(&reader->names_by_hash, key)) {
+		map_put(&reader->names_by_hash, key, reader->names.count);
+		name.text = text_copy(name.text);
+		name.label = text_copy(name.label);
+		VEC_PUSH(&reader->names, name);
+	}
+	return (uint32_t)map_get(&reader->names_by_hash, key);
+}
+
+static bool add_variant(struct reader *reader, struct cursor *in)
+{
+	uint64_t id = cursor_uleb(in);
+	struct trace_function *base = read_function(reader, in);
+	uint64_t site = cursor_uleb(in);
+	if (in->failed || !base || !accept_id(reader, id, reader->functions.count))
+		return false;
+	struct trace_function variant = *base;
+	variant.base = (uint32_t)(base - reader->functions.items);
+	variant.site =
+		site < reader->sites.count && !reader->options.hides_sites ? (uint32_t)site : 0;
+	variant.aliases.count = 0;
+	base->next_variant = (uint32_t)id;
+	const char *from = reader->sites.items[variant.site].text;
+	if (from && reader->options.names_sites) {
+		struct trace_name name = reader->names.items[variant.name];
+		name.function = (uint32_t)id;
+		name.has_namesake = false;
+		variant.name =
+			add_name_once(reader, hash_bytes(from, strlen(from)) + variant.name, name);
+	}
+	while (reader->functions.count < id)
+		push_function(reader, (struct trace_function){ 0 });
+	push_function(reader, variant);
+	memcpy(&reader->costs.items[2 * id], &reader->costs.items[2 * (size_t)variant.base],
+	       2 * sizeof(struct probe_cost));
+	return true;
+}
+
+uint32_t reader_add_inlined(struct reader *reader, uint32_t module, const char *symbol)
+{
+	SCOPED(heap) char *text = shown_name(reader, symbol);
+	SCOPED(heap) char *label = text_format("%s (inlined)", text);
+	uint32_t id = (uint32_t)reader->functions.count;
+	uint32_t name = add_name_once(
+		reader, hash_bytes(label, strlen(label)),
+		(struct trace_name){ text, label, id, .partial = PARTIAL_TOTAL_AND_CALLS });
+	if (reader->names.items[name].function == id)
+		push_function(reader,
+			      (struct trace_function){ module, name, .symbol = text_copy(symbol) });
+	return name;
 }
 
 static bool add_signature(struct reader *reader, struct cursor *in)
@@ -285,9 +369,10 @@ static bool set_cost(struct reader *reader, struct cursor *in)
 		return false;
 	const struct probe_cost cost = { (uint32_t)share, (uint32_t)limit };
 	reader->has_costs = true;
-	if (kind && kind < reader->costs.count) {
-		reader->costs.items[kind] = cost;
-		reader->functions.items[kind / 2].has_cost[kind % 2] = true;
+	for (uint64_t id = kind < reader->costs.count ? kind / 2 : 0; id;
+	     id = reader->functions.items[id].next_variant) {
+		reader->costs.items[2 * id + kind % 2] = cost;
+		reader->functions.items[id].has_cost[kind % 2] = true;
 	}
 	for (size_t i = 0; !kind && i < reader->costs.count; i++) {
 		if (!reader->functions.items[i / 2].has_cost[i % 2])
@@ -438,13 +523,22 @@ static bool set_start(struct reader *reader, struct cursor *in)
 bool catalog_add_records(struct reader *reader, struct cursor records)
 {
 	static bool (*const handlers[])(struct reader *, struct cursor *) = {
-		[RECORD_START] = set_start,	      [RECORD_METADATA] = add_metadata,
-		[RECORD_MODULE] = add_module,	      [RECORD_FUNCTION] = add_function,
-		[RECORD_MAPPING] = add_mapping,	      [RECORD_THREAD] = add_thread,
-		[RECORD_THREAD_NAME] = rename_thread, [RECORD_THREAD_END] = end_thread,
-		[RECORD_SIGNATURE] = add_signature,   [RECORD_SOURCE] = add_source,
-		[RECORD_SYMBOL] = add_symbol,	      [RECORD_COST] = set_cost,
-		[RECORD_PARTIAL] = set_partial,	      [RECORD_ALIAS] = add_alias,
+		[RECORD_START] = set_start,
+		[RECORD_METADATA] = add_metadata,
+		[RECORD_MODULE] = add_module,
+		[RECORD_FUNCTION] = add_function,
+		[RECORD_MAPPING] = add_mapping,
+		[RECORD_THREAD] = add_thread,
+		[RECORD_THREAD_NAME] = rename_thread,
+		[RECORD_THREAD_END] = end_thread,
+		[RECORD_SIGNATURE] = add_signature,
+		[RECORD_SOURCE] = add_source,
+		[RECORD_SYMBOL] = add_symbol,
+		[RECORD_COST] = set_cost,
+		[RECORD_PARTIAL] = set_partial,
+		[RECORD_ALIAS] = add_alias,
+		[RECORD_SITE] = add_site,
+		[RECORD_VARIANT] = add_variant,
 	};
 	bool sound = true;
 	while (cursor_left(&records)) {
@@ -526,6 +620,7 @@ static char *source_of(const void *function)
 struct function_name reader_pattern_name(const struct reader *reader, uint32_t id)
 {
 	const struct trace_function *function = &reader->functions.items[id];
+	function = function->base ? &reader->functions.items[function->base] : function;
 	return (struct function_name){ reader_function_name(reader, id),
 				       function->symbol,
 				       reader->modules.items[function->module].name,

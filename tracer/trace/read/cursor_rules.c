@@ -2,6 +2,8 @@
 
 #include "trace/signature.h"
 
+static const struct call_rules no_rules;
+
 struct error *cursor_rules_init(struct cursor_rules *rules, const struct reader *reader,
 				const struct walk_options *options)
 {
@@ -31,8 +33,12 @@ void cursor_rules_deinit(struct cursor_rules *rules)
 	ZSTD_freeDCtx(rules->unpacking.context);
 	buffer_deinit(&rules->unpacking.chunk);
 	filter_deinit(&rules->filter);
-	VEC_EACH(function, &rules->functions)
-		free((void *)function->rules.rules);
+	VEC_EACH(function, &rules->functions) {
+		if (function->rules != &no_rules) {
+			free((void *)function->rules->rules);
+			free((void *)function->rules);
+		}
+	}
 	VEC_FREE(&rules->functions);
 	buffer_deinit(&rules->values);
 	VEC_FREE(&rules->styles);
@@ -67,10 +73,11 @@ static struct function_rules rules_for(struct cursor_rules *rules, const struct 
 	if (is_absent(rules, function, &name))
 		marks = MARK_HIDE;
 	SCOPED(signature) struct signature *signature = NULL;
-	if (function->signature && filter_compared_arguments(filter, marks))
+	if (function->signature && marks >= MARK_RULES && filter->has_conditions)
 		error_free(signature_decode(function->signature, function->signature_size,
 					    &signature));
-	return (struct function_rules){ filter_rules(filter, marks, signature),
+	struct call_rules own = filter_rules(filter, marks, signature);
+	return (struct function_rules){ own.size ? mem_copy(&own, sizeof(own)) : &no_rules, marks,
 					function->kind == KIND_SCHEDULE };
 }
 
@@ -95,7 +102,7 @@ void cursor_rules_refresh(struct cursor_rules *rules, const struct reader *reade
 		VEC_PUSH(&rules->functions, rules_for(rules, reader, (uint32_t)id));
 		struct function_style style = reader->functions.items[id].style;
 		struct function_style given =
-			filter_style(&rules->filter, VEC_LAST(&rules->functions).rules.marks);
+			filter_style(&rules->filter, VEC_LAST(&rules->functions).marks);
 		style.tint = given.tint ? given.tint : style.tint;
 		style.backtrace |= given.backtrace;
 		VEC_PUSH(&rules->styles, style);

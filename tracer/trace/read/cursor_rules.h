@@ -6,7 +6,8 @@
 
 /// What the options say of one function.
 struct function_rules {
-	struct call_rules rules; ///< One that -P, -U or the like leaves out has MARK_HIDE alone.
+	const struct call_rules *rules; ///< It stays where it is, for calls that are being judged.
+	uint32_t marks; ///< One that -P, -U or the like leaves out has MARK_HIDE alone.
 	bool is_wait;
 };
 
@@ -20,6 +21,7 @@ struct cursor_rules {
 	bool filtering;			   ///< The filter or the marks may hide something.
 	bool elaborate;			   ///< There are triggers, or a function has a backtrace.
 	bool shows_sampled;		   ///< Frames with OPEN_SAMPLED.
+	bool shows_places;		   ///< Samples.
 	bool has_costs;
 	uint64_t from, to;
 	uint64_t finish_time; ///< When a finish trigger ends the trace, or UINT64_MAX.
@@ -28,8 +30,8 @@ struct cursor_rules {
 	struct buffer values; ///< Scratch space.
 };
 
-/// `rules` must be zeroed but for `shows_sampled`, and be released even after an error. `options`
-/// must outlive it.
+/// `rules` must be zeroed but for the two `shows_` fields, and be released even after an error.
+/// `options` must outlive it.
 MUST_USE struct error *cursor_rules_init(struct cursor_rules *rules, const struct reader *reader,
 					 const struct walk_options *options);
 void cursor_rules_deinit(struct cursor_rules *rules);

@@ -205,6 +205,7 @@ static bool decode_any(struct decoder *decoder, struct event_queue *out)
 	if (op < OP_CALL) {
 		event->kind = op & OP_KIND_MASK;
 		event->how = op >> OP_HOW_SHIFT & OP_HOW_MASK;
+		decoder->has_sample |= event->kind == EVENT_NOTE;
 		event->number = event->kind == EVENT_LEAVE ? 0 : take_uleb(ops);
 		if (event->kind > EVENT_NOTE || !take_extras(decoder, op, event, out))
 			return false;
@@ -308,6 +309,18 @@ static void take_off_costs(struct decoder *decoder, struct trace_event *event, s
 	decoder->discount = discount;
 }
 
+static void drop_samples(struct decoder *decoder, struct event_queue *queue, size_t first)
+{
+	size_t kept = first;
+	for (size_t i = first; i < queue->events.count; i++) {
+		const struct trace_event *event = &queue->events.items[i];
+		if (event->kind != EVENT_NOTE || event->how != NOTE_SAMPLE)
+			queue->events.items[kept++] = *event;
+	}
+	queue->events.count = kept;
+	decoder->has_sample = false;
+}
+
 static void decode_events(struct decoder *decoder, struct event_queue *out)
 {
 	size_t wanted = (size_t)MIN(decoder->left, EVENTS_PER_READ), done = 0;
@@ -325,6 +338,8 @@ static void decode_events(struct decoder *decoder, struct event_queue *out)
 	}
 	if (decoder->reader->has_costs)
 		take_off_costs(decoder, out->events.items + out->events.count - done, done, clock);
+	if (decoder->has_sample && !decoder->keeps_samples)
+		drop_samples(decoder, out, out->events.count - done);
 	decoder->sequence += done;
 	decoder->left -= done;
 	if (done < wanted)

@@ -17,11 +17,13 @@ struct unpacking {
 	struct buffer chunk;
 };
 
-/// Set the first three fields, and zero the rest.
+/// Set the first four fields, and zero the rest.
 struct decoder {
 	struct reader *reader;
 	struct unpacking *unpacking;
 	struct trace_thread *thread;
+	bool keeps_samples;
+	bool has_sample; ///< The events that are being decoded may hold one.
 	size_t next_chunk;
 	struct moment now;
 	VEC(struct decoder_frame) stack;

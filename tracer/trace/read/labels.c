@@ -103,4 +103,14 @@ void labels_assign(struct reader *reader)
 	}
 	VEC_EACH(member, &all)
 		free(member->key);
+	VEC_EACH(name, &reader->names) {
+		const struct trace_function *function = &reader->functions.items[name->function];
+		if (!function->base)
+			continue;
+		free(name->label);
+		name->label = text_format(
+			"%s /* from %s */",
+			reader->names.items[reader->functions.items[function->base].name].label,
+			reader->sites.items[function->site].text);
+	}
 }

@@ -37,6 +37,17 @@ struct trace_function {
 	struct function_style style; ///< As recorded. Views take `styles` from each step.
 	uint8_t *signature;	     ///< NULL if it has none.
 	size_t signature_size;
+
+	// A *variant* stands for another's calls from one site, and shares its texts.
+	uint32_t base, site; ///< Both are 0 for any other.
+	uint32_t next_variant;
+};
+
+/// Where calls are made.
+struct trace_site {
+	char *text;	///< As in `a.c:28`. It may hold any byte.
+	char *inlined;	///< The name of the inlined function that it lies in, or NULL.
+	uint32_t outer; ///< The earlier site that calls that.
 };
 
 /// One row in a report: a function, or the library calls that all modules make of one.
@@ -79,7 +90,8 @@ struct reader_options {
 	/// With none, symbols are shown as they are.
 	char *(*demangle)(const char *symbol, enum demangle_style style);
 	enum demangle_style style;
-	bool follow; ///< The file may still grow, so a missing end is not damage.
+	bool hides_sites, names_sites; ///< With the latter, a function has a name for each.
+	bool follow;		       ///< The file may still grow, so a missing end is not damage.
 	struct warner warner;
 };
 
@@ -93,9 +105,10 @@ struct reader {
 	VEC(struct trace_metadata) metadata;
 	VEC(struct trace_module) modules;     ///< By id. 0 stands for any whose record is lost.
 	VEC(struct trace_function) functions; ///< The same.
+	VEC(struct trace_site) sites;	      ///< By id. 0 is none.
 	VEC(struct trace_name) names;
 	VEC(struct probe_cost) costs; ///< By kind of stretch.
-	bool has_costs, has_partial;
+	bool has_costs, has_partial, has_inlined_sites;
 	VEC(struct trace_thread *) threads; ///< In order of their start.
 	VEC(struct trace_damage) damage;    ///< As found so far.
 
@@ -134,6 +147,10 @@ static inline const char *reader_function_name(const struct reader *reader, uint
 {
 	return reader->names.items[reader->functions.items[function].name].text;
 }
+
+/// Adds a function that has no frames of its own, unless there is one already, and returns its
+/// name. No walker may be in use.
+uint32_t reader_add_inlined(struct reader *reader, uint32_t module, const char *symbol);
 
 /// Valid until the next reader_refresh().
 struct function_name reader_pattern_name(const struct reader *reader, uint32_t id);

@@ -18,7 +18,10 @@ void thread_cursor_init(struct thread_cursor *thread_cursor, struct cursor_rules
 {
 	*thread_cursor = (struct thread_cursor){
 		.rules = rules,
-		.decoder = { .reader = reader, .unpacking = &rules->unpacking, .thread = thread },
+		.decoder = { .reader = reader,
+			     .unpacking = &rules->unpacking,
+			     .thread = thread,
+			     .keeps_samples = rules->shows_places },
 		.from = start.exists ? start.moment.time + 1 : rules->from,
 		.to = end.exists ? end.moment.time : rules->to,
 		.opens = start.exists ? start.moment : (struct moment){ rules->from, UINT64_MAX },
@@ -26,6 +29,7 @@ void thread_cursor_init(struct thread_cursor *thread_cursor, struct cursor_rules
 		.state = filter_start(&rules->filter),
 		.gate = { .min_duration = rules->options->min_duration,
 			  .raw_time = rules->options->raw_time },
+		.verdicts.raw_time = rules->options->raw_time,
 	};
 	if (thread_cursor_can_seek(rules))
 		decoder_seek(&thread_cursor->decoder, thread_cursor->from);
@@ -39,6 +43,7 @@ void thread_cursor_deinit(struct thread_cursor *thread_cursor)
 	VEC_FREE(&thread_cursor->filtered);
 	VEC_FREE(&thread_cursor->watch.calls);
 	gate_deinit(&thread_cursor->gate);
+	verdicts_deinit(&thread_cursor->verdicts);
 }
 
 /// A wait is shown only inside a call, and sampled time only where times are added up.
@@ -49,7 +54,7 @@ static inline uint32_t marks_for(const struct thread_cursor *thread_cursor,
 	const struct function_rules *function = &rules->functions.items[entry->number];
 	bool is_hidden = (function->is_wait && !thread_cursor->shown_depth) ||
 			 (entry->how == OPEN_SAMPLED && !rules->shows_sampled);
-	return UNLIKELY(is_hidden) ? MARK_HIDE : function->rules.marks;
+	return UNLIKELY(is_hidden) ? MARK_HIDE : function->marks;
 }
 
 static inline bool push_frame(struct thread_cursor *thread_cursor, struct filtered_frame frame)
@@ -78,6 +83,8 @@ static inline bool filter_shows(struct thread_cursor *thread_cursor,
 		thread_cursor->shown_depth -= frame.shown;
 		return frame.shown;
 	}
+	if (event->how == NOTE_SAMPLE)
+		return thread_cursor->shown_depth && !thread_cursor->state.dropped;
 	return event_is_loss(event) || (!rules->options->no_event &&
 					filter_shows_signals(&rules->filter, thread_cursor->state));
 }
@@ -191,6 +198,30 @@ static void apply_gate(struct thread_cursor *thread_cursor, const struct trace_e
 			apply_range(thread_cursor, shown, event_queue_values(released, shown));
 }
 
+/// What this lets through is taken by take_judged().
+static void apply_verdicts(struct thread_cursor *thread_cursor, const struct trace_event *event,
+			   struct values values, const struct call_terms *terms)
+{
+	if (!thread_cursor->rules->filter.has_late_conditions)
+		apply_gate(thread_cursor, event, values, terms);
+	else if (verdicts_feed(&thread_cursor->verdicts, event, values, terms))
+		thread_cursor->rules->finish_time = event->moment.time;
+}
+
+/// Takes a few at a time, since one verdict can free any number. False if there were none.
+static bool take_judged(struct thread_cursor *thread_cursor)
+{
+	enum { MOST_AT_ONCE = 256 };
+	struct judged_event judged;
+	size_t count = 0;
+	for (; count < MOST_AT_ONCE && !thread_cursor->finished &&
+	       verdicts_next(&thread_cursor->verdicts, &judged);
+	     count++)
+		apply_gate(thread_cursor, &judged.event, judged.values,
+			   judged.has_terms ? &judged.terms : NULL);
+	return count;
+}
+
 /// Returns `values` with the callers of the top frame after them.
 static struct values add_callers(struct thread_cursor *thread_cursor, struct trace_event *event,
 				 struct values values)
@@ -213,8 +244,8 @@ static void finish(struct thread_cursor *thread_cursor)
 					   .kind = EVENT_LEAVE,
 					   .how = CLOSE_UNFINISHED };
 	for (; thread_cursor->shown_depth && !thread_cursor->finished; thread_cursor->shown_depth--)
-		apply_gate(thread_cursor, &leave, (struct values){ 0 }, NULL);
-	thread_cursor->finished = true;
+		apply_verdicts(thread_cursor, &leave, (struct values){ 0 }, NULL);
+	thread_cursor->has_read_all = true;
 }
 
 /// All the stages, for one event under triggers.
@@ -232,15 +263,15 @@ static void apply_triggers(struct thread_cursor *thread_cursor, struct trace_eve
 		const struct function_rules *function = &rules->functions.items[event.number];
 		struct filtered_frame frame = { thread_cursor->state, (uint32_t)event.number,
 						false };
-		struct call_rules own = function->rules;
+		struct call_rules own = *function->rules;
 		struct call_effect effect;
 		own.marks = marks_for(thread_cursor, &event);
-		own.count = event.how == OPEN_SAMPLED ? 0 : own.count;
+		own.size = event.how == OPEN_SAMPLED ? 0 : own.size;
 		frame.shown = filter_enter_fully(rules->filter.depth, &thread_cursor->state, &own,
 						 event.how, values, &effect);
 		if (!push_frame(thread_cursor, frame))
 			return;
-		given = filter_terms(&rules->filter, &effect);
+		given = filter_terms(&rules->filter, function->rules, &effect);
 		terms = &given;
 		if (rules->styles.items[event.number].backtrace)
 			values = add_callers(thread_cursor, &event, values);
@@ -251,7 +282,7 @@ static void apply_triggers(struct thread_cursor *thread_cursor, struct trace_eve
 	if (finish_watch_feed(&thread_cursor->watch, &event, terms, depth,
 			      thread_cursor->gate.raw_time))
 		rules->finish_time = event.moment.time;
-	apply_gate(thread_cursor, &event, values, terms);
+	apply_verdicts(thread_cursor, &event, values, terms);
 }
 
 static void count_waits_as_stops(struct thread_cursor *thread_cursor, struct event_queue *queue,
@@ -286,7 +317,9 @@ static void sift(struct thread_cursor *thread_cursor, struct event_queue *queue,
 			thread_cursor->previous = VEC_LAST(&queue->events).moment;
 		return;
 	}
-	for (size_t i = 0; i < queue->events.count && !thread_cursor->finished; i++) {
+	for (size_t i = 0;
+	     i < queue->events.count && !thread_cursor->finished && !thread_cursor->has_read_all;
+	     i++) {
 		const struct trace_event *event = &queue->events.items[i];
 		if (rules->elaborate)
 			apply_triggers(thread_cursor, *event, event_queue_values(queue, event));
@@ -296,7 +329,8 @@ static void sift(struct thread_cursor *thread_cursor, struct event_queue *queue,
 
 	// The filter may hide all that follows, which is no reason to read it.
 	if (!thread_cursor->finished && thread_cursor->decoder.now.time > thread_cursor->to &&
-	    gate_oldest(&thread_cursor->gate) > thread_cursor->to)
+	    gate_oldest(&thread_cursor->gate) > thread_cursor->to &&
+	    verdicts_oldest(&thread_cursor->verdicts) > thread_cursor->to)
 		leave_range(thread_cursor,
 			    (struct moment){ thread_cursor->decoder.now.time,
 					     thread_cursor->decoder.now.stopped +
@@ -317,11 +351,24 @@ static struct event_queue *decoding_queue(struct thread_cursor *thread_cursor)
 	return &rules->scratch[0];
 }
 
+/// Calls that wait for a verdict are handed on after the last event was read.
+static void note_end(struct thread_cursor *thread_cursor, bool has_ended)
+{
+	thread_cursor->has_read_all |= has_ended;
+	thread_cursor->finished |= thread_cursor->has_read_all &&
+				   verdicts_oldest(&thread_cursor->verdicts) == UINT64_MAX;
+}
+
 bool thread_cursor_advance(struct thread_cursor *thread_cursor)
 {
 	if (thread_cursor->finished)
 		return false;
 	discard_taken_events(thread_cursor);
+	if (UNLIKELY(thread_cursor->rules->filter.has_late_conditions) &&
+	    take_judged(thread_cursor))
+		return true;
+	if (thread_cursor->has_read_all)
+		return thread_cursor->finished = true;
 	struct decoder *decoder = &thread_cursor->decoder;
 	struct event_queue *queue = decoding_queue(thread_cursor);
 	size_t first = queue->events.count;
@@ -330,17 +377,17 @@ bool thread_cursor_advance(struct thread_cursor *thread_cursor)
 	if (ends)
 		decoder_finish(decoder, queue);
 	sift(thread_cursor, queue, first);
-	thread_cursor->finished |= ends;
+	note_end(thread_cursor, ends);
 	return more || ends;
 }
 
 void thread_cursor_abandon(struct thread_cursor *thread_cursor)
 {
-	if (thread_cursor->finished)
+	if (thread_cursor->finished || thread_cursor->has_read_all)
 		return;
 	struct event_queue *queue = decoding_queue(thread_cursor);
 	size_t first = queue->events.count;
 	decoder_close_down_to(&thread_cursor->decoder, 0, queue);
 	sift(thread_cursor, queue, first);
-	thread_cursor->finished = true;
+	note_end(thread_cursor, true);
 }

@@ -1,8 +1,9 @@
-/// One thread's way through the walker: decoded, filtered, gated by -t, and cut to -r.
+/// One thread's way through the walker: decoded, filtered, judged, gated by -t, and cut to -r.
 #pragma once
 
 #include "trace/gate.h"
 #include "trace/read/cursor_rules.h"
+#include "trace/verdicts.h"
 
 /// A backtrace lists at most this many of the innermost callers.
 #define MOST_CALLERS UINT8_MAX
@@ -30,7 +31,9 @@ struct thread_cursor {
 	VEC(struct filtered_frame) filtered;
 	size_t shown_depth; ///< How many of those are shown.
 	struct finish_watch watch;
+	struct verdicts verdicts;
 	struct gate gate;
+	bool has_read_all;		 ///< Only what waits for a verdict is left.
 	uint64_t from, to;		 ///< The times of the events to show, by -r or by the cuts.
 	struct moment opens, closes;	 ///< For the frames that cross those ends.
 	struct event_queue before_range; ///< The entries of the frames open before -r begins.

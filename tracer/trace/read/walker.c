@@ -145,6 +145,7 @@ struct error *walker_new(struct reader *reader, const struct walk_options *optio
 	walker->mode = mode;
 	walker->raw_time = options->raw_time;
 	rules->shows_sampled = mode & WALK_SAMPLED;
+	rules->shows_places = mode & WALK_PLACES;
 	TRY(cursor_rules_init(rules, reader, &walker->options));
 	walker_refresh(walker);
 	if (rules->filter.actions & ACTION_FINISH && reader->threads.count > 1)
@@ -185,6 +186,16 @@ void walker_on_progress(struct walker *walker, bool (*report)(void *context, dou
 bool walker_report(struct walker *walker, double share)
 {
 	return !walker->report || walker->report(walker->report_context, share);
+}
+
+void walker_choose_thread(struct walker *walker, size_t index)
+{
+	walker_restart(walker, &(struct walk_part){ index, .last_thread = index });
+}
+
+bool walker_can_seek(const struct walker *walker)
+{
+	return thread_cursor_can_seek(&walker->rules);
 }
 
 struct reader *walker_reader(const struct walker *walker)
@@ -336,13 +347,16 @@ static const struct step *take_step(struct walker *walker, struct track *track)
 		return take_call(walker, track);
 	struct step *step = &walker->step;
 	track->thread_cursor->next++;
-	step->kind = event_is_loss(event) ? STEP_LOST : STEP_SIGNAL;
+	step->kind = event_is_loss(event)	 ? STEP_LOST
+		     : event->how == NOTE_SAMPLE ? STEP_SAMPLE
+						 : STEP_SIGNAL;
+	step->frame = track->frames.count ? &VEC_LAST(&track->frames) : NULL;
 	step->time = track->time = event->moment.time;
 	step->clock = track->clock = moment_clock(event->moment, walker->raw_time);
 	step->depth = (uint32_t)track->frames.count;
 	step->number = event->number;
 	walker->lost += step->kind == STEP_LOST ? step->number : 0;
-	return event->how <= NOTE_LOST ? step : NULL;
+	return event->how <= NOTE_SAMPLE ? step : NULL;
 }
 
 static const struct step *thread_step(struct walker *walker, struct track *track,

@@ -29,6 +29,7 @@ enum walk_mode {
 	WALK_JOIN_LEAVES = 2, ///< A call with nothing shown inside it is one STEP_LEAF.
 	WALK_FORGET = 4,      ///< Drops chunks and threads from the reader once they are walked.
 	WALK_SAMPLED = 8,     ///< Includes the frames with OPEN_SAMPLED.
+	WALK_PLACES = 16,     ///< Includes STEP_SAMPLE.
 };
 
 enum step_kind {
@@ -37,6 +38,7 @@ enum step_kind {
 	STEP_LEAF,
 	STEP_SIGNAL,
 	STEP_LOST,
+	STEP_SAMPLE,	   ///< `frame` is the innermost, or NULL.
 	STEP_THREAD_BEGIN, ///< Just before a thread's first step. Threads with none are skipped.
 	STEP_THREAD_END,
 };
@@ -77,7 +79,7 @@ struct step {
 	uint64_t total, self;
 	struct values result;
 
-	uint64_t number; ///< The signal, or how many events are lost.
+	uint64_t number; ///< The signal, how many events are lost, or a sample's place.
 };
 
 struct walker;
@@ -90,6 +92,12 @@ DEFINE_SCOPED(walker, walker_free)
 
 /// NULL at the end, or when a followed trace has nothing more for now.
 const struct step *walker_next(struct walker *walker);
+
+/// Starts again, with only the thread that has this index in the reader.
+void walker_choose_thread(struct walker *walker, size_t index);
+
+/// Whether a walk with these options and a time range skips what comes before that.
+bool walker_can_seek(const struct walker *walker);
 
 /// Must follow each reader_refresh() and reader_stop_following().
 void walker_refresh(struct walker *walker);

@@ -177,6 +177,7 @@ static void writer_free(struct writer *writer)
 	buffer_deinit(&writer->index);
 	event_queue_deinit(&writer->released);
 	VEC_FREE(&writer->threads);
+	map_deinit(&writer->bases);
 	error_free(writer->failure);
 	free(writer);
 }
@@ -220,6 +221,11 @@ void writer_set_costs(struct writer *writer, const struct cost_options *options)
 {
 	writer->costs.options = *options;
 	tell_costs(writer, false);
+}
+
+void writer_expect_verdicts(struct writer *writer)
+{
+	writer->has_verdicts = true;
 }
 
 bool writer_has_stopped(const struct writer *writer)
@@ -345,6 +351,24 @@ void writer_set_source(struct writer *writer, uint32_t function, const char *fil
 	ENCODE_ULEBS(&writer->record, function, line);
 	format_put_text(&writer->record, file);
 	end_record(writer, RECORD_SOURCE);
+}
+
+uint32_t writer_add_site(struct writer *writer, const struct site_record *site)
+{
+	ENCODE_ULEBS(&writer->record, ++writer->site_count, site->outer, site->line);
+	format_put_text(&writer->record, site->file);
+	format_put_text(&writer->record, site->inlined);
+	end_record(writer, RECORD_SITE);
+	return writer->site_count;
+}
+
+uint32_t writer_add_variant(struct writer *writer, uint32_t function, uint32_t site)
+{
+	ENCODE_ULEBS(&writer->record, ++writer->function_count, function, site);
+	end_record(writer, RECORD_VARIANT);
+	costs_add_function(&writer->costs, false);
+	map_put(&writer->bases, writer->function_count, function);
+	return writer->function_count;
 }
 
 void writer_add_alias(struct writer *writer, uint32_t function, const char *symbol)

@@ -45,6 +45,9 @@ void writer_keep_last(struct writer *writer, uint64_t size);
 /// Has the tracer's time taken out of durations. Must come before any thread.
 void writer_set_costs(struct writer *writer, const struct cost_options *options);
 
+/// Lets entries' terms have open actions. Must come before any thread.
+void writer_expect_verdicts(struct writer *writer);
+
 /// Ends the trace at `time`, as a finish trigger does: later events are left out.
 void writer_stop_at(struct writer *writer, uint64_t time);
 
@@ -94,6 +97,21 @@ uint32_t writer_add_function(struct writer *writer, const struct function_record
 void writer_set_signature(struct writer *writer, uint32_t function, const void *bytes, size_t size);
 void writer_set_source(struct writer *writer, uint32_t function, const char *file, uint32_t line);
 
+/// Where calls are made.
+struct site_record {
+	const char *file; ///< With no line, any text that says where.
+	uint32_t line;
+	const char *inlined; ///< The symbol of the inlined function that it lies in, or NULL.
+	uint32_t outer;	     ///< The site that calls that.
+};
+
+/// Returns an id among the sites, counted from 1.
+uint32_t writer_add_site(struct writer *writer, const struct site_record *site);
+
+/// Returns another id for `function`, for its calls from `site`. All that is said of the function
+/// must come before this.
+uint32_t writer_add_variant(struct writer *writer, uint32_t function, uint32_t site);
+
 void writer_add_alias(struct writer *writer, uint32_t function, const char *symbol);
 
 /// Must come before the function's first frame with OPEN_SAMPLED.
@@ -130,7 +148,10 @@ uint32_t writer_innermost(const struct writer_thread *thread);
 /// A sample of the pc, taken since the thread's last event.
 void writer_sample(struct writer_thread *thread, struct sample sample, struct moment moment);
 
-/// A probe has had one, since the thread's last event.
+/// The place of one that has found the program's own code running.
+void writer_sampled_place(struct writer_thread *thread, uint32_t module, uint64_t address);
+
+/// A probe has had a page fault, since the thread's last event.
 void writer_page_fault(struct writer_thread *thread);
 
 /// Calls that have been made since then, and were only counted.

@@ -1,6 +1,7 @@
 /// What writer.c, which frames the file, shares with writer_thread.c, which encodes events.
 #pragma once
 
+#include "base/map.h"
 #include "trace/format/queue.h"
 #include "trace/write/packer.h"
 #include "trace/write/spool.h"
@@ -18,7 +19,7 @@ struct writer {
 	VEC(struct receipt) receipts;
 	struct writer_options options;
 	struct error *failure;
-	bool finished;
+	bool finished, has_verdicts;
 	struct writer_totals totals; ///< Without the events that threads still hold.
 	struct packer *packer;	     ///< Feeds `backlog`.
 
@@ -32,7 +33,8 @@ struct writer {
 	uint64_t last_index;   ///< Where that chunk is, or 0.
 	uint64_t last;	       ///< --last, or 0.
 
-	uint32_t module_count, function_count;
+	uint32_t module_count, function_count, site_count;
+	struct map bases; ///< From the id of a variant to its function's own.
 	struct costs costs;
 	VEC(struct writer_thread *) threads; ///< Those that have not ended.
 	struct event_queue released;	     ///< Scratch space for what passes a thread's gate.

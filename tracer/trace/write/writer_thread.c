@@ -2,6 +2,7 @@
 /// repeat and times are noise: each then compresses in the way that suits it.
 #include "base/encode.h"
 #include "trace/gate.h"
+#include "trace/verdicts.h"
 #include "trace/write/writer_private.h"
 
 #include <string.h>
@@ -43,6 +44,7 @@ struct writer_thread {
 	uint64_t excess_events;
 	struct buffer records; ///< Under --last, its own, which are written only if events are.
 
+	struct verdicts verdicts;
 	struct gate gate;
 	struct finish_watch watch;
 	struct call_terms terms; ///< For the next entry, if `has_terms`.
@@ -68,7 +70,7 @@ struct writer_thread *writer_thread_begin(struct writer *writer, const struct th
 	thread->place = writer->threads.count;
 	thread->now.time = thread->encoded.time = thread->stretch.began = time;
 	thread->gate.min_duration = writer->options.min_duration;
-	thread->gate.raw_time = writer->options.raw_time;
+	thread->gate.raw_time = thread->verdicts.raw_time = writer->options.raw_time;
 	VEC_PUSH(&writer->threads, thread);
 
 	ENCODE_ULEBS(&writer->record, thread->id, (uint32_t)record->pid, (uint32_t)record->tid,
@@ -196,6 +198,10 @@ static void pass_gate(struct writer_thread *thread, const struct trace_event *ev
 		      struct values values, const struct call_terms *terms)
 {
 	struct event_queue *released = &thread->writer->released;
+	if (!terms && gate_is_idle(&thread->gate)) {
+		encode_event(thread, event, values);
+		return;
+	}
 	gate_feed(&thread->gate, event, values, terms, released);
 	VEC_EACH(shown, &released->events)
 		encode_event(thread, shown, event_queue_values(released, shown));
@@ -204,7 +210,8 @@ static void pass_gate(struct writer_thread *thread, const struct trace_event *ev
 
 static size_t depth_of(const struct writer_thread *thread)
 {
-	return thread->stack.count + gate_depth(&thread->gate);
+	return thread->writer->has_verdicts ? thread->verdicts.open.count
+					    : thread->stack.count + gate_depth(&thread->gate);
 }
 
 /// A packet in the trace's encoding. The top byte of each field is how many of the others count.
@@ -390,6 +397,8 @@ static void tally_transcript(struct writer_thread *thread, const struct transcri
 size_t writer_add_packets(struct writer_thread *thread, struct packet_batch *batch,
 			  struct moment *now, uint32_t *depth)
 {
+	if (thread->writer->has_verdicts)
+		return 0;
 	if (thread->gate.min_duration && !thread->has_terms) {
 		size_t words = skip_short_calls(&thread->gate, batch);
 		thread->stretch.skipped += words;
@@ -461,6 +470,8 @@ void writer_set_terms(struct writer_thread *thread, const struct call_terms *ter
 
 uint32_t writer_innermost(const struct writer_thread *thread)
 {
+	if (thread->verdicts.open.count)
+		return verdicts_innermost(&thread->verdicts);
 	if (gate_depth(&thread->gate))
 		return (uint32_t)gate_innermost(&thread->gate)->number;
 	return thread->stack.count ? VEC_LAST(&thread->stack).function : 0;
@@ -519,22 +530,30 @@ static void put(struct writer_thread *thread, struct trace_event event, struct v
 	if (!apply_depth_limit(thread, &event))
 		return;
 	event.moment = thread->now;
-	if (values.size > TRACE_MAX_VALUES || event.kind == EVENT_NOTE ||
-	    (terms && terms->omits_arguments))
+	if (values.size > TRACE_MAX_VALUES || event.kind == EVENT_NOTE)
 		values.size = 0;
 	if ((terms || thread->watch.calls.count) &&
 	    finish_watch_feed(&thread->watch, &event, terms,
 			      depth_of(thread) + (event.kind == EVENT_ENTER),
 			      thread->gate.raw_time))
 		writer_stop_at(thread->writer, event.moment.time);
-	if (terms || !gate_is_idle(&thread->gate))
+	if (!thread->writer->has_verdicts) {
 		pass_gate(thread, &event, values, terms);
-	else
-		encode_event(thread, &event, values);
+		return;
+	}
+	if (verdicts_feed(&thread->verdicts, &event, values, terms))
+		writer_stop_at(thread->writer, event.moment.time);
+	for (struct judged_event judged; verdicts_next(&thread->verdicts, &judged);)
+		pass_gate(thread, &judged.event, judged.values,
+			  judged.has_terms ? &judged.terms : NULL);
 }
 
+/// The id under which the function's costs are kept.
 static uint32_t known(const struct writer_thread *thread, uint64_t function)
 {
+	const struct map *bases = &thread->writer->bases;
+	if (UNLIKELY(bases->count) && map_get(bases, function))
+		return (uint32_t)map_get(bases, function);
 	return function <= thread->writer->function_count ? (uint32_t)function : 0;
 }
 
@@ -589,6 +608,18 @@ void writer_sample(struct writer_thread *thread, struct sample sample, struct mo
 		     sample);
 	if (sample.function)
 		pass_time(thread, moment, false);
+}
+
+void writer_sampled_place(struct writer_thread *thread, uint32_t module, uint64_t address)
+{
+	// It has the time of the event before, so that it parts no stretch in two.
+	const struct trace_event note = { .kind = EVENT_NOTE,
+					  .how = NOTE_SAMPLE,
+					  .number = module && module < 1 << SAMPLE_MODULE_BITS
+							    ? address << SAMPLE_MODULE_BITS | module
+							    : 0 };
+	if (depth_of(thread) && thread->now.time <= thread->writer->finish_time)
+		put(thread, note, (struct values){ 0 }, NULL);
 }
 
 void writer_page_fault(struct writer_thread *thread)
@@ -686,5 +717,6 @@ void writer_thread_end(struct writer_thread *thread, struct moment moment)
 	VEC_FREE(&thread->watch.calls);
 	buffer_deinit(&thread->records);
 	gate_deinit(&thread->gate);
+	verdicts_deinit(&thread->verdicts);
 	free(thread);
 }

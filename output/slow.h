@@ -1,0 +1,44 @@
+/// The slow view: how long one function's calls take, which are the slowest, and why.
+#pragma once
+
+#include "output/line.h"
+#include "output/spread.h"
+
+/// The histogram's bounds go 1, 2, 5, 10 and so on, in nanoseconds.
+enum { SLOW_BUCKETS = 58, SLOW_MOST_CALLS = 10000 };
+
+struct slow_call {
+	const struct trace_thread *thread;
+	uint64_t start, end; ///< On the wall clock.
+	uint64_t total;
+	uint8_t opening, closing;
+	char *text;  ///< The call with its values, as a replay shows it. May be NULL.
+	char *cause; ///< Where its extra time went. May be NULL.
+};
+
+/// Set `reader`, `name` and `wanted`, and zero the rest. A call inside another of the function
+/// counts as a part of that one.
+struct slow_study {
+	struct reader *reader;
+	uint32_t name;
+	size_t wanted;
+	struct spread spread;
+	uint64_t buckets[SLOW_BUCKETS];
+	uint64_t nested;
+	VEC(struct slow_call) calls; ///< The slowest first.
+};
+
+void slow_study_deinit(struct slow_study *study);
+#define slow_study_cleanup slow_study_deinit
+
+/// `walker` must be new, and made from `options` with TOTALS_WALK.
+MUST_USE struct error *slow_study_make(struct slow_study *study, struct walker *walker,
+				       const struct walk_options *options,
+				       const struct line_style *style);
+
+/// The summary and the histogram. There must have been a call.
+void slow_print_summary(struct slow_study *study, struct sink *sink);
+
+/// One or two lines.
+void slow_print_call(const struct slow_study *study, const struct slow_call *call,
+		     struct sink *sink);
