@@ -51,6 +51,7 @@ def is_restored(target, tracer, name, program="busy", caller="dispatch"):
 def test_budget_mutes_the_hot_and_keeps_the_cold(tracer):
     target = start_busy()
     session = tracer.attach(target.pid, "--no-libcall --max-overhead 5%")
+    wait_until(lambda: not is_restored(target, tracer, "cold", caller="cold"), "probes are in")
     for _ in range(2):
         wait_until(lambda: is_restored(target, tracer, "hot"), "the hot probes are gone")
         expect_equal(target.ask(), "busy")

@@ -173,9 +173,11 @@ def test_clones_by_gcc_show_what_is_left(tracer):
 
 
 def test_functions_changed_by_clang_show_what_is_left(tracer):
+    # Whether such a function still makes its result shows only in code, which is read on x86-64.
+    first, second, third = (101, 104, 6) if MACHINE == "x86_64" else "???"
     expect_calls(traced_calls(tracer, f"-a {OWN}", build(SOURCES / "clones.c", "clang -O3 -g")),
-                 ["t_constant(?, 3, 1) = 101;", "t_constant(?, 3, 2) = 104;",
-                  "t_unused(?, 5, ?) = 6;", "t_loaded(?, 6);"])
+                 [f"t_constant(?, 3, 1) = {first};", f"t_constant(?, 3, 2) = {second};",
+                  f"t_unused(?, 5, ?) = {third};", "t_loaded(?, 6);"])
 
 
 @on("x86_64")
