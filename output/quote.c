@@ -64,7 +64,8 @@ void quote_csv(struct sink *sink, const char *text)
 	const char *quote = strpbrk(text, "\",;") ? "\"" : "";
 	char first = text[strspn(text, " ")];
 	sink_text(sink, quote);
-	if (first && strchr("=+-@", first))
+	bool is_number = first == '-' && !text[1 + strspn(text + 1, "0123456789.")];
+	if (first && strchr("=+-@", first) && !is_number)
 		sink_text(sink, "'");
 	quote_with(sink, text, "\"", put_doubled);
 	sink_text(sink, quote);

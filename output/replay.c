@@ -102,7 +102,7 @@ static void close_inlined(struct replay *replay, struct replay_thread *thread,
 }
 
 /// Closes the inlined functions that the step is not in, and opens those that it is. Nothing says
-/// where a wait or a signal comes from, so those leave them as they are.
+/// where a wait comes from, so it stands in none of its caller's.
 static void follow_inlined(struct replay *replay, struct replay_thread *thread,
 			   const struct step *step)
 {
@@ -110,7 +110,7 @@ static void follow_inlined(struct replay *replay, struct replay_thread *thread,
 	const struct trace_site *sites = replay->reader->sites.items;
 	const struct trace_function *function =
 		&replay->reader->functions.items[step->frame->function];
-	bool is_call = step->kind != STEP_LEAVE && !function->kind;
+	bool is_call = step->kind != STEP_LEAVE;
 	uint32_t chain[MOST_NESTED], count = 0;
 	for (uint32_t site = function->site; is_call && count < MOST_NESTED && sites[site].inlined;
 	     site = sites[site].outer)

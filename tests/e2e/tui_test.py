@@ -187,3 +187,14 @@ def test_every_key_is_safe_on_an_empty_trace(tracer):
 def test_tui_needs_a_terminal(tracer):
     store(SAMPLE)
     expect_refusal(tracer.view("tui"), 1, "needs a terminal")
+
+
+@once
+def test_slow_calls_lead_to_their_replay(tracer):
+    store(f"#1 main{{ {'f{ usual:5 } ' * 50} f{{ rare:900 }} f:1 }}")
+    tui = Tui(tracer)
+    tui.press("l l", "in f")
+    tui.tmux("send-keys", "S")
+    assert "+900.000 us in rare" in "\n".join(tui.wait_for("f: 52 calls"))
+    assert "  900.000 us  900.000 us :         rare();" in tui.press("Enter", "ptr-trace replay")
+    tui.quit()

@@ -12,8 +12,8 @@ from generators.awkward import AwkwardProgram
 from generators.golang import GoProgram
 from generators.prototypes import Program
 from generators.rust import RustProgram
-from harness.calls import commented_calls, expect_calls, replayed_calls
-from harness.compiler import build
+from harness.calls import commented_calls, expect_calls, replayed_calls, traced_calls
+from harness.compiler import build, build_text
 from harness.expect import expect_equal, expect_message, expect_refusal
 from harness.marks import each, on, once
 from harness.paths import MACHINE, PROGRAMS
@@ -26,18 +26,8 @@ OWN = "-P '(^|::|\\.)t_' --no-libcall"
 QUIET = "-w -Wno-psabi"
 
 
-def traced_calls(tracer, options, *program):
-    tracer.compare(options, *program)
-    return replayed_calls(tracer)
-
-
 def expect_as_commented(tracer, source, program, options=f"-a {OWN}"):
     expect_calls(traced_calls(tracer, options, program), commented_calls(SOURCES / source))
-
-
-def build_text(text, command, name="text.c"):
-    Path(name).write_text(text)
-    return build(Path(name).resolve(), command)
 
 
 @each(*range(FIRST, LAST + 1))

@@ -26,6 +26,11 @@ def replayed_calls(tracer, options=""):
     return calls_in(tracer.view(f"replay -f none --no-event {options}", status=0).out)
 
 
+def traced_calls(tracer, options, *program):
+    tracer.compare(options, *program)
+    return replayed_calls(tracer)
+
+
 def commented_calls(source):
     """The lines that follow `// |`. One that ends in `=` goes on in the next."""
     text = "\n".join(re.findall(r"^\s*// \| (.*)", source.read_text(), re.M))

@@ -58,3 +58,8 @@ def build(source, command="gcc -O1", name=None):
     name = name or source.stem
     shutil.copy(cached(source, command), name)
     return f"./{name}"
+
+
+def build_text(text, command, name="text.c"):
+    Path(name).write_text(text)
+    return build(Path(name).resolve(), command)

@@ -57,6 +57,13 @@ def compare_breakpoints(rounds, label, *prefix):
             cost([*prefix, *peer], FEW, 0, count_ltrace))
 
 
+def compare_condition(rounds, condition):
+    recorded = FAST.argv("record", "-q -P leaf -F leaf", "./plain")
+    refused = FAST.argv("record", f"-q -P leaf -F 'leaf@if:{condition}'", "./plain")
+    compare(rounds, f"--fast, false if:{condition}, to no if:",
+            cost(refused, MANY, 0, None), cost(recorded, MANY, 0, None))
+
+
 def measure(rounds):
     build(PROGRAMS / "calls.c", "gcc -O1 -pthread", "plain")
     build(PROGRAMS / "calls.c", "gcc -O1 -pthread -pg", "instrumented")
@@ -67,6 +74,8 @@ def measure(rounds):
         compare_fast(rounds, f"--fast, all hidden by {filters}", filters)
     for filters in ["-N leaf", "-D 3"]:
         compare_fast(rounds, f"--fast, 9 in 10 hidden by {filters}", filters)
+    for condition in ["arg1==-7", "retval==-7", "time>1s"]:
+        compare_condition(rounds, condition)
     compare_breakpoints(rounds, "breakpoints, to ltrace")
     compare_breakpoints(rounds, "breakpoints, both on one processor",
                         "taskset", "-c", min(os.sched_getaffinity(0)))

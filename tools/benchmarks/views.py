@@ -36,6 +36,11 @@ def compare_with_uftrace(program, rounds):
                                          for tool in [TRACER, "uftrace"]))
         row(view, f"{CALLS / ours / 1e6:.1f}", f"{CALLS / theirs / 1e6:.1f}",
             f"{theirs / ours:.1f}")
+    for function in ["branch", "leaf"]:
+        slow, report = medians(rounds, lambda: cost(TRACER, "slow", function)[0],
+                               lambda: cost(TRACER, "report")[0])
+        row(f"slow {function}, to our report", f"{CALLS / slow / 1e6:.1f}",
+            f"{CALLS / report / 1e6:.1f}", f"{report / slow:.2f}")
 
 
 def time_to_first_screen():

@@ -426,17 +426,12 @@ static void add_inliner(void *context, const char *symbol)
 	map_put(&inliners->seen, key, 1);
 }
 
-static char *explain_absence(void *context, const char *name)
+/// Looks in the traced files that have a copy of the function of its own, or in those that do not.
+static char *list_inliners(const struct inventory *inventory, const char *name, bool has_copy)
 {
-	const struct inventory *inventory = context;
 	struct inliners inliners = { .style = inventory->selection->demangle };
 	VEC_EACH(objfile, &inventory->objfiles) {
-		if (!(*objfile)->traced && image_lookup((*objfile)->image, name))
-			return text_format("it is in %s, so add --lib %s", (*objfile)->name,
-					   (*objfile)->name);
-	}
-	VEC_EACH(objfile, &inventory->objfiles) {
-		if ((*objfile)->traced && !image_lookup((*objfile)->image, name))
+		if ((*objfile)->traced && (image_lookup((*objfile)->image, name) != 0) == has_copy)
 			image_each_inliner((*objfile)->image, name, add_inliner, &inliners);
 	}
 	if (inliners.seen.count > MOST_INLINERS_LISTED)
@@ -444,6 +439,31 @@ static char *explain_absence(void *context, const char *name)
 			      inliners.seen.count - MOST_INLINERS_LISTED);
 	map_deinit(&inliners.seen);
 	return inliners.text.size ? buffer_take_text(&inliners.text) : NULL;
+}
+
+static char *explain_absence(void *context, const char *name)
+{
+	const struct inventory *inventory = context;
+	VEC_EACH(objfile, &inventory->objfiles) {
+		if (!(*objfile)->traced && image_lookup((*objfile)->image, name))
+			return text_format("it is in %s, so add --lib %s", (*objfile)->name,
+					   (*objfile)->name);
+	}
+	return list_inliners(inventory, name, false);
+}
+
+static char *explain_no_calls(void *context, const char *name)
+{
+	return list_inliners(context, name, true);
+}
+
+void inventory_warn_uncalled(struct inventory *inventory)
+{
+	const struct warner *warner = &inventory->warner;
+	pattern_set_warn_uncalled(inventory->only, explain_no_calls, inventory, warner);
+	pattern_set_warn_uncalled(inventory->filter.show, explain_no_calls, inventory, warner);
+	VEC_EACH(rule, &inventory->filter.rules)
+		pattern_set_warn_uncalled(rule->pattern, explain_no_calls, inventory, warner);
 }
 
 void inventory_warn_unmatched(struct inventory *inventory)

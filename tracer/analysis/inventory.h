@@ -75,5 +75,8 @@ void inventory_each_candidate(const struct objfile *objfile,
 /// Warns of each pattern and --lib that has matched nothing.
 void inventory_warn_unmatched(struct inventory *inventory);
 
+/// After a recording with no calls, names the functions asked for whose callers have inlined them.
+void inventory_warn_uncalled(struct inventory *inventory);
+
 /// Whether the file's functions are chosen, but for those that an option leaves out.
 bool inventory_takes_all(const struct inventory *inventory, const struct objfile *objfile);

@@ -14,7 +14,7 @@ NOINLINE bool filter_enter_fully(uint32_t depth, struct filter_state *state,
 	struct call_facts facts;
 	facts.arguments = arguments;
 	facts.duration = 0;
-	facts.has_ended = false;
+	facts.has_ended = facts.may_be_shorter = false;
 	EACH_RULE(rule, rules) {
 		enum verdict verdict = rule_judge(rule, &facts);
 		open |= verdict == VERDICT_OPEN ? rule->actions : 0;

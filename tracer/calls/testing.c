@@ -171,6 +171,9 @@ static enum verdict take_test(const struct value_test *test, const struct call_f
 			       : value_passes(test, test->source == TEST_RESULTS
 							    ? facts->results
 							    : facts->arguments);
+	if (facts->may_be_shorter &&
+	    (facts->duration >= test->operand || test->comparison == SHARES_BITS))
+		return VERDICT_OPEN;
 	bool passes = integer_passes(test, facts->duration);
 	if ((facts->has_ended && !facts->is_longer_still) || facts->duration > test->operand)
 		return passes;

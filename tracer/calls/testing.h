@@ -70,6 +70,7 @@ struct call_facts {
 	uint64_t duration;
 	bool has_ended;	      ///< Else its results are yet to come, and it may last longer.
 	bool is_longer_still; ///< It has ended, but `duration` is only a part of its time.
+	bool may_be_shorter;  ///< It has ended, and took `duration` at most.
 };
 
 enum verdict { VERDICT_NO, VERDICT_YES, VERDICT_OPEN };

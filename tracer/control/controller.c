@@ -476,6 +476,8 @@ static struct error *record(struct controller *controller, struct report *report
 	wait_for_writes(controller, error ? STALL_WORTH_A_WORD : UINT64_MAX);
 	writer_give_up(engine->writer);
 	report->summary.totals = writer_totals(engine->writer);
+	if (!error && !report->summary.totals.calls)
+		inventory_warn_uncalled(&engine->inventory);
 	struct error *unwritten = writer_close(engine->writer, now_ns());
 	if (!error)
 		return unwritten;

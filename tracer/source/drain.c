@@ -2,6 +2,7 @@
 
 #include "source/fibers.h"
 #include "source/lending.h"
+#include "source/skim.h"
 
 #include <math.h>
 
@@ -101,13 +102,15 @@ static void take_plain(struct thread *thread, const struct reading *reading, uin
 		ring->tail += (uint32_t)history_take_counts(thread->space, ring_next(ring),
 							    ring_familiar_stretch(ring)) *
 			      HEAD_WORD;
-	if (kind >= PACKET_FULL || thread->space->engine->options.counts_hits)
+	if (kind > PACKET_FULL || thread->space->engine->options.counts_hits)
 		return;
 	struct valued_packet valued[LONGEST_BATCH];
 	struct packet_batch batch = { ring_next(ring), ring_familiar_stretch(ring), reading->clock,
 				      MIN(until, reading->time), .valued = valued };
-	ring->tail +=
-		(uint32_t)history_take_plain(thread->space, &thread->history, &batch) * HEAD_WORD;
+	size_t words = kind == PACKET_FULL
+			       ? skim_refused_calls(thread->space, &thread->history, &batch)
+			       : history_take_plain(thread->space, &thread->history, &batch);
+	ring->tail += (uint32_t)words * HEAD_WORD;
 }
 
 static void release_if_due(struct ring *ring, uint32_t *released)

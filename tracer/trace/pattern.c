@@ -303,3 +303,15 @@ void pattern_set_warn(const struct pattern_set *set, absence_explainer explain, 
 			   buffer_text(&hint));
 	}
 }
+
+void pattern_set_warn_uncalled(const struct pattern_set *set, absence_explainer explain,
+			       void *context, const struct warner *warner)
+{
+	VEC_EACH(pattern, &set->patterns) {
+		SCOPED(heap)
+		char *reason = pattern->is_whole ? explain(context, pattern->text) : NULL;
+		if (reason)
+			warner_say(warner, "%s %s has no calls; %s", set->option, pattern->given,
+				   reason);
+	}
+}

@@ -36,3 +36,8 @@ typedef char *(*absence_explainer)(void *context, const char *name);
 /// `explain` may be NULL.
 void pattern_set_warn(const struct pattern_set *set, absence_explainer explain, void *context,
 		      const struct warner *warner);
+
+/// After a recording with no calls: warns of each pattern that is a function's whole name, where
+/// `explain` knows a reason.
+void pattern_set_warn_uncalled(const struct pattern_set *set, absence_explainer explain,
+			       void *context, const struct warner *warner);

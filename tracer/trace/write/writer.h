@@ -194,6 +194,9 @@ struct packet_batch {
 size_t writer_add_packets(struct writer_thread *thread, struct packet_batch *batch,
 			  struct moment *now, uint32_t *depth);
 
+/// So many events have been left out since the last one given. Their cost is the tracer's.
+void writer_skip(struct writer_thread *thread, size_t events);
+
 /// Opens the frame of an event, which does not count as a call. writer_leave() closes it.
 void writer_enter_event(struct writer_thread *thread, uint32_t function, struct moment moment,
 			const struct values *values);

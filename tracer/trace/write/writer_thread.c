@@ -394,6 +394,11 @@ static void tally_transcript(struct writer_thread *thread, const struct transcri
 	thread->stretch.began = transcript->time - thread->given_stopped;
 }
 
+void writer_skip(struct writer_thread *thread, size_t events)
+{
+	thread->stretch.skipped += events;
+}
+
 size_t writer_add_packets(struct writer_thread *thread, struct packet_batch *batch,
 			  struct moment *now, uint32_t *depth)
 {
@@ -401,7 +406,7 @@ size_t writer_add_packets(struct writer_thread *thread, struct packet_batch *bat
 		return 0;
 	if (thread->gate.min_duration && !thread->has_terms) {
 		size_t words = skip_short_calls(&thread->gate, batch);
-		thread->stretch.skipped += words;
+		writer_skip(thread, words);
 		return words;
 	}
 	size_t before = thread->stack.count;
