@@ -520,6 +520,15 @@ static inline uint64_t arch_before(const struct arch *arch, uint64_t address)
 	return address - 1 - arch->mode_bit;
 }
 
+/// The call that a thread is about to make. Until then, x86 holds its number where its result will
+/// be.
+static inline struct syscall arch_syscall_ahead(const struct arch *arch, const struct regs *regs)
+{
+	struct syscall call = arch->read_syscall(regs);
+	call.number = arch->restarts_early ? call.number : (long)call.result;
+	return call;
+}
+
 static inline struct machine_code arch_syscall_insn(const struct arch *arch, uint64_t address)
 {
 	return address & arch->mode_bit

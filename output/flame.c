@@ -31,7 +31,7 @@ static const char style[] =
 unsigned flame_hue(const struct reader *reader, uint32_t name)
 {
 	static const unsigned event_hues[] = {
-		[KIND_SCHEDULE] = 205, [KIND_SYSCALL] = 140, [KIND_PROBE] = 300
+		[KIND_SCHEDULE] = 205, [KIND_SYSCALL] = 140, [KIND_PROBE] = 300, [KIND_LOCK] = 250
 	};
 	const char *text = reader->names.items[name].text;
 	unsigned kind = function_named(reader, name)->kind;

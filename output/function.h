@@ -1,6 +1,7 @@
 /// What several views say of a function.
 #pragma once
 
+#include "output/sink.h"
 #include "trace/read/reader.h"
 
 #include <string.h>
@@ -19,11 +20,23 @@ static inline const char *name_suffix(const struct trace_name *name)
 	return *end ? end + 1 : end;
 }
 
+/// Its name, and after that its process's command line if it has that.
+static inline void print_thread_name(struct sink *sink, const struct trace_thread *thread)
+{
+	sink_escaped(sink, thread->name);
+	if (thread->command_line) {
+		sink_text(sink, "  (");
+		sink_escaped(sink, thread->command_line);
+		sink_text(sink, ")");
+	}
+}
+
 /// What exports call an event's kind. NULL for an ordinary function.
 static inline const char *kind_name(const struct trace_function *function)
 {
-	static const char *const names[] = {
-		[KIND_SCHEDULE] = "schedule", [KIND_SYSCALL] = "syscall", [KIND_PROBE] = "probe"
-	};
+	static const char *const names[] = { [KIND_SCHEDULE] = "schedule",
+					     [KIND_SYSCALL] = "syscall",
+					     [KIND_PROBE] = "probe",
+					     [KIND_LOCK] = "lock" };
 	return names[function->kind];
 }

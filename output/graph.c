@@ -232,7 +232,7 @@ void graph_print_tasks(const struct summary *summary, struct sink *sink)
 			sink_text(sink, thread->tid == thread->pid && !thread->is_goroutine
 						? " +----"
 						: ascii.fork);
-		sink_escaped(sink, thread->name);
+		print_thread_name(sink, thread);
 		sink_text(sink, "\n");
 	}
 	sink_text(sink, "\n");

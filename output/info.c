@@ -1,6 +1,7 @@
 #include "output/info.h"
 
 #include "base/escape.h"
+#include "output/function.h"
 #include "output/number.h"
 
 #include <inttypes.h>
@@ -80,7 +81,7 @@ static void print_threads(const struct reader *reader, const struct thread_total
 				    .text,
 			    duration_text(thread->end_time - thread->start_time).text,
 			    totals[i].calls, totals[i].lost);
-		sink_escaped(sink, thread->name);
+		print_thread_name(sink, thread);
 		sink_text(sink, "\n");
 	}
 }

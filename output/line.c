@@ -5,6 +5,7 @@
 #include "output/call_values.h"
 #include "output/function.h"
 #include "output/number.h"
+#include "output/signal_note.h"
 #include "output/snippet.h"
 
 #include <inttypes.h>
@@ -263,7 +264,10 @@ static void print_note(struct line_printer *printer, const struct line *line, st
 {
 	char *at = open_comment(put_margin(printer, line, false, sink), sink);
 	if (line->kind == STEP_SIGNAL) {
-		at = stpcpy(PUT_LITERAL(at, "signal "), signal_text(line->number).text);
+		SCOPED(heap) char *text = signal_note_text(printer->reader, line->number);
+		sink_commit(sink, at);
+		sink_escaped(sink, text);
+		at = sink_reserve(sink, NUMBER_SIZE);
 	} else {
 		at = put_decimal(PUT_LITERAL(at, "lost "), line->number, 0);
 		at = stpcpy(at, line->number == 1 ? " event" : " events");

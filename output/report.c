@@ -239,7 +239,7 @@ static void print_rows(const row_list *rows, const struct report_options *option
 		table_row(&table, cells,
 			  (struct row_name){ row->parts ? row->parts->text : row->name,
 					     row->parts ? name_suffix(row->parts) : "",
-					     source ? source : "", row->group });
+					     source ? source : "", .group = row->group });
 	}
 	table_end(&table);
 }

@@ -36,6 +36,9 @@ MUST_USE struct error *slow_study_make(struct slow_study *study, struct walker *
 				       const struct walk_options *options,
 				       const struct line_style *style);
 
+/// Adds a call to the summary and the histogram alone, for one who walks a trace by other means.
+void slow_study_count(struct slow_study *study, uint64_t total);
+
 /// The summary and the histogram. There must have been a call.
 void slow_print_summary(struct slow_study *study, struct sink *sink);
 

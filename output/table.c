@@ -15,6 +15,20 @@ static void print_rule(struct sink *sink, int width)
 		sink_text(sink, "=");
 }
 
+#define EACH_TEXT(i, table)                                                                        \
+	for (size_t i = 0; (i) < TABLE_MAX_TEXTS && (table)->texts[i].key; (i)++)
+
+/// In columns, as far as what comes `before` each leaves room.
+static void print_texts(const struct table *table, const char *before, const char *const *texts)
+{
+	enum { WIDTH = 24 };
+	EACH_TEXT(i, table)
+	{
+		sink_printf(table->sink, "%*s  ", WIDTH - (int)MIN(strlen(before), WIDTH), "");
+		sink_escaped(table->sink, before = texts[i]);
+	}
+}
+
 static void print_text_header(const struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++)
@@ -25,6 +39,8 @@ static void print_text_header(const struct table *table)
 		sink_text(table->sink, ", by ");
 		sink_escaped(table->sink, table->group_title);
 	}
+	print_texts(table, table->name_title,
+		    (const char *[]){ table->texts[0].title, table->texts[1].title });
 	sink_text(table->sink, "\n");
 	for (size_t i = 0; i < table->column_count; i++)
 		print_rule(table->sink, table->columns[i].width);
@@ -39,9 +55,12 @@ void table_begin(struct table *table)
 	} else if (table->format == FORMAT_CSV) {
 		for (size_t i = 0; i < table->column_count; i++)
 			sink_printf(table->sink, "%s,", table->columns[i].key);
-		sink_printf(table->sink, "%s%s%s%s\n", table->name_key,
+		sink_printf(table->sink, "%s%s%s%s", table->name_key,
 			    table->has_suffixes ? ",suffix" : "",
 			    table->has_sources ? ",source" : "", table->group_title ? ",by" : "");
+		EACH_TEXT(i, table)
+		sink_printf(table->sink, ",%s", table->texts[i].key);
+		sink_text(table->sink, "\n");
 	} else {
 		sink_text(table->sink, "[");
 	}
@@ -119,6 +138,7 @@ static void print_text_row(const struct table *table, const int64_t *cells, stru
 		sink_text(sink, "  ");
 		sink_escaped(sink, name.group);
 	}
+	print_texts(table, name.name, name.texts);
 	sink_text(sink, "\n");
 }
 
@@ -140,6 +160,11 @@ static void print_csv_row(const struct table *table, const int64_t *cells, struc
 	if (table->group_title) {
 		sink_text(table->sink, ",");
 		quote_csv(table->sink, name.group);
+	}
+	EACH_TEXT(i, table)
+	{
+		sink_text(table->sink, ",");
+		quote_csv(table->sink, name.texts[i]);
 	}
 	sink_text(table->sink, "\n");
 }
@@ -166,6 +191,11 @@ static void print_json_row(const struct table *table, const int64_t *cells, stru
 	if (table->group_title) {
 		sink_text(sink, ",\"by\":");
 		quote_json(sink, name.group);
+	}
+	EACH_TEXT(i, table)
+	{
+		sink_printf(sink, ",\"%s\":", table->texts[i].key);
+		quote_json(sink, name.texts[i]);
 	}
 	sink_text(sink, "}");
 }

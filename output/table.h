@@ -15,6 +15,7 @@ enum cell_type {
 
 #define NO_PERCENT INT64_MIN
 #define TABLE_MAX_COLUMNS 64
+#define TABLE_MAX_TEXTS 2
 
 struct table_column {
 	char title[32]; ///< For text.
@@ -30,6 +31,9 @@ struct table {
 	size_t column_count;
 	const char *name_title, *name_key;
 	const char *group_title; ///< What the rows of one name differ in. May be NULL.
+	struct {
+		const char *title, *key;
+	} texts[TABLE_MAX_TEXTS]; ///< More columns after the name, as far as they have a key.
 	bool has_suffixes, has_sources;
 	uint64_t lower_bounds; ///< A bit for each cell of the next row that is one. Text marks it.
 	size_t row_count;
@@ -39,7 +43,7 @@ void table_begin(struct table *table);
 
 /// Text joins these. CSV and JSON have a column for each that is asked for.
 struct row_name {
-	const char *name, *suffix, *source, *group;
+	const char *name, *suffix, *source, *group, *texts[TABLE_MAX_TEXTS];
 };
 
 void table_row(struct table *table, const int64_t *cells, struct row_name name);

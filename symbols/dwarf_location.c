@@ -11,7 +11,9 @@ struct expression {
 	Dwarf_Attribute *attribute;
 	const Dwarf_Op *ops;
 	size_t count;
-	bool frame_base_is_cfa; ///< Any other frame base is set up by the prologue.
+	bool frame_base_is_cfa;		 ///< Any other frame base is set up by the prologue.
+	const struct frame_state *state; ///< NULL at the function's entry.
+	uint64_t frame_base;		 ///< Its value in that frame, or 0.
 };
 
 static bool is_register(const Dwarf_Op *op, uint64_t *number)
@@ -69,6 +71,49 @@ static void add_block(struct placement *placement, const Dwarf_Block *block, uin
 			  piece_of(PIECE_CONSTANT, offset, size, cursor_unsigned(&bytes, size)));
 }
 
+static bool frame_register(const struct frame_state *state, uint64_t number, uint64_t *out)
+{
+	bool is_known = number < FRAME_REGISTERS && state->frame->known >> number & 1;
+	*out = is_known ? state->frame->general[number] : 0;
+	return is_known;
+}
+
+/// The number that `op` pushes in a running frame.
+static bool pushes_in_frame(const struct expression *expression, const Dwarf_Op *op, uint64_t *out)
+{
+	struct piece constant;
+	if (pushes_constant(expression, op, &constant)) {
+		*out = constant.where +
+		       (constant.kind == PIECE_ADDRESS ? expression->state->bias : 0);
+		return true;
+	}
+	*out = expression->frame_base;
+	bool is_known = op->atom == DW_OP_fbreg || op->atom == DW_OP_call_frame_cfa
+				? expression->frame_base
+				: op->atom <= DW_OP_breg31 &&
+					  frame_register(expression->state,
+							 (uint64_t)op->atom - DW_OP_breg0, out);
+	*out += op->atom == DW_OP_call_frame_cfa ? 0 : op->number;
+	return is_known;
+}
+
+static void add_part_in_frame(const struct expression *expression, const Dwarf_Op *ops,
+			      size_t count, struct piece piece, struct placement *out)
+{
+	uint64_t number;
+	bool is_in_register = count == 1 && is_register(ops, &number);
+	bool is_value = count == 2 && ops[1].atom == DW_OP_stack_value;
+	bool is_dereferenced =
+		count == 2 && ops[1].atom == DW_OP_deref && count == expression->count;
+	piece.kind = is_in_register || is_value ? PIECE_CONSTANT : PIECE_VARIABLE;
+	if (is_in_register ? frame_register(expression->state, number, &piece.where)
+			   : (count == 1 || is_value || is_dereferenced) &&
+				     pushes_in_frame(expression, ops, &piece.where)) {
+		out->is_indirect = is_dereferenced;
+		add_piece(out, piece);
+	}
+}
+
 /// Adds the part of a value that `count` operations describe, if it can be captured.
 static void add_part(const struct expression *expression, const Dwarf_Op *ops, size_t count,
 		     struct piece piece, struct placement *out)
@@ -83,6 +128,8 @@ static void add_part(const struct expression *expression, const Dwarf_Op *ops, s
 		if (count == 1 &&
 		    !dwarf_getlocation_implicit_value(expression->attribute, ops, &block))
 			add_block(out, &block, piece.offset);
+	} else if (expression->state) {
+		add_part_in_frame(expression, ops, count, piece, out);
 	} else if (ops->atom == DW_OP_fbreg) {
 		if (!expression->frame_base_is_cfa || (int64_t)ops->number < 0 ||
 		    (count == 2 && !is_dereferenced))
@@ -254,4 +301,31 @@ struct entry_location dwarf_entry_location(Dwarf_Die *function, uint64_t entry,
 	if (next < 0)
 		location.located_bytes = UINT64_MAX;
 	return location;
+}
+
+struct placement dwarf_location_in_frame(Dwarf_Die *function, Dwarf_Die *parameter, uint32_t size,
+					 const struct frame_state *state, bool has_slots)
+{
+	Dwarf_Attribute attribute;
+	struct placement placement = { 0 };
+	if (dwarf_attr(parameter, DW_AT_const_value, &attribute))
+		return constant_location(parameter, &attribute, size).placement;
+	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
+		return placement;
+	struct expression expression = { &attribute, .state = state, .frame_base = state->cfa };
+	uint64_t base = frame_base_of(function), varying;
+	// In an epilogue the frame pointer is the caller's again.
+	if (base != SLOT_FROM_CFA && (!frame_register(state, base, &expression.frame_base) ||
+				      expression.frame_base - state->sp > state->cfa - state->sp))
+		expression.frame_base = 0;
+	Dwarf_Addr unit, start, end;
+	Dwarf_Op *ops;
+	for (ptrdiff_t next = 0; (next = dwarf_getlocations(&attribute, next, &unit, &start, &end,
+							    &ops, &expression.count)) > 0;) {
+		expression.ops = ops;
+		if (start <= state->address && state->address < end &&
+		    (has_slots || end != (Dwarf_Addr)-1))
+			read_expression(&expression, size, &placement, &varying);
+	}
+	return placement;
 }

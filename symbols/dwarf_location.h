@@ -1,8 +1,8 @@
-/// Where DWARF puts a parameter at its function's first instruction.
+/// Where DWARF puts a parameter at its function's first instruction, or in a running frame.
 #pragma once
 
 #include "symbols/dwarf_walk.h"
-#include "trace/placement.h"
+#include "symbols/frame_parameters.h"
 
 struct entry_location {
 	struct placement placement; ///< Unknown unless it is simple enough to capture.
@@ -19,3 +19,8 @@ bool dwarf_unit_keeps_slots(struct image *image, Dwarf_Die *function);
 /// `size` is that of the parameter as it is passed.
 struct entry_location dwarf_entry_location(Dwarf_Die *function, uint64_t entry,
 					   Dwarf_Die *parameter, uint32_t size);
+
+/// As a place in image_frame_parameters(). A location for the whole function counts only with
+/// `has_slots`.
+struct placement dwarf_location_in_frame(Dwarf_Die *function, Dwarf_Die *parameter, uint32_t size,
+					 const struct frame_state *state, bool has_slots);

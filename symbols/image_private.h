@@ -233,6 +233,10 @@ bool image_find_named_subprogram(struct image *image, const struct symbol *symbo
 /// The subprogram that is entered at `address`.
 bool image_find_subprogram(struct image *image, uint64_t address, Dwarf_Die *out);
 
+/// The function that holds `address`, and in it the scope of a `level` of code_place_name().
+bool image_scope_at(struct image *image, uint64_t address, size_t level, Dwarf_Die *function,
+		    Dwarf_Die *out);
+
 /// What the line table says of the instruction at `address`.
 bool image_line_at(struct image *image, uint64_t address, struct source_line *out);
 

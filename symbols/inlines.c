@@ -4,6 +4,7 @@
 #include "symbols/dwarf_walk.h"
 
 #include <dwarf.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum { MAX_NESTING = 128 };
@@ -26,17 +27,47 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
-void image_place_at(struct image *image, uint64_t address, struct code_place *out)
+static const struct symbol *symbol_around(struct image *image, uint64_t address)
 {
 	const struct symbol_table *table = image_symbols(image, SEARCH_EVERYWHERE);
-	address = image_code_address(image, address);
 	size_t before = COUNT_WHILE(table->count, i, table->symbols[i].address <= address);
 	const struct symbol *symbol = before ? &table->symbols[before - 1] : NULL;
-	*out = (struct code_place){ 0 };
-	if (symbol && (!symbol->size || address - symbol->address < symbol->size)) {
-		out->function = symbol;
-		out->entry = symbol->address;
-	}
+	return symbol && (!symbol->size || address - symbol->address < symbol->size) ? symbol
+										     : NULL;
+}
+
+static bool is_inlined_call(Dwarf_Die *scope)
+{
+	return dwarf_tag(scope) == DW_TAG_inlined_subroutine && die_symbol(scope);
+}
+
+bool image_scope_at(struct image *image, uint64_t address, size_t level, Dwarf_Die *function,
+		    Dwarf_Die *out)
+{
+	const struct symbol *symbol = symbol_around(image, address);
+	if (!symbol || !image_find_subprogram(image, symbol->address, function))
+		return false;
+	*out = *function;
+	for (int depth = 0; level && depth < MAX_NESTING && descend(out, address); depth++)
+		level -= is_inlined_call(out);
+	return !level;
+}
+
+char *code_place_name(const struct code_place *place, size_t level, enum demangle_style style)
+{
+	const char *symbol = level	       ? place->inlined[level - 1].symbol
+			     : place->function ? place->function->name
+					       : NULL;
+	return symbol		 ? demangle(symbol, style)
+	       : place->function ? text_format("sub_%" PRIx64, place->function->address)
+				 : NULL;
+}
+
+void image_place_at(struct image *image, uint64_t address, struct code_place *out)
+{
+	address = image_code_address(image, address);
+	const struct symbol *symbol = symbol_around(image, address);
+	*out = (struct code_place){ .function = symbol, .entry = symbol ? symbol->address : 0 };
 	if (!image_line_at(image, address, &out->line) || !out->line.line)
 		out->line = (struct source_line){ 0 };
 	Dwarf_Die scope;
@@ -51,7 +82,7 @@ void image_place_at(struct image *image, uint64_t address, struct code_place *ou
 			struct inlined_call call = { die_symbol(&scope),
 						     .instance = (uintptr_t)scope.addr };
 			die_source_line(&scope, DW_AT_call_file, DW_AT_call_line, &call.from);
-			if (call.symbol && dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+			if (is_inlined_call(&scope))
 				out->inlined[out->count++] = call;
 		}
 	}

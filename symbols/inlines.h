@@ -1,6 +1,7 @@
 /// Which line an instruction belongs to, and which inlined functions are around it.
 #pragma once
 
+#include "symbols/demangle.h"
 #include "symbols/image.h"
 
 enum { MOST_INLINED = 32 };
@@ -20,6 +21,10 @@ struct code_place {
 };
 
 void image_place_at(struct image *image, uint64_t address, struct code_place *out);
+
+/// The name of the function, at `level` 0, or of the Nth that is inlined there. NULL if the place
+/// is in none. The caller frees it.
+char *code_place_name(const struct code_place *place, size_t level, enum demangle_style style);
 
 /// Calls `visit` with the symbol of each function into which one called `name` has been inlined. It
 /// reads all of the DWARF.

@@ -2,77 +2,15 @@
 
 #include "symbols/demangle.h"
 #include "symbols/dwarf_location.h"
+#include "symbols/dwarf_parameters.h"
 #include "symbols/dwarf_types.h"
 
 #include <ctype.h>
 #include <dwarf.h>
 #include <string.h>
 
-enum { MAX_ORIGINS = 8, FIRST_LLVM_WITH_ABI_INT128 = 18, FIRST_LLVM_WITH_NOCALL = 15 };
+enum { FIRST_LLVM_WITH_ABI_INT128 = 18, FIRST_LLVM_WITH_NOCALL = 15 };
 enum { FIRST_RUST_WITH_NOCALL = 65, FIRST_SETTLED_RUST = 62 };
-
-/// A function's formal parameters, with packs opened.
-struct parameter_list {
-	Dwarf_Die dies[SIGNATURE_MAX_PARAMETERS];
-	size_t count;
-	bool is_variadic, is_cut;
-};
-
-static void list_parameters(Dwarf_Die *parent, bool is_pack, struct parameter_list *list)
-{
-	DIE_EACH_CHILD(child, parent) {
-		int tag = dwarf_tag(&child);
-		if (tag == DW_TAG_GNU_formal_parameter_pack && !is_pack)
-			list_parameters(&child, true, list);
-		else if (tag == DW_TAG_formal_parameter && list->count < COUNT(list->dies))
-			list->dies[list->count++] = child;
-		else if (tag == DW_TAG_formal_parameter)
-			list->is_cut = true;
-		else if (tag == DW_TAG_unspecified_parameters)
-			list->is_variadic = true;
-	}
-}
-
-static Dwarf_Die first_origin(Dwarf_Die die)
-{
-	Dwarf_Attribute attribute;
-	for (int i = 0; i < MAX_ORIGINS && dwarf_attr(&die, DW_AT_abstract_origin, &attribute); i++)
-		dwarf_formref_die(&attribute, &die);
-	return die;
-}
-
-/// gcc declares a constructor once, with hidden parameters that only some of its variants take.
-static bool is_variant_only(Dwarf_Die *parameter)
-{
-	const char *name = die_text(parameter, DW_AT_name);
-	return name && (!strcmp(name, "__in_chrg") || !strcmp(name, "__vtt_parm"));
-}
-
-/// The parameters in the order of the source. A clone lists them in its own order, and may leave
-/// some out; those are taken from its origin, where they have no location.
-static struct parameter_list source_parameters(Dwarf_Die *function)
-{
-	struct parameter_list own = { 0 }, declared = { 0 }, merged = { 0 };
-	Dwarf_Die origin = first_origin(*function);
-	list_parameters(function, false, &own);
-	if (origin.addr == function->addr)
-		return own;
-
-	list_parameters(&origin, false, &declared);
-	size_t matched = 0;
-	for (size_t i = 0; i < declared.count; i++) {
-		size_t at = 0;
-		while (at < own.count && first_origin(own.dies[at]).addr != declared.dies[i].addr)
-			at++;
-		matched += at < own.count;
-		if (at < own.count || !is_variant_only(&declared.dies[i]))
-			merged.dies[merged.count++] =
-				at < own.count ? own.dies[at] : declared.dies[i];
-	}
-	merged.is_variadic = declared.is_variadic;
-	merged.is_cut = declared.is_cut;
-	return matched == own.count ? merged : own;
-}
 
 /// The compiler of a function, and the language of its source.
 struct toolchain {
@@ -100,7 +38,7 @@ static bool gcc_tracks_variables(const char *producer)
 static struct toolchain toolchain_of(Dwarf_Die *function)
 {
 	// Link-time optimisation makes units of its own, and dwz makes ones with no language.
-	Dwarf_Die origin = first_origin(*function), unit;
+	Dwarf_Die origin = die_first_origin(*function), unit;
 	struct toolchain toolchain = { .language = -1 };
 	if (dwarf_diecu(&origin, &unit, NULL, NULL))
 		toolchain.language = dwarf_srclang(&unit);
@@ -448,7 +386,7 @@ bool image_describe_function(struct image *image, const struct symbol *symbol,
 				       { image, signature,
 					 .is_rust = toolchain.language == DW_LANG_Rust },
 				       out };
-	struct parameter_list parameters = source_parameters(&function);
+	struct parameter_list parameters = die_source_parameters(&function);
 	for (size_t i = 0; i < parameters.count; i++)
 		describe_parameter(&describer, &parameters.dies[i]);
 	out->prototype.is_cut = parameters.is_cut && !parameters.is_variadic;

@@ -35,8 +35,9 @@ static void print_metadata(struct sink *sink, const char *separator,
 {
 	sink_printf(sink,
 		    "%s\n{\"pid\":%d,\"tid\":%" PRId64
-		    ",\"ts\":0,\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"name\":",
-		    separator, thread->pid, track_of(thread), kind);
+		    ",\"ts\":0,\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"%s\":",
+		    separator, thread->pid, track_of(thread), kind,
+		    strstr(kind, "labels") ? "labels" : "name");
 	quote_json(sink, name);
 	sink_text(sink, "}}");
 }
@@ -48,6 +49,8 @@ static void begin_thread(struct chrome *chrome, const struct trace_thread *threa
 	if (!map_get(&chrome->named_processes, (uint64_t)thread->pid))
 		print_metadata(sink, ",", thread, "process_name",
 			       dump_process_name(chrome->job->reader, thread));
+	if (thread->command_line)
+		print_metadata(sink, ",", thread, "process_labels", thread->command_line);
 	map_put(&chrome->named_processes, (uint64_t)thread->pid, 1);
 	chrome->prefix_length = (size_t)snprintf(
 		chrome->prefix, sizeof(chrome->prefix),
@@ -129,7 +132,7 @@ static inline void print_call(struct chrome *chrome, const struct step *step)
 
 static void print_note(struct chrome *chrome, const struct step *step)
 {
-	SCOPED(heap) char *name = dump_note_name(step);
+	SCOPED(heap) char *name = dump_note_name(chrome->job->reader, step);
 	sink_commit(chrome->job->sink, put_start(chrome, step, 0));
 	sink_printf(chrome->job->sink, ",\"ph\":\"i\",\"s\":\"t\",\"name\":\"%s\"}", name);
 }

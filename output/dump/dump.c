@@ -1,7 +1,7 @@
 #include "output/dump/dump.h"
 
-#include "output/number.h"
 #include "output/places.h"
+#include "output/signal_note.h"
 
 #include <inttypes.h>
 
@@ -47,9 +47,9 @@ const char *dump_process_name(const struct reader *reader, const struct trace_th
 	return reader_program(reader);
 }
 
-char *dump_note_name(const struct step *step)
+char *dump_note_name(const struct reader *reader, const struct step *step)
 {
 	if (step->kind == STEP_SIGNAL)
-		return text_format("signal %s", signal_text(step->number).text);
+		return signal_note_text(reader, step->number);
 	return text_format("lost %" PRIu64 " event%s", step->number, step->number == 1 ? "" : "s");
 }

@@ -51,4 +51,4 @@ void dump_collect_paths(const struct dump_job *job, uint32_t max_depth, struct c
 const char *dump_process_name(const struct reader *reader, const struct trace_thread *thread);
 
 /// What a signal or a loss is called on a timeline. The caller frees it.
-char *dump_note_name(const struct step *step);
+char *dump_note_name(const struct reader *reader, const struct step *step);

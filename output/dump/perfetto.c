@@ -26,6 +26,7 @@ enum {
 enum {
 	DESCRIPTOR_PID = 1,
 	DESCRIPTOR_TID = 2,
+	DESCRIPTOR_COMMAND_LINE = 2,
 	DESCRIPTOR_THREAD_NAME = 5,
 	DESCRIPTOR_PROCESS_NAME = 6
 };
@@ -83,6 +84,8 @@ static void describe_track(struct perfetto *perfetto, const struct trace_thread 
 	if (process) {
 		proto_text(out, DESCRIPTOR_PROCESS_NAME,
 			   dump_process_name(perfetto->job->reader, thread));
+		if (thread->command_line)
+			proto_text(out, DESCRIPTOR_COMMAND_LINE, thread->command_line);
 	} else {
 		proto_number(out, DESCRIPTOR_TID, (uint64_t)thread->tid);
 		proto_text(out, DESCRIPTOR_THREAD_NAME, thread->name);
@@ -166,7 +169,7 @@ static void add_event(struct perfetto *perfetto, const struct step *step)
 		proto_number(out, SLICE_TYPE, SLICE_END);
 		details_add(&perfetto->details, step);
 	} else {
-		SCOPED(heap) char *name = dump_note_name(step);
+		SCOPED(heap) char *name = dump_note_name(perfetto->job->reader, step);
 		proto_number(out, SLICE_TYPE, SLICE_INSTANT);
 		proto_text(out, SLICE_NAME, name);
 	}

@@ -94,6 +94,18 @@ int screen_key(struct tui_screen *screen, bool wait)
 	return key <= UINT8_MAX ? key : PRESS_NONE;
 }
 
+ptrdiff_t screen_movement(const struct tui_screen *screen, int key, size_t count)
+{
+	ptrdiff_t page = (ptrdiff_t)screen_pane_height(screen);
+	return key == PRESS_UP || key == 'k'	      ? -1
+	       : key == PRESS_DOWN || key == 'j'      ? 1
+	       : key == PRESS_PAGE_UP		      ? -page
+	       : key == PRESS_PAGE_DOWN || key == ' ' ? page
+	       : key == PRESS_HOME		      ? -(ptrdiff_t)count
+	       : key == PRESS_END		      ? (ptrdiff_t)count
+						      : 0;
+}
+
 static attr_t paint(const struct tui_screen *screen, int pair, attr_t plain)
 {
 	return screen->color ? COLOR_PAIR(pair) : plain;
@@ -129,6 +141,30 @@ static void start_row(int row, attr_t attributes)
 	move(row, 0);
 }
 
+static attr_t paint_share(const struct tui_screen *screen, double share)
+{
+	return share < WARM_SHARE
+		       ? A_NORMAL
+		       : paint(screen, share < HOT_SHARE ? PAIR_WARM : PAIR_HOT, A_NORMAL);
+}
+
+void screen_begin_lines(struct tui_screen *screen, const char *header)
+{
+	attr_t bar = paint(screen, PAIR_BAR, A_REVERSE) | A_BOLD;
+	attrset(A_NORMAL);
+	erase();
+	start_row(0, bar);
+	put_text(screen, header, bar, COLS - 1, NULL);
+}
+
+void screen_draw_line(struct tui_screen *screen, size_t row, const char *text, double share,
+		      bool is_at_cursor)
+{
+	start_row((int)row + 1, is_at_cursor ? A_REVERSE : A_NORMAL);
+	put_text(screen, text, is_at_cursor ? A_REVERSE : paint_share(screen, share), COLS - 1,
+		 NULL);
+}
+
 /// Deep rows would run off the screen, so the outer levels that they share are left out.
 static size_t choose_hidden_levels(const struct content *content, const struct pane *pane,
 				   size_t end)
@@ -150,11 +186,7 @@ static void draw_row(const struct tui_screen *screen, struct content *content,
 {
 	struct pane_row row = pane->rows.items[index];
 	SCOPED(row_text) struct row_text text = content_row(content, pane, row, hidden_levels);
-	double share = content_share(content, pane, row.node);
-	attr_t figures =
-		row.gap || share < WARM_SHARE
-			? A_NORMAL
-			: paint(screen, share < HOT_SHARE ? PAIR_WARM : PAIR_HOT, A_NORMAL);
+	attr_t figures = paint_share(screen, row.gap ? 0 : content_share(content, pane, row.node));
 	attr_t branches = paint(screen, PAIR_BRANCH, A_NORMAL), label = A_NORMAL;
 	if (*found && strcasestr(buffer_text(&text.label.buffer), found))
 		label = paint(screen, PAIR_FOUND, A_UNDERLINE) | A_BOLD;
@@ -174,13 +206,9 @@ void screen_draw(struct tui_screen *screen, struct content *content, struct pane
 {
 	size_t height = screen_pane_height(screen);
 	pane_scroll_to_cursor(pane, height);
-	attrset(A_NORMAL);
-	erase();
 	SCOPED(sink) struct sink header = { .fd = -1 };
 	content_header(pane, &header);
-	attr_t bar = paint(screen, PAIR_BAR, A_REVERSE) | A_BOLD;
-	start_row(0, bar);
-	put_text(screen, buffer_text(&header.buffer), bar, COLS - 1, NULL);
+	screen_begin_lines(screen, buffer_text(&header.buffer));
 
 	size_t end = MIN(pane->top + height, pane->rows.count);
 	size_t hidden_levels = pane->rows.count ? choose_hidden_levels(content, pane, end) : 0;

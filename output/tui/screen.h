@@ -39,6 +39,14 @@ int screen_key(struct tui_screen *screen, bool wait);
 void screen_draw(struct tui_screen *screen, struct content *content, struct pane *pane,
 		 const char *found);
 
+/// By how many rows the key moves a cursor among `count`, or 0.
+ptrdiff_t screen_movement(const struct tui_screen *screen, int key, size_t count);
+
+/// For a screen of plain lines. One that has a `share` of the time, in percent, is coloured by it.
+void screen_begin_lines(struct tui_screen *screen, const char *header);
+void screen_draw_line(struct tui_screen *screen, size_t row, const char *text, double share,
+		      bool is_at_cursor);
+
 /// These draw over what is there, and show the result.
 void screen_draw_status(struct tui_screen *screen, const char *left, const char *right);
 void screen_draw_box(struct tui_screen *screen, const char *const *lines, size_t count);

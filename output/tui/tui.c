@@ -324,13 +324,11 @@ static bool take_movement(struct tui *tui, int key)
 	struct pane *pane = tui->pane;
 	size_t height = screen_pane_height(tui->screen);
 	uint32_t node = pane_node(pane);
-	if (key == PRESS_UP || key == 'k' || key == PRESS_DOWN || key == 'j')
-		pane_move(pane, key == PRESS_UP || key == 'k' ? -1 : 1);
-	else if (key == PRESS_PAGE_UP || key == PRESS_PAGE_DOWN || key == ' ')
-		turn_page(pane, key == PRESS_PAGE_UP ? -(ptrdiff_t)height : (ptrdiff_t)height);
-	else if (key == PRESS_HOME || key == PRESS_END)
-		pane_move(pane, key == PRESS_HOME ? -(ptrdiff_t)pane->rows.count
-						  : (ptrdiff_t)pane->rows.count);
+	ptrdiff_t rows = screen_movement(tui->screen, key, pane->rows.count);
+	if (key == PRESS_PAGE_UP || key == PRESS_PAGE_DOWN || key == ' ')
+		turn_page(pane, rows);
+	else if (rows)
+		pane_move(pane, rows);
 	else if (key == PRESS_LEFT || key == PRESS_RIGHT)
 		pane->scroll = key == PRESS_RIGHT ? pane->scroll + SCROLL_STEP
 						  : pane->scroll - MIN(pane->scroll, SCROLL_STEP);

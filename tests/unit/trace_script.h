@@ -135,7 +135,7 @@ static inline void script_word(struct script *script, char *word)
 			     (enum closing)((const char *)memchr(closings, word[1], 4) - closings),
 			     script_now(script), NULL);
 	} else if (number && !strncmp(word, "sig", 3)) {
-		writer_signal(script_thread(script, 1), (int)number, script_now(script));
+		writer_signal(script_thread(script, 1), (int)number, 0, script_now(script));
 	} else if (number && !strncmp(word, "lost", 4)) {
 		writer_lost(script_thread(script, 1), number, script_now(script));
 	} else if (!strcmp(word, "sync")) {

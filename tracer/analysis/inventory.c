@@ -40,9 +40,12 @@ static struct error *only_patterns(const struct selection *selection, bool (*wan
 static struct error *read_value_rules(struct inventory *inventory)
 {
 	const struct selection *selection = inventory->selection;
-	struct value_options options = { selection->auto_args,	  selection->argument_specs,
-					 selection->return_specs, selection->filter.match,
-					 selection->string_size,  selection->deref };
+	struct value_options options = { selection->auto_args || selection->values_on_demand,
+					 selection->argument_specs,
+					 selection->return_specs,
+					 selection->filter.match,
+					 selection->string_size,
+					 selection->deref };
 	SCOPED(value_rules) struct value_rules *rules = NULL;
 	TRY(value_rules_new(&options, arch_host()->values->convention, &rules));
 	if (value_rules_are_active(rules) || inventory->filter.has_conditions ||

@@ -34,6 +34,9 @@ const char *decline_reason(enum decline decline);
 enum level { LEVEL_RECORDED, LEVEL_COUNTED, LEVEL_OFF };
 enum wish_reason { WISH_CALL_LIMIT, WISH_BUDGET, WISH_SUMMARY, WISH_REASONS };
 
+/// What `top` has asked for.
+enum attention_kind { ATTENTION_NONE, ATTENTION_NEIGHBOUR, ATTENTION_OPENED };
+
 /// What has been seen of a function's calls.
 struct heat {
 	uint64_t calls;
@@ -47,6 +50,7 @@ struct heat {
 	bool is_sampled; ///< Since the budget's last look at it.
 	uint8_t partial; ///< enum partial, as the trace has it.
 	uint8_t mutings;
+	uint8_t attention; ///< enum attention_kind
 };
 
 struct function {

@@ -13,6 +13,7 @@ struct selection {
 	const char *const *with_syms; ///< --with-syms
 	const char *const *probes;    ///< -E: PROVIDER:NAME patterns.
 	const given_names *names;     ///< --names. May be NULL.
+	bool locks;		      ///< --locks
 	bool no_libcall;
 	bool nest_libcall;
 	enum demangle_style demangle; ///< The form of the names that patterns see.
@@ -21,6 +22,7 @@ struct selection {
 	bool auto_args;			   ///< -a
 	const char *const *argument_specs; ///< -A, as given.
 	const char *const *return_specs;   ///< -R
+	bool values_on_demand;		   ///< As -a, for the functions that are opened in `top`.
 	bool deref;
 	bool call_sites;      ///< --callsite
 	bool source_lines;    ///< --srcline

@@ -38,8 +38,11 @@ enum function_kind {
 	KIND_SCHEDULE, ///< Time off the CPU. Always a leaf.
 	KIND_SYSCALL,  ///< Such as `sys_read`. It has a result, and may hold time off the CPU.
 	KIND_PROBE, ///< A USDT probe, `PROVIDER:NAME`: a leaf with arguments, which takes no time.
+	KIND_LOCK,  ///< A wait for a lock. Its values are the lock, its waiter and its holder.
 };
 
+#define LOCK_WAIT_NAME "lock:wait"
+#define LOCKS_FACT "locks"
 #define SCHEDULE_NAME "linux:schedule"
 #define PREEMPTED_NAME "linux:schedule (pre-empted)"
 

@@ -27,6 +27,25 @@ const struct command commands[] = {
 	    { "record --fast -a ./prog", "With values, at far less cost a call" },
 	    { "record -t 1ms -d slow.data ./prog", "Keep only the slow calls" },
 	    { "record -p PID --duration 5s", "Attach, record, and detach" } } },
+	{ "top",
+	  run_top,
+	  "A live table of functions; open one for its callers and slow calls",
+	  "Each second it shows calls a second, the share of a processor in each function's own code, "
+	  "its waiting, and its median and p99. Enter opens a function, whose probes are then raised, "
+	  "and w saves the latest calls as a trace. It implies --summary and --max-overhead 5%. With no "
+	  "terminal it prints a table each second. Leaving it in any way detaches.",
+	  { { "top -p PID", "What is it doing now?" },
+	    { "top -p PID --children", "With its workers" },
+	    { "top -p PID --duration 5s", "For five seconds" } } },
+	{ "stack",
+	  run_stack,
+	  "Where each thread of a running process is now",
+	  "Each frame has its line, and its arguments where they survive. Equal stacks are grouped. A "
+	  "thread that waits for a lock names it and its holder, and a ring of those is called a "
+	  "deadlock. Nothing is planted, and the process is stopped only while its stacks are copied.",
+	  { { "stack -p PID", "Why is it stuck?" },
+	    { "stack -p PID --children", "With its workers" },
+	    { "stack -p PID --format=json", "For a script" } } },
 	{ "replay",
 	  run_replay,
 	  "Calls in time order",

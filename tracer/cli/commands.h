@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/parser.h"
-#include "cli/view.h"
+#include "cli/top.h"
 #include "control/config.h"
 
 #define DEFAULT_TRACE_PATH "ptr-trace.data"
@@ -13,11 +13,12 @@ struct record_options {
 	const char *path; ///< -d, or NULL.
 	bool stream;	  ///< Show calls as they happen: --stream, or a live attach.
 	bool quiet;
-	struct view_options view; ///< It holds none of the filters, which `config` applies.
+	const struct top_options *top; ///< NULL for any other command.
+	struct view_options view;      ///< It holds none of the filters, which `config` applies.
 };
 
 struct list_options {
-	struct record_config config; ///< `program` or `pid`, and `selection`.
+	struct record_config config; ///< `program` or `pids`, and `selection`.
 	struct output_options output;
 };
 
@@ -28,6 +29,8 @@ int command_list(const struct list_options *options);
 int run_live(struct invocation *invocation);
 int run_record(struct invocation *invocation);
 int run_list(struct invocation *invocation);
+int run_top(struct invocation *invocation);
+int run_stack(struct invocation *invocation);
 int run_replay(struct invocation *invocation);
 int run_info(struct invocation *invocation);
 int run_report(struct invocation *invocation);

@@ -44,9 +44,11 @@ static struct error *check_is_no_input(const struct output_options *options, int
 	TRY(check_not_among(path, &output, options->option_files ? *options->option_files : NULL));
 	if (output.st_size && !fstat(STDIN_FILENO, &input) && is_same_file(&input, &output))
 		return error_new("-o %s would overwrite the standard input", path);
-	if (options->pid && procfs_uses_file(procfs_live_thread(options->pid), &output))
-		return error_new("-o %s would overwrite a file that process %d uses", path,
-				 options->pid);
+	for (size_t i = 0; i < options->pid_count; i++) {
+		if (procfs_uses_file(procfs_live_thread(options->pids[i]), &output))
+			return error_new("-o %s would overwrite a file that process %d uses", path,
+					 options->pids[i]);
+	}
 	// Which libraries and debug files will be read is not known yet, but no output is ELF.
 	char magic[SELFMAG] = "";
 	SCOPED(fd) int contents = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

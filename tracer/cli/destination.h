@@ -17,7 +17,8 @@ struct output_options {
 	bool no_pager;
 	const char *const *const *option_files; ///< Where their list is, or NULL.
 	const char *const *inputs; ///< Other files that -o must not be, ending in NULL; or NULL.
-	int pid;		   ///< A process whose files it must not be either, or 0.
+	const int *pids;	   ///< Processes whose files it must not be either.
+	size_t pid_count;
 };
 
 struct destination {

@@ -4,6 +4,7 @@
 #include "cli/parser.h"
 #include "cli/view.h"
 
+extern const struct option_group process_group;	    ///< struct record_config: -p and --children
 extern const struct option_group trace_file_group;  ///< const char *
 extern const struct option_group choice_group;	    ///< struct walk_options: -P, -U and the like
 extern const struct option_group filter_group;	    ///< struct walk_options: -F, -N, -D, -t

@@ -55,8 +55,10 @@ static struct error *list(const struct list_options *options)
 	const struct record_config *config = &options->config;
 	SCOPED(inventory) struct inventory inventory = { 0 };
 	TRY(inventory_init(&inventory, &config->selection, message_warner));
-	TRY(config->program ? survey_program(&inventory, config->program[0])
-			    : survey_process(&inventory, config->pid));
+	if (config->program)
+		TRY(survey_program(&inventory, config->program[0]));
+	VEC_EACH(pid, &config->pids)
+		TRY(survey_process(&inventory, *pid));
 	inventory_warn_unmatched(&inventory);
 
 	struct destination *destination;

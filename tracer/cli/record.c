@@ -1,6 +1,7 @@
-/// The live and record commands.
+/// The live, record and top commands.
 #include "analysis/recipes.h"
 #include "cli/commands.h"
+#include "cli/held_output.h"
 #include "cli/message.h"
 #include "cli/trace_file.h"
 #include "control/front.h"
@@ -20,6 +21,7 @@ struct viewer {
 	const struct trace_file *file;
 	struct destination *destination;
 	struct front *front;
+	struct top_messages *messages; ///< May be NULL.
 	pthread_t thread;
 	bool running, ended;
 	struct error *error;
@@ -34,14 +36,21 @@ static void *stream(void *context)
 {
 	struct viewer *viewer = context;
 	struct stream_options options = { has_ended, viewer, viewer->file->temporary };
-	viewer->error = view_stream(viewer->file->fd, viewer->file->path, &viewer->options->view,
-				    &options, viewer->destination);
+	const struct trace_file *file = viewer->file;
+	const struct view_options *view = &viewer->options->view;
+	const struct top_job job = {
+		viewer->options->top, view, options, viewer->front, viewer->messages,
+		viewer->destination
+	};
+	viewer->error = job.options ? top_follow(file->fd, file->path, &job)
+				    : view_stream(file->fd, file->path, view, &options,
+						  viewer->destination);
 	front_detach(viewer->front);
 	return NULL;
 }
 
 static void print_summary(const struct record_options *options, const struct trace_file *file,
-			  const struct summary *summary)
+			  const struct tracing_summary *summary)
 {
 	const struct writer_totals *totals = &summary->totals;
 	if (options->quiet && !totals->lost && !summary->functions_declined)
@@ -98,17 +107,29 @@ static struct error *record(struct viewer *viewer, struct trace_file *file,
 			    struct front_outcome *out)
 {
 	const struct record_options *options = viewer->options;
+	bool has_terminal = options->top && options->top->is_interactive;
+	SCOPED(top_messages)
+	struct top_messages *messages = viewer->messages = has_terminal ? top_messages_new() : NULL;
+	struct warner warner = messages ? top_messages_warner(messages) : message_warner;
+	struct held_output held = { 0 };
+	if (has_terminal && options->config.program)
+		TRY(held_output_begin(&held));
 	struct front_setup setup = {
 		.controller = { .config = &options->config,
 				.trace_fd = file->fd,
 				.streaming = options->stream,
 				.on_start = trace_file_publish,
 				.context = file },
-		.warnings = message_warner,
-		.notices = options->quiet ? (struct warner){ 0 } : message_warner,
+		.warnings = warner,
+		.notices = options->quiet || has_terminal ? (struct warner){ 0 } : warner,
 	};
 	SCOPED(front) struct front *front = NULL;
-	TRY(front_open(&setup, &front));
+	struct error *error = front_open(&setup, &front);
+	held_output_forked(&held);
+	if (error) {
+		held_output_end(&held, true);
+		return error;
+	}
 	viewer->front = front;
 	if (front_wait_for_start(front) && options->live && options->stream)
 		viewer->running = !pthread_create(&viewer->thread, NULL, stream, viewer);
@@ -119,6 +140,7 @@ static struct error *record(struct viewer *viewer, struct trace_file *file,
 	*out = front_finish(front);
 	if (viewer->running)
 		pthread_join(viewer->thread, NULL);
+	held_output_end(&held, out->program_ended || !out->started);
 	return NULL;
 }
 
@@ -144,7 +166,8 @@ static struct error *open_destination(const struct record_options *options,
 	VEC_PUSH(&inputs, NULL);
 	struct output_options output = options->view.output;
 	output.inputs = inputs.items;
-	output.pid = program ? 0 : options->config.pid;
+	output.pids = options->config.pids.items;
+	output.pid_count = options->config.pids.count;
 	return destination_open(&output, out);
 }
 
@@ -156,8 +179,10 @@ static struct error *check_paths(const struct record_config *config)
 	TRY(inventory_init(&inventory, &config->selection, (struct warner){ 0 }));
 	if (!recipes_need_check(&inventory))
 		return NULL;
-	error_free(config->program ? survey_program(&inventory, config->program[0])
-				   : survey_process(&inventory, config->pid));
+	if (config->program)
+		error_free(survey_program(&inventory, config->program[0]));
+	VEC_EACH(pid, &config->pids)
+		error_free(survey_process(&inventory, *pid));
 	return recipes_check(&inventory);
 }
 
@@ -173,7 +198,7 @@ int command_record(const struct record_options *options)
 	if (!error && options->live)
 		error = open_destination(options, &destination);
 	struct viewer viewer = { .options = options, .file = &file, .destination = destination };
-	struct front_outcome outcome;
+	struct front_outcome outcome = { 0 };
 	if (!error)
 		error = record(&viewer, &file, &outcome);
 	if (error)
@@ -186,7 +211,7 @@ int command_record(const struct record_options *options)
 		error = view_show(file.fd, file.path, &options->view, destination);
 	if (!error)
 		error = destination_close(TAKE(destination));
-	if (outcome.started && outcome.summarised)
+	if (outcome.started && outcome.summarised && !options->top)
 		print_summary(options, &file, &outcome.summary);
 	int status = exit_status(options, &outcome);
 	return error ? message_fail(error, status ? status : STATUS_FAILED) : status;

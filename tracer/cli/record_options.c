@@ -1,4 +1,4 @@
-/// The options of the commands that work on a program: live, record and list.
+/// The options of the commands that work on a program: live, record, top and list.
 #include "cli/commands.h"
 #include "cli/groups.h"
 #include "cli/message.h"
@@ -6,8 +6,10 @@
 #include "values/recipe.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #define DEFAULT_MAX_OVERHEAD 0.2
+#define TOP_MAX_OVERHEAD 0.05
 #define OVERHEAD_NOT_GIVEN (-1.0)
 #define SMALLEST_LAST (64u << 10)
 
@@ -23,19 +25,40 @@ enum {
 	KEY_MAX_OVERHEAD,
 };
 
+static struct error *take_pids(struct invocation *invocation, void *target, int key,
+			       const char *value)
+{
+	struct record_config *config = target;
+	static const char separators[] = ", \t\r\n"; // As pidof and pgrep print them too.
+	SCOPED(heap) char *list = text_copy(value);
+	int *pids = invocation_keep(
+		invocation, mem_zeroed(config->pids.count + strlen(value) + 1, sizeof(int)));
+	for (size_t i = 0; i < config->pids.count; i++)
+		pids[i] = config->pids.items[i];
+	config->pids.items = pids;
+	char *rest, *word = strtok_r(list, separators, &rest);
+	do {
+		uint64_t pid;
+		TRY(parse_number("-p", word ? word : value, 1, INT32_MAX, &pid));
+		pids[config->pids.count++] = (int)pid;
+	} while ((word = strtok_r(NULL, separators, &rest)));
+	return NULL;
+}
+
+static const struct argp_option process_options[] = {
+	{ "pid", 'p', "PID,...", 0, "Running processes, by their ids", 0 },
+	{ "children", SETS(record_config, children), NULL, 0,
+	  "With -p, their running descendants too", 0 },
+	{ 0 },
+};
+
+const struct option_group process_group = { "Target:", process_options, take_pids };
+
 static struct error *take_target(struct invocation *invocation, void *target, int key,
 				 const char *value)
 {
 	struct record_config *config = target;
-	uint64_t pid;
 	switch (key) {
-	case 'p':
-		if (config->pid)
-			return error_new(
-				"-p takes one process; start another ptr-trace for a second");
-		TRY(parse_number("-p", value, 1, INT32_MAX, &pid));
-		config->pid = (int)pid;
-		break;
 	case KEY_LIB:
 		if (!*value)
 			return error_new("--lib needs part of a library's file name");
@@ -48,14 +71,13 @@ static struct error *take_target(struct invocation *invocation, void *target, in
 }
 
 static const struct argp_option target_options[] = {
-	{ "pid", 'p', "PID", 0, "A running process, in place of PROGRAM", 0 },
 	{ "lib", KEY_LIB, "NAME", 0, "Also trace inside libraries whose file name contains NAME",
 	  0 },
 	{ "nest-libcall", 'l', NULL, 0, "Library calls made by other libraries too", 0 },
 	{ 0 },
 };
 
-static const struct option_group target_group = { "Target:", target_options, take_target };
+static const struct option_group target_group = { "Libraries:", target_options, take_target };
 
 static struct error *take_recording(struct invocation *invocation, void *target, int key,
 				    const char *value)
@@ -84,6 +106,8 @@ static const struct argp_option recording_options[] = {
 	  "Take no samples of the pc, and correct times by calibrated costs", 0 },
 	{ "syscalls", SETS(record_options, config.syscalls), NULL, 0,
 	  "Show system calls, with their results", 0 },
+	{ "locks", SETS(record_options, config.selection.locks), NULL, 0,
+	  "Show waits for mutexes and read-write locks; with no -F, -P, -T or -a, only those", 0 },
 	{ "Event", 'E', "PROVIDER:NAME", 0, "Show the program's own USDT probes", 0 },
 	{ "force", KEY_FORCE, NULL, 0, "Accepted; nothing needs forcing", 0 },
 	{ "no-follow", SETS(record_options, config.no_follow), NULL, 0, "Let child processes go",
@@ -212,21 +236,25 @@ static const struct argp_option display_options[] = {
 static const struct option_group display_group = { NULL, display_options, take_display };
 
 /// Checks the options as a whole, and moves those that views take too into `config`.
-static struct error *complete_config(const struct invocation *invocation,
+static struct error *complete_config(struct invocation *invocation,
 				     const struct walk_options *filters,
 				     const struct naming_options *naming,
 				     struct record_config *config)
 {
-	if (config->program && config->pid)
+	if (config->program && config->pids.count)
 		return error_new("give either a program (%s) or -p PID, not both",
 				 config->program[0]);
-	if (!config->program && !config->pid)
+	if (!config->program && !config->pids.count)
 		return error_new(
 			"name a program to run, or a process with -p PID; see `ptr-trace --help`");
 	TRY(check_patterns(filters));
 	struct selection *selection = &config->selection;
 	selection->only = filters->only;
 	selection->except = filters->except;
+	if (selection->locks && !filters->only && !filters->filter.show &&
+	    !filters->filter.triggers && !selection->auto_args)
+		list_append(invocation, &selection->except,
+			    filters->filter.match == MATCH_GLOB ? "*" : ".");
 	selection->no_libcall = filters->no_libcall;
 	selection->filter = filters->filter;
 	selection->with_syms = naming->with_syms;
@@ -242,7 +270,7 @@ static struct error *complete_config(const struct invocation *invocation,
 							 .match = filters->filter.match }));
 	if (config->max_overhead == OVERHEAD_NOT_GIVEN) {
 		config->overhead_by_default =
-			config->pid && !filters->only && !filters->filter.show;
+			config->pids.count && !filters->only && !filters->filter.show;
 		config->max_overhead = config->overhead_by_default ? DEFAULT_MAX_OVERHEAD : 0;
 	}
 	config->fast |= config->summary;
@@ -264,9 +292,9 @@ static void choose_places(struct record_config *config)
 }
 
 #define RECORD_GROUPS(options, filters)                                                            \
-	{ &target_group, &(options)->config }, { &recording_group, options },                      \
-		{ &choice_group, filters }, { &filter_group, filters },                            \
-		{ &long_run_group, &(options)->config },                                           \
+	{ &process_group, &(options)->config }, { &target_group, &(options)->config },             \
+		{ &recording_group, options }, { &choice_group, filters },                         \
+		{ &filter_group, filters }, { &long_run_group, &(options)->config },               \
 		{ &values_group, &(options)->config.selection },                                   \
 	{                                                                                          \
 		&source_group, &(options)->config.selection.source_lines                           \
@@ -305,7 +333,7 @@ int run_live(struct invocation *invocation)
 		return message_fail(error_new("--stream does not go with --%s",
 					      view->report ? "report" : "last"),
 				    STATUS_USAGE);
-	options.stream |= options.config.pid && !view->report && !options.config.last;
+	options.stream |= options.config.pids.count && !view->report && !options.config.last;
 	view->replay.style.srcline = options.config.selection.source_lines;
 	view->walk.raw_time = filters.raw_time;
 	view->naming.with_syms = NULL;
@@ -336,17 +364,71 @@ int run_record(struct invocation *invocation)
 	return error ? message_fail(error, STATUS_USAGE) : command_record(&options);
 }
 
+static const struct argp_option top_options[] = {
+	{ "data", 'd', "FILE", 0, "Where the key w saves a trace (default: " DEFAULT_TRACE_PATH ")",
+	  0 },
+	{ 0 },
+};
+
+static struct error *take_top(struct invocation *invocation, void *target, int key,
+			      const char *value)
+{
+	((struct top_options *)target)->path = value;
+	return NULL;
+}
+
+static const struct option_group top_group = { "Saving:", top_options, take_top };
+
+int run_top(struct invocation *invocation)
+{
+	struct top_options top = { .path = DEFAULT_TRACE_PATH };
+	struct record_options options = { .live = true,
+					  .stream = true,
+					  .top = &top,
+					  .config = { .max_overhead = TOP_MAX_OVERHEAD,
+						      .summary = true,
+						      .places = PLACES_SOME } };
+	struct view_options *view = &options.view;
+	struct walk_options filters = { 0 };
+	const struct group_use groups[] = {
+		RECORD_GROUPS(&options, &filters),
+		{ &naming_group, &view->naming },
+		{ &top_group, &top },
+		{ &output_group, &view->output },
+		{ 0 },
+	};
+	const struct syntax syntax = {
+		PROGRAM_OPERANDS, "Show a live table of the functions that a program is running.",
+		groups, .program = &options.config.program
+	};
+	int status;
+	if (!parse_command(invocation, &syntax, &status))
+		return status;
+	struct error *error =
+		options.config.last
+			? error_new("top does not go with --last; its key w saves the latest calls")
+			: complete_config(invocation, &filters, &view->naming, &options.config);
+	if (error)
+		return message_fail(error, STATUS_USAGE);
+	struct selection *selection = &options.config.selection;
+	selection->values_on_demand = !selection->auto_args && !selection->argument_specs &&
+				      !selection->return_specs && !filters.filter.triggers;
+	top.is_interactive = !view->output.path && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+	view->walk.raw_time = filters.raw_time;
+	view->naming.with_syms = NULL;
+	view->naming.names = NULL;
+	return command_record(&options);
+}
+
 int run_list(struct invocation *invocation)
 {
 	struct list_options options = { 0 };
 	struct walk_options filters = { 0 };
 	struct naming_options naming = { 0 };
 	const struct group_use groups[] = {
-		{ &target_group, &options.config },
-		{ &choice_group, &filters },
-		{ &naming_group, &naming },
-		{ &output_group, &options.output },
-		{ 0 },
+		{ &process_group, &options.config }, { &target_group, &options.config },
+		{ &choice_group, &filters },	     { &naming_group, &naming },
+		{ &output_group, &options.output },  { 0 },
 	};
 	const struct syntax syntax = { "PROGRAM\n-p PID",
 				       "List the functions that would be traced.", groups,

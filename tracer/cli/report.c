@@ -4,6 +4,7 @@
 #include "cli/option_values.h"
 #include "cli/viewing.h"
 #include "output/grouping.h"
+#include "output/locks.h"
 
 enum { KEY_AVG_TOTAL = FIRST_LONG_KEY, KEY_AVG_SELF, KEY_POLICY, KEY_SORT_COLUMN, KEY_FORMAT };
 
@@ -13,7 +14,7 @@ struct report_command {
 	struct report_options report;
 	const char *by_text;
 	struct path by;
-	bool shows_inlined;
+	bool shows_inlined, shows_locks;
 
 	// What these mean depends on options that may come later.
 	const char *fields, *keys;
@@ -85,6 +86,8 @@ static const struct argp_option report_options[] = {
 	  "A row for each function and recorded value, caller, thread or source line", 0 },
 	{ "inline", SETS(report_command, shows_inlined), NULL, 0,
 	  "Give sampled time to inlined functions", 0 },
+	{ "locks", SETS(report_command, shows_locks), NULL, 0,
+	  "The waits for each lock, with who waited and who held it", 0 },
 	{ "diff", KEEPS(report_command, other_path), "OTHER", 0,
 	  "That trace minus this one, so that slower is plus", 0 },
 	{ "diff-policy", KEY_POLICY, "POLICIES", 0,
@@ -215,6 +218,21 @@ static struct error *summarize(const struct report_command *command, struct view
 	return NULL;
 }
 
+static struct error *report_locks(const struct report_command *command)
+{
+	SCOPED(viewing) struct viewing viewing = { 0 };
+	TRY(viewing_open(&viewing, -1, command->path, &command->view, LOCKS_WALK));
+	if (!reader_metadata(viewing.reader, LOCKS_FACT) && viewing.reader->complete)
+		return error_new("%s was not recorded with --locks", command->path);
+	SCOPED(destination) struct destination *destination = NULL;
+	TRY(destination_open(&command->view.output, &destination));
+	SCOPED(lock_report) struct lock_report locks = { 0 };
+	lock_report_collect(&locks, viewing.reader, viewing.walker);
+	viewing_end_progress(&viewing);
+	lock_report_print(&locks, command->report.format, destination_begin(destination, true));
+	return destination_close(TAKE(destination));
+}
+
 static struct error *report(const struct report_command *command)
 {
 	unsigned mode =
@@ -255,9 +273,16 @@ int run_report(struct invocation *invocation)
 	if (!parse_view_command(invocation, &syntax, &command.view, &status))
 		return status;
 	command.report.srcline = command.view.replay.style.srcline;
-	struct error *error = resolve_columns(&command);
+	bool has_other_rows = command.by_text || command.shows_inlined || command.other_path ||
+			      command.report.tasks;
+	struct error *error =
+		command.shows_locks && has_other_rows
+			? error_new("--locks does not go with --by, --inline, --task or --diff")
+			: resolve_columns(&command);
 	status = error ? message_fail(error, STATUS_USAGE)
-		       : message_fail(report(&command), STATUS_FAILED);
+		       : message_fail(command.shows_locks ? report_locks(&command)
+							  : report(&command),
+				      STATUS_FAILED);
 	path_deinit(&command.by);
 	return status;
 }

@@ -64,9 +64,9 @@ static bool has_header(int fd)
 	       status.st_size >= TRACE_HEADER_SIZE;
 }
 
-/// Failure only means that the file keeps its size, on a file system that has no holes.
-static uint64_t punch_hole(int fd, uint64_t start, uint64_t end)
+uint64_t view_punch_hole(int fd, uint64_t start, uint64_t end)
 {
+	start = MAX(start, HOLE_STEP);
 	end = align_down(end, HOLE_STEP);
 	if (end <= start)
 		return start;
@@ -97,7 +97,7 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 	style.live = true;
 	SCOPED(replay) struct replay *replay = replay_new(reader, &style, sink);
 
-	for (uint64_t punched = HOLE_STEP;;) {
+	for (uint64_t punched = 0;;) {
 		protect_values(options, reader, destination);
 		replay_print(replay, walker);
 		sink_flush(sink);
@@ -106,7 +106,7 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 		if (reader->horizon == UINT64_MAX)
 			return NULL;
 		if (stream->punch_holes)
-			punched = punch_hole(fd, punched, walker_oldest_offset(walker));
+			punched = view_punch_hole(fd, punched, walker_oldest_offset(walker));
 
 		// Asked first, so that whatever was written before the end is still read.
 		bool ended = has_ended(stream);

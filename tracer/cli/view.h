@@ -42,3 +42,7 @@ struct stream_options {
 MUST_USE struct error *view_stream(int fd, const char *path, const struct view_options *options,
 				   const struct stream_options *stream,
 				   struct destination *destination);
+
+/// Frees the room that a temporary trace takes between two offsets, where its file system has
+/// holes. Returns the `start` for the next time.
+uint64_t view_punch_hole(int fd, uint64_t start, uint64_t end);

@@ -24,6 +24,8 @@ bool task_after_probe(struct session *session, struct task *task, const struct t
 {
 	if (trap->site)
 		policy_after_hit(&session->budget, &task->thread, trap);
+	if (trap->hook == HOOK_FUTEX || trap->hook == HOOK_FUTEX_DONE)
+		lock_waits_at_hook(session, task, trap);
 	bool is_held = !trap_go_on(&task->thread, trap);
 	if (trap->hook == HOOK_PROGRAM_EXIT)
 		aside_at_exit(session, task);

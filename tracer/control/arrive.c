@@ -92,7 +92,7 @@ void space_start(struct session *session, struct space *space, bool running)
 	fast_setup(space);
 	VEC_EACH(thread, &parked)
 		fast_prepare_thread(*thread);
-	if (running && !session->root_started)
+	if (running && !session->root_started && !session->attached)
 		budget_before_probes(&session->budget, &session->engine);
 	space_arm(space);
 	space->probes.before_start = false;

@@ -1,4 +1,4 @@
-/// Taking every thread of a running process, without ever waiting for one.
+/// Taking every thread of each running process in turn, without ever waiting for one.
 #include "control/session.h"
 
 #include "policy/survey.h"
@@ -17,6 +17,11 @@ struct seizure {
 	bool again;
 	VEC(int) taken;
 };
+
+static int arriving(const struct session *session)
+{
+	return session->arriving.process.pid;
+}
 
 static struct space *arriving_space(const struct session *session)
 {
@@ -62,8 +67,8 @@ static void seize_thread(void *context, int tid)
 	if (!code)
 		VEC_PUSH(&seizure->taken, tid);
 	struct space *space = arriving_space(session);
-	if (!code && !space)
-		code = open_space(session, tid, &space);
+	if (!code && !space && (code = open_space(session, tid, &space)))
+		map_put(&session->strays, (uint64_t)tid, 1);
 	// A dying thread loses its memory before it counts as ended.
 	if (code && code != EAGAIN && code != ESRCH && code != ENOENT &&
 	    procfs_is_alive(tid, &status))
@@ -74,7 +79,7 @@ static void seize_thread(void *context, int tid)
 	session->attach_deadline = now_ns() + ATTACH_PATIENCE;
 	struct task *task =
 		task_add(session, tid, seizure->pid, find_process(space, seizure->pid), space);
-	task->process->unfollowed = session->config->no_follow && seizure->pid != session->root;
+	task->process->unfollowed = session->config->no_follow && seizure->pid != arriving(session);
 	task_begin_trace(session, task, 0);
 	struct stop early;
 	if (session_take_early_stop(session, tid, &early))
@@ -99,24 +104,24 @@ static void seize_memory_sharers(struct seizure *seizure, const struct space *sp
 /// Whether an exec has already put the process in a new space, with its probes.
 static bool has_started(const struct session *session)
 {
-	const struct task *leader = session_task(session, session->root);
-	return session->root_left || (leader && leader->thread.space->phase == SPACE_TRACED);
+	const struct task *leader = session_task(session, arriving(session));
+	return session->arriving_left || (leader && leader->thread.space->phase == SPACE_TRACED);
 }
 
 static struct error *check_program(struct session *session)
 {
 	struct thread_status status;
-	if (!procfs_status(session->root, &status))
-		return procfs_explain_refusal(session->root, ESRCH);
-	session->root = status.pid;
-	int tid = procfs_live_thread(session->root);
-	if (session->root == getpid() || session->root == getppid())
-		return error_new("cannot attach to %d: that is ptr-trace itself", session->root);
+	if (!procfs_status(arriving(session), &status))
+		return procfs_explain_refusal(arriving(session), ESRCH);
+	int tid = procfs_live_thread(arriving(session));
+	if (arriving(session) == getpid() || arriving(session) == getppid())
+		return error_new("cannot attach to %d: that is ptr-trace itself",
+				 arriving(session));
 	if (!tid || status.kernel_thread || (status.tracer && status.state != 'Z'))
-		return procfs_explain_refusal(session->root, EPERM);
+		return procfs_explain_refusal(arriving(session), EPERM);
 	const char *obstacle;
 	if (!procfs_arch(tid, &obstacle))
-		return error_new("cannot attach to %d (%s): %s", session->root, status.name,
+		return error_new("cannot attach to %d (%s): %s", arriving(session), status.name,
 				 obstacle);
 	return NULL;
 }
@@ -137,7 +142,7 @@ static int unfinished_parent(const struct space *space)
 static struct error *look_for_threads(struct session *session, bool *done)
 {
 	struct seizure seizure = { .session = session };
-	seize_process(&seizure, session->root);
+	seize_process(&seizure, arriving(session));
 	struct space *space = arriving_space(session);
 	if (space && !seizure.again)
 		seize_memory_sharers(&seizure, space);
@@ -146,21 +151,24 @@ static struct error *look_for_threads(struct session *session, bool *done)
 	VEC_EACH(tid, &seizure.taken)
 		tracee_interrupt(*tid);
 	VEC_FREE(&seizure.taken);
-	if (seizure.code || (!space && !procfs_live_thread(session->root) && !session->tasks.count))
+	if (seizure.code || (!space && !procfs_live_thread(arriving(session)) &&
+			     (session->attached || !session->tasks.count)))
 		return procfs_explain_refusal(seizure.pid, seizure.code ? seizure.code : ESRCH);
 	if (space && !seizure.again && space->deadline) {
 		if (!leftovers_remove(space,
 				      now_ns() > session->attach_deadline - ATTACH_PATIENCE / 2))
 			return NULL;
-		if (session->config->only_cleans_up)
-			session_leave(session);
+		if (session->config->on_stacks)
+			looking_copy_stacks(session, space);
+		if (session->config->only_cleans_up || session->config->on_stacks)
+			space_leave(session, space);
 		else
 			space_start(session, space, true);
 		*done = space->phase != SPACE_ARRIVING;
 	} else if (space && !space->deadline) {
 		space->deadline = now_ns() + STOP_PATIENCE;
 	}
-	*done |= !space && !seizure.again && session->root_ended;
+	*done |= !space && !seizure.again && !session->attached && session->root_ended;
 	return NULL;
 }
 
@@ -198,7 +206,7 @@ static bool let_vfork_end(struct session *session, struct space *space)
 static struct error *advance_attach(struct session *session, bool *done)
 {
 	if (session->ending)
-		return error_new("cannot attach to %d: interrupted", session->root);
+		return error_new("cannot attach to %d: interrupted", arriving(session));
 	struct space *space = arriving_space(session);
 	if (space &&
 	    ((space->deadline && let_vfork_end(session, space)) || !space_has_settled(space)))
@@ -212,26 +220,66 @@ static struct error *advance_attach(struct session *session, bool *done)
 	if (parent)
 		return error_new(
 			"cannot attach to %d: its thread %d has not stopped, and may be starting another; try again",
-			session->root, parent);
-	return error_new("cannot attach to %d: its threads do not stop; try again", session->root);
+			arriving(session), parent);
+	return error_new("cannot attach to %d: its threads do not stop; try again",
+			 arriving(session));
+}
+
+/// Takes over `error`, for a process that cannot be traced. Returns it if that ends the attach.
+static struct error *pass_over(struct session *session, struct error *error)
+{
+	if (session->ending || session->roster.entries.count == 1)
+		return error;
+	struct space *space = arriving_space(session);
+	if (space)
+		space_leave(session, space);
+	if (session->arriving.is_named || procfs_live_thread(arriving(session)))
+		session_say(session, REPORT_WARNING, "%s", error->message);
+	error_free(error);
+	return NULL;
+}
+
+/// Moves on to the next process that can be tried, or ends the attach.
+static struct error *begin_next(struct session *session)
+{
+	session->attach_deadline = 0;
+	for (const struct roster_entry *entry; (entry = roster_next(&session->roster));) {
+		session->arriving = *entry;
+		session->arriving_left = false;
+		session->vfork_wait = (struct vfork_wait){ 0 };
+		if (!session->attached) {
+			session->root = arriving(session);
+			session->root_ended = session->root_left = false;
+		}
+		struct error *error = check_program(session);
+		if (!error) {
+			session->attach_deadline = now_ns() + ATTACH_PATIENCE;
+			return NULL;
+		}
+		TRY(pass_over(session, error));
+	}
+	session->root_started = session->attached;
+	return session->attached ? NULL : error_new("no process could be attached to");
 }
 
 struct error *session_attach(struct session *session)
 {
-	TRY(check_program(session));
 	session->queue.peeks = true;
-	// The symbols are read while the process still runs, so that it is stopped only briefly.
-	error_free(survey_process(&session->engine.inventory, session->root));
-	session->attach_deadline = now_ns() + ATTACH_PATIENCE;
-	return NULL;
+	// Symbols are read while the processes still run, so that they are stopped only briefly.
+	VEC_EACH(entry, &session->roster.entries)
+		error_free(survey_process(&session->engine.inventory, entry->process.pid));
+	return begin_next(session);
 }
 
 struct error *session_continue_attach(struct session *session)
 {
 	bool done = false;
 	struct error *error = advance_attach(session, &done);
-	session->root_started = done;
-	if (done || error)
-		session->attach_deadline = 0;
-	return error;
+	if (!done && !error)
+		return NULL;
+	session->attach_deadline = 0;
+	session->attached += !error;
+	if (error)
+		TRY(pass_over(session, error));
+	return begin_next(session);
 }

@@ -11,13 +11,20 @@ struct signal_triggers {
 /// Which samples the trace keeps the places of, for --inline and --by line.
 enum kept_places { PLACES_NONE, PLACES_SOME, PLACES_ALL };
 
+struct stack_survey;
+
 struct record_config {
 	enum kept_places places;
 	char *const *program; ///< The argument vector to launch, or NULL to attach.
-	int pid;	      ///< The process to attach to.
+	VEC(int) pids;	      ///< The processes to attach to.
+	bool children;	      ///< And their descendants.
+	/// If set, nothing is planted or recorded. It gets the stacks of all threads, in the
+	/// controller, once the processes have been let go.
+	void (*on_stacks)(void *context, const struct stack_survey *survey);
+	void *stacks_context;
 	struct selection selection;
 	bool fast;
-	bool only_cleans_up; ///< Removes what a killed controller has left in `pid`, and lets go.
+	bool only_cleans_up; ///< Removes what a killed controller has left in `pids`, and lets go.
 	bool no_follow;
 	bool no_event;
 	bool no_sched; ///< --no-sched, or --no-event.

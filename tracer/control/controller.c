@@ -5,6 +5,7 @@
 #include "control/launch.h"
 #include "control/rescue.h"
 #include "control/session.h"
+#include "policy/attention.h"
 #include "source/drain.h"
 #include "target/procfs.h"
 
@@ -42,6 +43,7 @@
 struct controller {
 	struct session session;
 	const struct controller_setup *setup;
+	struct attention attention;
 	int signals;
 	struct error *error; ///< Why the recording could not start.
 	bool front_alive, started, spins, hinted, told_of_children, saw_waits;
@@ -49,6 +51,7 @@ struct controller {
 	bool publishing; ///< `publisher` is running on_start(), which a stalled disk can hold up.
 	pthread_t publisher;
 	size_t threads_at_start;
+	size_t left_out; ///< Descendants that were running before the attach.
 	uint64_t next_chores, next_drain, next_flush, leave_at, end_time;
 	int leave_signal;
 	uint64_t nap;
@@ -118,6 +121,11 @@ static void read_requests(struct controller *controller)
 	if (size < 0 && errno == EAGAIN)
 		return;
 	controller->front_alive = size > 0;
+	if (request.opens) {
+		attention_turn_to(&controller->attention, &controller->session.engine,
+				  request.function);
+		return;
+	}
 	controller->asked_to_end = true;
 	if (request.from_terminal && !waits_for_room(&controller->session) &&
 	    !fetching_holds_threads(&controller->session))
@@ -156,12 +164,21 @@ static void announce_start(struct controller *controller)
 {
 	struct session *session = &controller->session;
 	session_say(session, REPORT_STARTED, "%s", "");
-	if (session->config->program)
+	if (session->config->program || session->config->on_stacks)
 		return;
 	size_t threads = controller->threads_at_start;
 	engine_warn_unmatched(&session->engine);
-	session_say(session, REPORT_NOTICE, "attached to %d with %zu thread%s; Ctrl-C detaches",
-		    session->root, threads, threads == 1 ? "" : "s");
+	size_t others = session->attached - 1;
+	SCOPED(heap)
+	char *rest =
+		others ? text_format(" and %zu other process%s,", others, others == 1 ? "" : "es")
+		       : text_copy("");
+	session_say(session, REPORT_NOTICE, "attached to %d%s with %zu thread%s; Ctrl-C detaches",
+		    session->root, rest, threads, threads == 1 ? "" : "s");
+	if (controller->left_out)
+		session_say(session, REPORT_NOTICE,
+			    "%zu running child process%s not traced; add --children",
+			    controller->left_out, controller->left_out == 1 ? " is" : "es are");
 	if (session->config->overhead_by_default)
 		session_say(
 			session, REPORT_NOTICE,
@@ -232,7 +249,7 @@ static void give_advice(struct controller *controller)
 			(double)engine->stopped_time / NS_PER_S, MIN((int)(100 * saving), 99));
 	}
 	if (!controller->told_of_children && session->root_ended && session->tasks.count &&
-	    !session->ending) {
+	    session->attached <= 1 && !session->attach_deadline && !session->ending) {
 		controller->told_of_children = true;
 		session_say(
 			session, REPORT_NOTICE,
@@ -403,9 +420,11 @@ static void wait_for_writes(struct controller *controller, uint64_t patience)
 static void wait_for_debug_files(struct controller *controller)
 {
 	struct session *session = &controller->session;
-	while (fetching_start(session, procfs_live_thread(session->root))) {
-		while (fetching_goes_on(session))
-			sleep_for(controller, CHORE_INTERVAL);
+	VEC_EACH(entry, &session->roster.entries) {
+		while (fetching_start(session, procfs_live_thread(entry->process.pid))) {
+			while (fetching_goes_on(session))
+				sleep_for(controller, CHORE_INTERVAL);
+		}
 	}
 }
 
@@ -437,12 +456,16 @@ static struct error *start(struct controller *controller)
 			   (config->fast || config->limit_calls || config->max_overhead > 0 ||
 			    config->places == PLACES_ALL),
 		.syscalls = config->syscalls,
-		.least_sample_period = budget_sample_period(&session->budget, config->pid),
+		.least_sample_period =
+			budget_sample_period(&session->budget, config->program ? 0 : session->root),
 	};
 	kernel_init(engine, wishes, (struct warner){ pass_notice, session });
 	engine_calibrate(engine, config->min_duration);
 	session->fetching = fetching_new(session, (struct warner){ pass_notice, session });
 	if (!config->program) {
+		roster_init(&session->roster, config);
+		if (!config->children && !config->only_cleans_up && !config->on_stacks)
+			controller->left_out = roster_count_left_out(&session->roster);
 		wait_for_debug_files(controller);
 		return session_attach(session);
 	}
@@ -470,6 +493,8 @@ static struct error *record(struct controller *controller, struct report *report
 
 	if (!error && session->config->program)
 		engine_warn_unmatched(engine);
+	if (!error && session->config->on_stacks)
+		looking_report(session);
 	policy_chores(&session->budget, engine);
 	metadata_end(session, &report->summary);
 	writer_finish(engine->writer, now_ns());
@@ -491,7 +516,7 @@ void controller_run(const struct controller_setup *setup)
 	struct controller controller = {
 		.session = { .config = setup->config,
 			     .channel = setup->channel,
-			     .root = setup->child ? setup->child : setup->config->pid },
+			     .root = setup->child ? setup->child : setup->config->pids.items[0] },
 		.setup = setup,
 		.front_alive = true,
 		// Spinning would use up the share of a processor that a busy machine gives us for

@@ -61,6 +61,7 @@ static void at_end(struct session *session, struct task *task, const struct stop
 		task_remove(session, task);
 	}
 	map_remove(&session->early_stops, (uint64_t)stop->tid);
+	map_remove(&session->strays, (uint64_t)stop->tid);
 	if (stop->kind == STOP_EXIT && !stop->resumed)
 		tracee_resume(&(struct tracee){ .tid = stop->tid }, RESUME_RUN, 0);
 }
@@ -79,6 +80,12 @@ static void handle(struct session *session, const struct stop *stop)
 		descriptors_check(session);
 	if (stop->kind == STOP_EXEC) {
 		family_executed(session, stop->tid);
+		return;
+	}
+	if (!task && map_get(&session->strays, (uint64_t)stop->tid)) {
+		map_remove(&session->strays, (uint64_t)stop->tid);
+		tracee_detach(&(struct tracee){ .tid = stop->tid },
+			      stop->kind == STOP_SIGNAL ? stop->signal : 0);
 		return;
 	}
 	if (!task) {

@@ -206,7 +206,7 @@ static void let_go_at_exec(struct session *session, struct task *task, const cha
 	if (!task->thread.tracee.overtaken)
 		session_say(session, REPORT_WARNING, "process %d (%s) is not traced: %s",
 			    task->process->pid, name, reason);
-	session->root_left |= task->process->pid == session->root;
+	session_note_left(session, task->process->pid);
 	masks_reveal(task);
 	tracee_detach(&task->thread.tracee, 0);
 	task_remove(session, task);
@@ -265,6 +265,7 @@ void family_executed(struct session *session, int tid)
 		char name[16];
 		procfs_name(tid, name);
 		writer_thread_rename(thread->history.out, name, 0);
+		task_note_command_line(task);
 	}
 	// Our system calls must wait until the exec has returned.
 	if (!tracee_settle(&thread->tracee, 0))

@@ -46,6 +46,11 @@ void front_detach(struct front *front)
 	send_request(front, (struct request){ 0 });
 }
 
+void front_open_function(struct front *front, uint32_t id)
+{
+	send_request(front, (struct request){ .opens = true, .function = id });
+}
+
 /// Leaves an ended program for check_program() to reap.
 static bool program_runs(const struct front *front)
 {
@@ -63,7 +68,8 @@ static void hear_signal(const struct front *front, const struct signalfd_siginfo
 	struct heard_signal heard = { signal, asks && !from_terminal };
 	send(front->relay[1], &heard, sizeof(heard), MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (asks)
-		send_request(front, (struct request){ runs ? signal : 0, from_terminal });
+		send_request(front,
+			     (struct request){ runs ? signal : 0, .from_terminal = from_terminal });
 }
 
 /// Runs until the other end of the relay is closed.
@@ -178,7 +184,7 @@ static void fail(struct front *front, enum failure failure, struct error *error)
 /// Has a new controller remove what the killed one has left in a process that can outlive it.
 static bool clean_up(const struct front *front, int pid)
 {
-	struct record_config config = { .pid = pid,
+	struct record_config config = { .pids = { &pid, 1 },
 					.selection = front->setup.controller.config->selection,
 					.no_sched = true,
 					.no_sample = true,

@@ -11,7 +11,7 @@ struct front_outcome {
 	struct error *error; ///< Explains `failure`. The caller frees it.
 	bool started;	     ///< The target was traced, so there is a trace.
 	bool summarised;
-	struct summary summary;
+	struct tracing_summary summary;
 	bool program_ended;
 	int program_status; ///< As waitpid gave it.
 	int signal;	    ///< The one that ended the recording, or 0.
@@ -40,3 +40,7 @@ struct front_outcome front_finish(struct front *front);
 
 /// Ends the recording. Any thread may call this.
 void front_detach(struct front *front);
+
+/// Has the probes follow the function with this id in the trace, or with 0 none. Any thread may
+/// call this.
+void front_open_function(struct front *front, uint32_t id);

@@ -181,18 +181,15 @@ bool hooked_call_pass(struct task *task, enum hook_kind kind, uint64_t address)
 	const struct tracee *tracee = &task->thread.tracee;
 	const struct arch *arch = tracee->arch;
 	struct probes *probes = &task->thread.space->probes;
-	struct hooked_call hooked = { task, arch->read_syscall(&tracee->regs),
+	struct hooked_call hooked = { task, arch_syscall_ahead(arch, &tracee->regs),
 				      .has_copy = tracee_pc(tracee) != address ||
 						  !site_at(probes, address)->armed };
 	if (!probes_decode(probes, address, &hooked.insn))
 		return true;
-	// Before a call, x86 holds its number where its result will be. Where a function makes the
-	// call, the number has yet to be put in place.
+	// Where a function makes the call, the number has yet to be put in place.
 	long expected = arch->syscall_number(kind == HOOK_SIGACTION ? SYSCALL_SIGACTION
 								    : SYSCALL_SIGPROCMASK);
-	hooked.call.number = hooked.insn.kind == INSN_CALL ? expected
-			     : arch->restarts_early	   ? hooked.call.number
-							   : hooked.call.result;
+	hooked.call.number = hooked.insn.kind == INSN_CALL ? expected : hooked.call.number;
 	if (hooked.call.number == expected)
 		return kind == HOOK_SIGACTION	  ? set_action(&hooked)
 		       : kind == HOOK_SIGPROCMASK ? set_mask(&hooked)

@@ -84,7 +84,7 @@ static void release_parked(struct session *session, struct space *space)
 				probes_unmap_all(&space->probes);
 			resident_drop_finisher(&space->probes.finisher, &space->probes.remote);
 		}
-		session->root_left |= task->process->pid == session->root;
+		session_note_left(session, task->process->pid);
 		// One that has been killed meanwhile cannot be detached, and its exit is still to
 		// come.
 		tracee_detach(&task->thread.tracee, 0);

@@ -28,9 +28,9 @@ void metadata_begin(struct session *session)
 	FACT(session, "recorded on", "%s", date);
 	FACT(session, "command", "%s", config->command_line);
 	FACT(session, "engine", "%s", config->fast ? "fast" : "breakpoint");
-	if (!config->program) {
-		SCOPED(heap) char *command = procfs_command_line(procfs_live_thread(config->pid));
-		FACT(session, "attached to", "%d (%s)", config->pid, command);
+	VEC_EACH(pid, &config->pids) {
+		SCOPED(heap) char *command = procfs_command_line(procfs_live_thread(*pid));
+		FACT(session, "attached to", "%d (%s)", *pid, command);
 	}
 	struct utsname system;
 	if (!uname(&system))
@@ -39,13 +39,13 @@ void metadata_begin(struct session *session)
 
 struct census {
 	struct session *session;
-	struct summary *summary;
+	struct tracing_summary *summary;
 };
 
 static void count_decline(void *context, struct function *function)
 {
 	struct census *census = context;
-	struct summary *summary = census->summary;
+	struct tracing_summary *summary = census->summary;
 	if (!function->declined || summary->functions_declined++ >= MOST_DECLINES_LISTED)
 		return;
 	SCOPED(heap)
@@ -56,14 +56,14 @@ static void count_decline(void *context, struct function *function)
 
 static void count_function(void *context, struct function *function)
 {
-	struct summary *summary = ((struct census *)context)->summary;
+	struct tracing_summary *summary = ((struct census *)context)->summary;
 	summary->functions_found++;
 	summary->functions_traced += function->selected && !function->declined;
 	if (function->selected || function->declined != DECLINE_UNKNOWN_STUB)
 		count_decline(context, function);
 }
 
-void metadata_end(struct session *session, struct summary *summary)
+void metadata_end(struct session *session, struct tracing_summary *summary)
 {
 	const struct engine *engine = &session->engine;
 	int status = session->root_status;
@@ -83,6 +83,9 @@ void metadata_end(struct session *session, struct summary *summary)
 	FACT(session, "functions", "%" PRIu64 " traced of %" PRIu64 " found",
 	     summary->functions_traced, summary->functions_found);
 	summary->functions_muted = session->budget.functions_muted;
+	if (session->config->selection.locks)
+		FACT(session, LOCKS_FACT, "%s",
+		     engine->events.has_locks ? "watched" : "none found");
 	FACT(session, "stops", "%" PRIu64, engine->stops);
 	if (session->config->fast)
 		FACT(session, "repeated traps", "%" PRIu64, engine->repeated_traps);

@@ -4,7 +4,10 @@
 #include "control/channel.h"
 #include "control/config.h"
 #include "control/guard.h"
+#include "control/lock_waits.h"
+#include "control/looking.h"
 #include "control/masks.h"
+#include "control/roster.h"
 #include "control/waits.h"
 #include "policy/policy.h"
 #include "source/space.h"
@@ -23,7 +26,8 @@ struct process {
 	struct journal_process *record;
 	uint64_t raised; ///< The signals that probes may raise in it.
 	struct guard guard;
-	int parent;	 ///< The process that made it, or 0.
+	uint64_t command_line; ///< A hash of the one that the trace has, or 0.
+	int parent;	       ///< The process that made it, or 0.
 	bool unfollowed; ///< A child under --no-follow, held only while it shares traced memory.
 };
 
@@ -43,6 +47,7 @@ struct task {
 	bool is_owed_stop; ///< We have interrupted it, and a stop at a call's exit may use that up.
 	struct masks masks;
 	struct wait_state wait;
+	struct lock_wait lock_wait;
 };
 
 /// A thread that is kept stopped until another, which it is about to trace, has been let go.
@@ -55,10 +60,13 @@ struct session {
 	struct engine engine;
 	struct budget budget;
 	struct stop_queue queue;
+	struct lock_waits lock_waits;
+	struct looking looking;
 	struct fetching *fetching; ///< May be NULL.
 	struct map tasks;	   ///< By thread id.
 	struct map
 		early_stops; ///< Wait statuses of children whose parents have yet to report them.
+	struct map strays;   ///< Threads that were seized in vain. Each is let go when it stops.
 	bool leaving_spaces; ///< Some space may be on its way out.
 	VEC(struct hold) holds;
 	size_t process_count;
@@ -66,6 +74,10 @@ struct session {
 	uint64_t unsaid;	 ///< Messages for which the channel had no room.
 	uint64_t first_time_out; ///< The earliest end of a restarted wait, or 0.
 
+	struct roster roster;
+	struct roster_entry arriving; ///< The process that is being attached to.
+	bool arriving_left;	      ///< It has been let go meanwhile.
+	size_t attached;	      ///< How many processes were taken before it.
 	uint64_t attach_deadline; ///< When the attach under way is given up. 0 if there is none.
 	struct vfork_wait {
 		int parent; ///< The process whose children that attach lets run, or 0.
@@ -73,8 +85,8 @@ struct session {
 		bool is_over;
 	} vfork_wait;
 
-	int root;	   ///< The process that was launched or attached to.
-	bool root_started; ///< It has run its program.
+	int root;	   ///< The process that was launched, or the first that was attached to.
+	bool root_started; ///< It has run its program, or the attach is complete.
 	bool root_ended, root_left;
 	int root_status;
 	bool ending; ///< Every process is being let go.
@@ -111,11 +123,17 @@ struct task *task_add(struct session *session, int tid, int pid, struct process 
 /// Starts showing the task in the trace.
 void task_begin_trace(struct session *session, struct task *task, int parent_tid);
 
+/// Gives the trace its process's command line, if that is new.
+void task_note_command_line(struct task *task);
+
 /// Moves it to `space`, which may be NULL, and frees the one it was in if that is left empty.
 void task_move(struct task *task, struct space *space);
 
 /// Forgets a task that has died or been detached.
 void task_remove(struct session *session, struct task *task);
+
+/// For a process that is being detached, and runs on.
+void session_note_left(struct session *session, int pid);
 
 /// Lets a stopped task go on, with `signal` delivered. If its space is changing, it stops again
 /// before it runs another instruction.
@@ -177,7 +195,8 @@ void task_at_rest(struct session *session, struct task *task);
 // attach.c
 
 /// Begins an attach, which the loop then moves on for as long as `attach_deadline` is set. Neither
-/// waits for the target. After an error, the caller lets go of the threads that were taken.
+/// waits for the target. They fail only if no process can be taken, and then the caller lets go of
+/// the threads that were.
 MUST_USE struct error *session_attach(struct session *session);
 MUST_USE struct error *session_continue_attach(struct session *session);
 
@@ -248,4 +267,4 @@ void descriptors_check(struct session *session);
 
 /// Writes what `info` shows of the start and the end of the recording.
 void metadata_begin(struct session *session);
-void metadata_end(struct session *session, struct summary *summary);
+void metadata_end(struct session *session, struct tracing_summary *summary);

@@ -232,7 +232,7 @@ void signal_deliver(struct session *session, struct task *task, const siginfo_t 
 		tracee_set_siginfo(tracee->tid, &info);
 	}
 	DEBUG(CONTROL, 1, "thread %d gets signal %d", tracee->tid, signal);
-	thread_signalled(thread, signal);
+	thread_signalled(thread, &info);
 	bool is_trigger = take_trigger(session, task, &info);
 	if (!is_trigger && tracee->pid == session->root &&
 	    signal < (int)COUNT(session->root_signalled_at))

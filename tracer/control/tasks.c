@@ -3,6 +3,8 @@
 
 #include "target/procfs.h"
 
+#include <string.h>
+
 struct task *task_add(struct session *session, int tid, int pid, struct process *process,
 		      struct space *space)
 {
@@ -28,6 +30,7 @@ struct task *task_add(struct session *session, int tid, int pid, struct process 
 		.launched = session->config->program,
 	};
 	map_put_pointer(&session->tasks, (uint64_t)tid, task);
+	map_remove(&session->strays, (uint64_t)tid);
 	stops_expect(&session->queue, tid);
 	DEBUG(CONTROL, 1, "thread %d of process %d is traced", tid, pid);
 	task_move(task, space);
@@ -46,7 +49,18 @@ void task_begin_trace(struct session *session, struct task *task, int parent_tid
 					false };
 	thread->history.out =
 		writer_thread_begin(session->engine.writer, &record, thread->history.now.time);
+	if (!task->process->command_line)
+		task_note_command_line(task);
 	kernel_watch(&session->engine, thread);
+}
+
+void task_note_command_line(struct task *task)
+{
+	SCOPED(heap) char *text = procfs_command_line(task->thread.tracee.tid);
+	uint64_t hash = hash_bytes(text, strlen(text));
+	if (*text && hash != task->process->command_line)
+		writer_thread_command(task->thread.history.out, text);
+	task->process->command_line = hash;
 }
 
 void task_move(struct task *task, struct space *space)
@@ -81,6 +95,9 @@ void task_remove(struct session *session, struct task *task)
 			procfs_name(thread->tracee.tid, name);
 		if (*name)
 			writer_thread_rename(thread->history.out, name, 0);
+		// Servers write their state there.
+		if (*name && thread->tracee.tid == task->process->pid)
+			task_note_command_line(task);
 		writer_thread_end(thread->history.out, thread->history.now);
 	}
 	map_remove(&session->tasks, (uint64_t)thread->tracee.tid);
@@ -90,6 +107,12 @@ void task_remove(struct session *session, struct task *task)
 		free(task->process);
 	}
 	free(task);
+}
+
+void session_note_left(struct session *session, int pid)
+{
+	session->root_left |= pid == session->root;
+	session->arriving_left |= pid == session->arriving.process.pid;
 }
 
 void task_resume(struct task *task, int signal)

@@ -32,6 +32,18 @@ static bool is_syscall_at(const struct probes *probes, uint64_t address)
 	       !memcmp(bytes, call.bytes, call.size);
 }
 
+struct syscall wait_current_call(const struct task *task)
+{
+	const struct probes *probes = &task->thread.space->probes;
+	const struct arch *arch = probes->arch;
+	struct regs regs = finisher_program_regs(&task->thread);
+	struct syscall call = arch->read_syscall(&regs);
+	// Such a kernel has already moved the pc back to the call.
+	if (arch->restarts_early && !is_syscall_at(probes, arch->pc(&regs)))
+		call.number = -1;
+	return call;
+}
+
 /// Reads what the registers say, which leaves out the first argument on some processors.
 static bool find_interruption(const struct task *task, struct interruption *out)
 {

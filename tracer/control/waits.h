@@ -29,6 +29,9 @@ struct wait_state {
 /// Whether the stopped task's registers leave anything for the next two to decide.
 bool wait_may_be_cut(const struct task *task);
 
+/// The call that a parked task sleeps in. Its number is -1 if there is none.
+struct syscall wait_current_call(const struct task *task);
+
 /// For a task that is stopped for an interrupt, or for a signal that will do nothing.
 void wait_hide_interruption(struct session *session, struct task *task);
 

@@ -45,6 +45,8 @@ enum hook_kind {
 	HOOK_SIGACTION, ///< These three are on the instruction that makes the system call.
 	HOOK_SIGPROCMASK,
 	HOOK_THREAD_MASK, ///< An rt_sigprocmask whose old mask a new thread will set, unseen.
+	HOOK_FUTEX,	  ///< On a system call that a lock makes when it is contended.
+	HOOK_FUTEX_DONE,  ///< Just after one.
 	HOOK_PROGRAM_EXIT,
 	HOOK_WORLD_STOP, ///< A sanitizer suspends every thread.
 	HOOK_PTRACE,	 ///< From here on, they have two arguments.

@@ -141,3 +141,14 @@ struct module *probes_module_at(const struct probes *probes, uint64_t address)
 	struct module *module = VEC_FROM(&probes->modules, code.end - 1, address);
 	return module && module->code.start <= address ? module : NULL;
 }
+
+bool probes_pointee_at(const struct probes *probes, uint64_t address, struct pointee *out)
+{
+	const struct module *module = NULL;
+	VEC_EACH(other, &probes->modules)
+		module = range_has(module_extent(other), address) ? other : module;
+	if (!module || !image_pointee_at(module->objfile->image, address - module->bias, out))
+		return false;
+	out->address += module->bias;
+	return true;
+}

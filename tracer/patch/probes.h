@@ -197,5 +197,8 @@ bool probes_may_move_calls(const struct probes *probes);
 /// Whether any module imports the function.
 bool probes_import(const struct probes *probes, const char *name);
 
+/// The variable or function that holds `address`, in the target's addresses.
+bool probes_pointee_at(const struct probes *probes, uint64_t address, struct pointee *out);
+
 /// Valid until modules come or go.
 struct module *probes_module_at(const struct probes *probes, uint64_t address);

@@ -72,16 +72,18 @@ static void bill_site(const struct muting_terms *terms, struct bill *bill, struc
 			    site->hits);
 }
 
-/// A function that a filter names decides what else is shown, so it goes last.
-static bool steers_filter(const struct candidate *candidate)
+/// A function that a filter names decides what else is shown, so it goes last, as does one that the
+/// user has opened.
+static int importance(const struct candidate *candidate)
 {
-	return candidate->function && candidate->function->marks;
+	const struct function *function = candidate->function;
+	return !function ? 0 : function->marks ? ATTENTION_OPENED : function->heat.attention;
 }
 
 static int compare_cost(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
-	int order = COMPARE(steers_filter(x), steers_filter(y));
+	int order = COMPARE(importance(x), importance(y));
 	return order ? order : COMPARE(y->cost, x->cost);
 }
 
@@ -94,7 +96,7 @@ static bool is_dispatched(const struct candidate *candidate)
 static int compare_worth(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
-	int order = COMPARE(steers_filter(x), steers_filter(y));
+	int order = COMPARE(importance(x), importance(y));
 	order = order ? order : COMPARE(is_dispatched(x), is_dispatched(y));
 	return order ? order : COMPARE(x->duration, y->duration);
 }

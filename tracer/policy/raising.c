@@ -15,7 +15,7 @@ static void collect(void *context, struct function *function)
 {
 	struct raising *raising = context;
 	if (function->selected && !function->declined && !function->marks &&
-	    function->wishes[WISH_BUDGET] != LEVEL_OFF)
+	    !function->heat.attention && function->wishes[WISH_BUDGET] != LEVEL_OFF)
 		VEC_PUSH(&raising->held, function);
 }
 
@@ -40,7 +40,8 @@ void raising_hold_back(struct raising *raising, struct engine *engine, size_t le
 void raising_note_muted(struct raising *raising, struct function *function)
 {
 	enum { MOST_DOUBLINGS = 4 };
-	unsigned doublings = MIN(function->heat.mutings, MOST_DOUBLINGS);
+	unsigned doublings =
+		function->heat.attention ? 0 : MIN(function->heat.mutings, MOST_DOUBLINGS);
 	function->heat.mutings = (uint8_t)(doublings + 1);
 	function->heat.is_sampled = false;
 	VEC_PUSH(&raising->muted,
@@ -116,7 +117,7 @@ static void raise_muted(struct raising *raising, struct engine *engine, uint64_t
 		if (now < muted->due)
 			continue;
 		// One that samples still find running would only be muted again.
-		if (heat->is_sampled) {
+		if (heat->is_sampled && !heat->attention) {
 			heat->is_sampled = false;
 			muted->due = now + NS_PER_S;
 			continue;

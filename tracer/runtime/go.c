@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-/// The process is stopped meanwhile. Those beyond these limits start with an empty stack.
-enum { MOST_GOROUTINES = 1024, MOST_FRAMES = 8192, MOST_DATA = 4 << 20 };
+enum { MOST_DATA = 4 << 20 };
 
 /// The runtime's own numbers, less the bit that says that the stack is being scanned.
 enum { STATE_MASK = 0xfff, STATE_RUNNABLE = 1, STATE_WAITING = 4, STATE_PREEMPTED = 9 };
@@ -113,7 +112,7 @@ static void open_goroutine(struct walk *walk, uint64_t g)
 	}
 	uint64_t id = memory_read_word(&walk->probes->memory, g + offsets->g_goid, 8);
 	if (step == FRAME_OUTERMOST && id)
-		walk->search->found(walk->search->context, id, &stack);
+		walk->search->found(walk->search->context, id, &stack, bounds.end);
 	VEC_FREE(&stack.frames);
 }
 
@@ -121,9 +120,9 @@ static void find_goroutines(const struct runtimes *runtimes, struct probes *prob
 			    const struct fiber_search *search)
 {
 	struct walk walk = { runtimes, probes, search, probes_module_at(probes, runtimes->go_text),
-			     MOST_FRAMES };
+			     search->most_frames };
 	uint64_t count = 0, list = walk.module ? find_list(&walk, &count) : 0;
-	for (uint64_t i = 0; i < MIN(count, MOST_GOROUTINES) && walk.frames_left; i++)
+	for (uint64_t i = 0; i < MIN(count, search->most_fibers) && walk.frames_left; i++)
 		open_goroutine(&walk, word_at(&walk, list + i * probes->arch->word_size));
 }
 
@@ -147,12 +146,13 @@ static bool has_traced_go(const struct objfile *objfile)
 	return false;
 }
 
-static void arm(struct runtimes *runtimes, struct probes *probes, const struct module *module)
+static bool recognise(struct runtimes *runtimes, const struct probes *probes,
+		      const struct module *module)
 {
 	struct image *image = module->objfile->image;
 	struct go_offsets *offsets = &runtimes->go_offsets;
 	if (!has_traced_go(module->objfile) || !image_go_offsets(image, offsets))
-		return;
+		return false;
 	const struct go_program *go = image_go(image);
 	runtimes->go_text = go->text.start + module->bias;
 	runtimes->has_fibers = true;
@@ -160,10 +160,19 @@ static void arm(struct runtimes *runtimes, struct probes *probes, const struct m
 		(struct fiber_layout){ go->g_register, (uint16_t)offsets->g_goid,
 				       (uint16_t)(offsets->g_stack + probes->arch->word_size) };
 	runtimes->own_signal = SIGURG; // It pre-empts a goroutine.
+	return true;
+}
+
+static void arm(struct runtimes *runtimes, struct probes *probes, const struct module *module)
+{
+	if (!recognise(runtimes, probes, module))
+		return;
 	// A goroutine comes here whether its function returns or calls runtime.Goexit.
 	plant_hook(probes, module, "runtime.goexit1", DO_FIBER_END);
 	// A function that has recovered from a panic goes on by calling this.
 	plant_hook(probes, module, "runtime.deferreturn", DO_LAND);
 }
 
-const struct runtime go_runtime = { .arm = arm, .find_fibers = find_goroutines };
+const struct runtime go_runtime = { .recognise = recognise,
+				    .arm = arm,
+				    .find_fibers = find_goroutines };

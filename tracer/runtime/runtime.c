@@ -1,6 +1,15 @@
 #include "runtime/runtime.h"
 
-static const struct runtime *const all[] = { &go_runtime, &usdt_runtime };
+static const struct runtime *const all[] = { &go_runtime, &usdt_runtime, &locks_runtime };
+
+void runtimes_recognise(struct runtimes *runtimes, const struct probes *probes,
+			const struct module *module)
+{
+	for (size_t i = 0; i < COUNT(all); i++) {
+		if (all[i]->recognise)
+			all[i]->recognise(runtimes, probes, module);
+	}
+}
 
 void runtimes_arm(struct runtimes *runtimes, struct probes *probes, const struct module *module)
 {

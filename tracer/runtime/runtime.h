@@ -15,6 +15,7 @@ struct runtime_events {
 	struct pattern_set *patterns;
 	struct map functions; ///< From the runtime's own description to the function that stands
 			      ///< for it.
+	bool has_locks; ///< Some module's locks are watched.
 };
 
 /// A counter of the program's that we have raised, so that it prepares a probe's arguments.
@@ -41,12 +42,17 @@ struct runtimes {
 struct fiber_search {
 	const struct regs *threads; ///< Those of each thread, all of which are stopped.
 	size_t thread_count;
-	void (*found)(void *context, uint64_t id, const struct unwound_stack *stack);
+	void (*found)(void *context, uint64_t id, const struct unwound_stack *stack, uint64_t top);
 	void *context;
+	size_t most_fibers, most_frames; ///< The process is stopped meanwhile.
 };
 
 /// Any of these may be NULL.
 struct runtime {
+	/// Learns what `find_fibers` needs from a module, and plants nothing. Returns whether there
+	/// was any.
+	bool (*recognise)(struct runtimes *runtimes, const struct probes *probes,
+			  const struct module *module);
 	/// A module has just been armed.
 	void (*arm)(struct runtimes *runtimes, struct probes *probes, const struct module *module);
 	/// Modules may have gone, and others are about to be armed.
@@ -55,9 +61,11 @@ struct runtime {
 			    const struct fiber_search *search);
 };
 
-extern const struct runtime go_runtime, usdt_runtime;
+extern const struct runtime go_runtime, usdt_runtime, locks_runtime;
 
 // Each of these calls every runtime.
+void runtimes_recognise(struct runtimes *runtimes, const struct probes *probes,
+			const struct module *module);
 void runtimes_arm(struct runtimes *runtimes, struct probes *probes, const struct module *module);
 void runtimes_forget(struct runtimes *runtimes, struct probes *probes);
 void runtimes_find_fibers(const struct runtimes *runtimes, struct probes *probes,

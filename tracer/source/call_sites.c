@@ -74,3 +74,13 @@ uint32_t call_sites_id(struct callees *callees, const struct probes *probes,
 	map_put(&callees->sites, key, id);
 	return id;
 }
+
+uint32_t call_sites_at(struct callees *callees, const struct probes *probes, uint64_t address)
+{
+	const struct module *module = probes_module_at(probes, address);
+	return module ? add_site(callees, module->objfile,
+				 arch_bytes_at(probes->arch, address) - module->bias +
+					 (probes->arch->mode_bit ? 2 : 1),
+				 probes->inventory->selection->demangle)
+		      : 0;
+}

@@ -128,6 +128,29 @@ static const struct step_details *call_details(const struct probes *probes,
 						      : NULL;
 }
 
+static void add_recording(struct callees *callees, const struct probes *probes,
+			  struct function *function, bool wants_values)
+{
+	struct inventory *inventory = probes->inventory;
+	SCOPED(recipe)
+	struct recipe *recipe =
+		inventory->values && wants_values ? make_recipe(probes, function, NULL) : NULL;
+	if (!recipe && function->marks < MARK_RULES)
+		return;
+	struct recording *recording = function->recording = NEW(struct recording);
+	if (recipe) {
+		recording->signature = TAKE(recipe->signature);
+		recording->entry = store_plan(callees, probes, recipe->entry);
+		recording->exit = store_plan(callees, probes, recipe->exit);
+		recording->holds_addresses = may_hold_addresses(recipe->entry);
+		SCOPED(buffer) struct buffer bytes = { 0 };
+		signature_encode(recording->signature, &bytes);
+		writer_set_signature(callees->writer, function->id, bytes.bytes, bytes.size);
+	}
+	recording->rules = filter_rules(&inventory->filter, function->marks, recording->signature);
+	recording->details = call_details(probes, recording, NULL);
+}
+
 static void describe(struct callees *callees, const struct probes *probes,
 		     struct function *function)
 {
@@ -143,24 +166,19 @@ static void describe(struct callees *callees, const struct probes *probes,
 	    !function->event &&
 	    image_source_line(function->objfile->image, function->address, &source))
 		writer_set_source(callees->writer, function->id, source.file, source.line);
-	SCOPED(recipe)
-	struct recipe *recipe = inventory->values ? make_recipe(probes, function, NULL) : NULL;
 	if (selection->call_sites || filter_keeps_site(&inventory->filter, function->marks))
 		function->traits |= STEP_HAS_SITE;
-	if (!recipe && function->marks < MARK_RULES)
-		return;
-	struct recording *recording = function->recording = NEW(struct recording);
-	if (recipe) {
-		recording->signature = TAKE(recipe->signature);
-		recording->entry = store_plan(callees, probes, recipe->entry);
-		recording->exit = store_plan(callees, probes, recipe->exit);
-		recording->holds_addresses = may_hold_addresses(recipe->entry);
-		SCOPED(buffer) struct buffer bytes = { 0 };
-		signature_encode(recording->signature, &bytes);
-		writer_set_signature(callees->writer, function->id, bytes.bytes, bytes.size);
-	}
-	recording->rules = filter_rules(&inventory->filter, function->marks, recording->signature);
-	recording->details = call_details(probes, recording, NULL);
+	add_recording(callees, probes, function, !selection->values_on_demand);
+}
+
+void callees_want_values(struct callees *callees, const struct probes *probes,
+			 struct function *function)
+{
+	bool is_here = false;
+	VEC_EACH(module, &probes->modules)
+		is_here |= module->objfile == function->objfile;
+	if (is_here && !function->recording && probes->inventory->selection->values_on_demand)
+		add_recording(callees, probes, function, true);
 }
 
 uint32_t callees_module_id(struct callees *callees, struct objfile *objfile)

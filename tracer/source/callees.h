@@ -54,3 +54,8 @@ const struct step_details *callees_frame_details(const struct function *function
 const struct step_details *callees_add_result(const struct probes *probes,
 					      const struct step_details *details,
 					      const struct capture_plan *plan);
+
+/// Under `values_on_demand`, gives a function that has been introduced its values, if `probes` has
+/// its file. Its sites must then be prepared again.
+void callees_want_values(struct callees *callees, const struct probes *probes,
+			 struct function *function);

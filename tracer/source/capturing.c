@@ -84,3 +84,10 @@ size_t capturing_run(struct thread *thread, const struct capture_plan *plan, uin
 	}
 	return capture_run(plan, &source, out);
 }
+
+size_t capturing_run_with(struct space *space, const struct capture_plan *plan,
+			  const struct capture_registers *registers, uint8_t *out)
+{
+	return capture_run(
+		plan, &(struct capture_source){ registers, 0, read_target, .context = space }, out);
+}

@@ -109,7 +109,7 @@ void context_open(struct space *space, struct history *history, const struct unw
 	history_update_interest(space, history);
 }
 
-static void open_fiber(void *context, uint64_t id, const struct unwound_stack *stack)
+static void open_fiber(void *context, uint64_t id, const struct unwound_stack *stack, uint64_t top)
 {
 	struct space *space = context;
 	context_open(space, fiber_mount(space->threads.items[0], id), stack);
@@ -117,9 +117,12 @@ static void open_fiber(void *context, uint64_t id, const struct unwound_stack *s
 
 void context_open_fibers(struct space *space)
 {
+	// Those beyond these limits start with an empty stack.
+	enum { MOST_FIBERS = 1024, MOST_FRAMES = 8192 };
 	SCOPED(vec) VEC(struct regs) regs = { 0 };
 	VEC_EACH(thread, &space->threads)
 		VEC_PUSH(&regs, (*thread)->tracee.regs);
 	runtimes_find_fibers(&space->runtimes, &space->probes,
-			     &(struct fiber_search){ regs.items, regs.count, open_fiber, space });
+			     &(struct fiber_search){ regs.items, regs.count, open_fiber, space,
+						     MOST_FIBERS, MOST_FRAMES });
 }

@@ -36,6 +36,7 @@ struct engine {
 	uint64_t floor;	       ///< No event may be dated earlier: readers have been promised so.
 	uint64_t stop_latency; ///< The least time seen from a resume to the next stop.
 	uint64_t stops, stopped_time, first_hits;
+	uint64_t faults;	 ///< The program's own.
 	uint64_t packets;	 ///< That were taken one by one.
 	uint64_t repeated_traps; ///< Under --fast, the stops that no patch could save.
 	struct callees callees;

@@ -73,12 +73,13 @@ static void set_terms(struct space *space, struct history *history, const struct
 }
 
 bool history_enter_event(struct space *space, struct history *history,
-			 const struct call_rules *rules, struct filter_state *state)
+			 const struct call_rules *rules, struct values arguments,
+			 struct filter_state *state)
 {
 	struct call_effect effect;
 	bool has_terms = !filter_is_simple(*state, rules->marks);
 	bool is_shown = filter_enter_fully(space->engine->inventory.filter.depth, state, rules,
-					   OPEN_CALL, (struct values){ 0 }, &effect);
+					   OPEN_CALL, arguments, &effect);
 	if (is_shown && (has_terms || space->engine->inventory.filter.has_late_conditions))
 		set_terms(space, history, rules, &effect);
 	return is_shown;
@@ -146,7 +147,8 @@ static void count_if_short(struct engine *engine, struct function *function, uin
 	// Samples see little of a library call: not which one they are in, nor its system calls.
 	int64_t longest = function->is_import ? 250 : 4000;
 	struct heat *heat = &function->heat;
-	if (heat->calls % CALLS_PER_LOOK || function->marks || function->traits & STEP_LOOPS)
+	if (heat->calls % CALLS_PER_LOOK || function->marks || heat->attention ||
+	    function->traits & STEP_LOOPS)
 		return;
 	uint64_t sum = heat->time + heat->open * time;
 	if ((int64_t)(sum - heat->time_at_look) < CALLS_PER_LOOK * longest)

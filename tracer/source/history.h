@@ -69,7 +69,8 @@ size_t history_take_plain(struct space *space, struct history *history, struct p
 /// Moves `*state` into an event that has no frame, such as a system call. Returns whether it is
 /// shown, and then the caller must write it.
 bool history_enter_event(struct space *space, struct history *history,
-			 const struct call_rules *rules, struct filter_state *state);
+			 const struct call_rules *rules, struct values arguments,
+			 struct filter_state *state);
 
 /// trace_on or trace_off. The stack must not be lent.
 void history_switch(struct history *history, bool on);

@@ -1,11 +1,12 @@
 #include "source/kernel.h"
 
 #include "base/encode.h"
-#include "source/engine.h"
+#include "source/capturing.h"
+#include "source/lock_event.h"
 #include "source/samples.h"
 #include "source/syscall_names.h"
 #include "target/procfs.h"
-#include "trace/signature.h"
+#include "values/syscalls.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -48,25 +49,35 @@ static void warn_of_failure(struct engine *engine, const char *whose, int code)
 		text);
 }
 
-/// A result is a word, and -1 with an errno value for a failure, as the C library gives it.
-static struct signature *syscall_signature(void)
-{
-	struct signature *signature = signature_new(sizeof(int64_t));
-	signature->has_result = true;
-	signature->failure = FAILS_WITH_MINUS_ONE;
-	signature->result.type = signature_scalar(signature, TYPE_WORD, sizeof(int64_t));
-	signature_lay_out(signature);
-	return signature;
-}
-
-static struct kernel_event event_named(struct engine *engine, char *name, enum function_kind kind)
+struct kernel_event kernel_event_new(struct engine *engine, char *name, enum function_kind kind,
+				     struct recipe *recipe)
 {
 	struct filter *filter = &engine->inventory.filter;
-	SCOPED(signature)
-	struct signature *signature = kind == KIND_SYSCALL ? syscall_signature() : NULL;
+	uint32_t marks = filter_event_marks(filter, name, kind);
 	return (struct kernel_event){
-		name, 0, filter_rules(filter, filter_event_marks(filter, name, kind), signature)
+		name, 0, filter_rules(filter, marks, recipe ? recipe->signature : NULL), kind,
+		recipe
 	};
+}
+
+static uint8_t word_size_of(bool is_compat)
+{
+	return is_compat ? sizeof(int32_t) : sizeof(long);
+}
+
+const char *kernel_syscall_name(const struct arch *arch, long number)
+{
+	const struct named_syscall *call =
+		arch->word_size < sizeof(long) ? compat_syscalls : native_syscalls;
+	while (call->name && call->number != number)
+		call++;
+	return call->name;
+}
+
+bool kernel_is_futex(const struct arch *arch, long number)
+{
+	const char *name = kernel_syscall_name(arch, number);
+	return name && (!strcmp(name, "futex") || !strcmp(name, "futex_time64"));
 }
 
 static struct kernel_event *find_syscall(struct engine *engine, uint64_t number, bool is_compat,
@@ -77,9 +88,12 @@ static struct kernel_event *find_syscall(struct engine *engine, uint64_t number,
 	if (event)
 		return event;
 	event = NEW(struct kernel_event);
-	*event = event_named(
+	const struct selection *selection = engine->inventory.selection;
+	*event = kernel_event_new(
 		engine, name ? text_format("sys_%s", name) : text_format("sys_%" PRIu64, number),
-		KIND_SYSCALL);
+		KIND_SYSCALL,
+		syscall_recipe(name, word_size_of(is_compat),
+			       selection->auto_args ? selection->string_size : 0));
 	map_put_pointer(&engine->kernel.syscalls, key, event);
 	return event;
 }
@@ -93,7 +107,11 @@ void kernel_init(struct engine *engine, struct kernel_wishes wishes, struct warn
 	kernel->notices = notices;
 	kernel->shows_syscalls = syscalls;
 	for (size_t i = 0; i < COUNT(wait_names); i++)
-		kernel->waits[i] = event_named(engine, text_copy(wait_names[i]), KIND_SCHEDULE);
+		kernel->waits[i] =
+			kernel_event_new(engine, text_copy(wait_names[i]), KIND_SCHEDULE, NULL);
+	if (engine->inventory.selection->locks)
+		kernel->lock_wait = kernel_event_new(engine, text_copy(LOCK_WAIT_NAME), KIND_LOCK,
+						     lock_event_recipe());
 	for (const struct named_syscall *call = native_syscalls; syscalls && call->name; call++)
 		find_syscall(engine, (uint64_t)call->number, false, call->name);
 	for (const struct named_syscall *call = compat_syscalls; syscalls && call->name; call++)
@@ -129,17 +147,22 @@ void kernel_unwatch(struct engine *engine, struct thread *thread)
 	switches_close(&thread->kernel.switches);
 }
 
-static void introduce(struct engine *engine, struct kernel_event *event, enum function_kind kind)
+static void introduce(struct engine *engine, struct kernel_event *event)
 {
 	if (!engine->kernel.module)
 		engine->kernel.module = writer_add_module(
 			engine->writer, &(struct module_record){ "[kernel]", "" });
 	struct function_record record = { .module = engine->kernel.module,
 					  .name = event->name,
-					  .kind = kind,
+					  .kind = event->kind,
 					  .style = filter_style(&engine->inventory.filter,
 								event->rules.marks) };
 	event->id = writer_add_function(engine->writer, &record);
+	if (!event->recipe)
+		return;
+	SCOPED(buffer) struct buffer bytes = { 0 };
+	signature_encode(event->recipe->signature, &bytes);
+	writer_set_signature(engine->writer, event->id, bytes.bytes, bytes.size);
 }
 
 static bool shows_wait(struct thread *thread, const struct kernel_event *event)
@@ -149,7 +172,8 @@ static bool shows_wait(struct thread *thread, const struct kernel_event *event)
 	if (history->in_syscall)
 		filter_leave(&state, thread->kernel.in_syscall);
 	return thread->space->engine->kernel.shows_waits && writer_innermost(history->out) &&
-	       history_enter_event(thread->space, history, &event->rules, &state);
+	       history_enter_event(thread->space, history, &event->rules, (struct values){ 0 },
+				   &state);
 }
 
 static void note_sleep(struct thread *thread, const struct wait *wait)
@@ -208,7 +232,7 @@ static void record_next_wait(struct thread *thread, uint64_t latest)
 	if (!shows_wait(thread, event))
 		return;
 	if (!event->id)
-		introduce(engine, event, KIND_SCHEDULE);
+		introduce(engine, event);
 	struct moment woken = { end, thread->history.now.stopped };
 	writer_enter_event(thread->history.out, event->id, start, NULL);
 	writer_leave(thread->history.out, CLOSE_RETURN, woken, NULL);
@@ -286,48 +310,70 @@ void kernel_shorten_sleep(struct thread *thread, uint64_t lost)
 				       : &thread->history.now.stopped) += lost;
 }
 
-static void describe_result(struct writer *writer, uint32_t id)
+void kernel_enter_event(struct thread *thread, struct kernel_event *event, struct values arguments)
 {
-	SCOPED(signature) struct signature *signature = syscall_signature();
-	SCOPED(buffer) struct buffer bytes = { 0 };
-	signature_encode(signature, &bytes);
-	writer_set_signature(writer, id, bytes.bytes, bytes.size);
-}
-
-static void enter_syscall(struct thread *thread, const struct syscall_stop *stop)
-{
-	struct engine *engine = thread->space->engine;
-	struct kernel_event *event =
-		find_syscall(engine, (uint32_t)stop->number, stop->is_compat, NULL);
+	struct space *space = thread->space;
 	struct history *history = &thread->history;
 	struct filter_state *state = &thread->kernel.in_syscall;
+	if (!history->out)
+		return;
+	history_cut_syscall(history);
 	*state = history_state(history);
-	bool shown = history_enter_event(thread->space, history, &event->rules, state);
+	bool shown = history_enter_event(space, history, &event->rules, arguments, state);
 	history_switch(history, !state->off);
 	if (!shown)
 		return;
-	if (!event->id) {
-		introduce(engine, event, KIND_SYSCALL);
-		describe_result(engine->writer, event->id);
-	}
-	writer_enter_event(thread->history.out, event->id, thread->history.now, NULL);
+	if (!event->id)
+		introduce(space->engine, event);
+	if (arguments.size)
+		pointees_note(&space->pointees, &space->probes, space->engine->writer, history->pid,
+			      event->recipe->signature, VALUES_ARGUMENTS, arguments);
+	writer_enter_event(history->out, event->id, history->now, &arguments);
 	thread->kernel.syscall = event;
 	history->in_syscall = true;
 }
 
+void kernel_leave_event(struct thread *thread, enum closing closing, struct values result)
+{
+	thread->history.in_syscall = false;
+	writer_leave(thread->history.out, closing, thread->history.now, &result);
+}
+
+bool kernel_is_in_lock_wait(const struct thread *thread)
+{
+	return thread->history.in_syscall && thread->kernel.syscall->kind == KIND_LOCK;
+}
+
+static void enter_syscall(struct thread *thread, const struct syscall_stop *stop)
+{
+	struct kernel_event *event =
+		find_syscall(thread->space->engine, (uint32_t)stop->number, stop->is_compat, NULL);
+	const struct recipe *recipe = event->recipe;
+	struct capture_registers registers =
+		syscall_registers(recipe, word_size_of(stop->is_compat), stop->arguments);
+	uint8_t bytes[CAPTURED_MAX_SIZE + CAPTURE_PLAIN_SLACK];
+	kernel_enter_event(
+		thread, event,
+		(struct values){ bytes, recipe->entry
+						? capturing_run_with(thread->space, recipe->entry,
+								     &registers, bytes)
+						: 0 });
+}
+
 static void leave_syscall(struct thread *thread, int64_t result)
 {
-	const struct kernel_event *event = thread->kernel.syscall;
-	thread->history.in_syscall = false;
 	bool failed = remote_failed(result);
-	bool has_result = !syscall_was_interrupted(result) && !strstr(event->name, "sigreturn");
+	// The EINTR that a detach causes is hidden from the program.
+	bool goes_on = syscall_was_interrupted(result) ||
+		       (result == -EINTR && thread->space->phase != SPACE_TRACED);
+	bool has_result = !goes_on && !strstr(thread->kernel.syscall->name, "sigreturn");
 	// As signature_lay_out() has it: the bits for what is unknown, the result, and errno.
 	uint8_t bytes[1 + sizeof(int64_t) + sizeof(int32_t)] = { 0 };
 	uint8_t *cause =
 		encode_unsigned(bytes + 1, (uint64_t)(failed ? -1 : result), sizeof(int64_t));
 	encode_unsigned(cause, (uint64_t)(failed ? -result : 0), sizeof(int32_t));
-	writer_leave(thread->history.out, CLOSE_RETURN, thread->history.now,
-		     &(struct values){ bytes, has_result ? sizeof(bytes) : 0 });
+	kernel_leave_event(thread, goes_on ? CLOSE_UNFINISHED : CLOSE_RETURN,
+			   (struct values){ bytes, has_result ? sizeof(bytes) : 0 });
 }
 
 bool kernel_wants_syscalls(const struct thread *thread)
@@ -347,11 +393,11 @@ bool kernel_forget_syscalls(struct engine *engine)
 
 void kernel_at_syscall(struct thread *thread, const struct syscall_stop *stop)
 {
-	if (stop->is_entry && thread->history.out) {
-		history_cut_syscall(&thread->history);
+	if (kernel_is_in_lock_wait(thread))
+		return;
+	if (stop->is_entry)
 		enter_syscall(thread, stop);
-	} else if (!stop->is_entry && thread->history.in_syscall) {
+	else if (thread->history.in_syscall)
 		leave_syscall(thread, stop->result);
-	}
 	history_update_interest(thread->space, &thread->history);
 }

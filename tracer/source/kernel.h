@@ -7,15 +7,19 @@
 #include "calls/filtering.h"
 #include "source/switches.h"
 
+struct arch;
 struct engine;
+struct recipe;
 struct thread;
 struct syscall_stop;
 
-/// A wait or a system call, as the filter and the trace know it.
+/// A wait, a system call or a wait for a lock, as the filter and the trace know it.
 struct kernel_event {
 	char *name;
 	uint32_t id; ///< 0 until it is first shown.
 	struct call_rules rules;
+	enum function_kind kind;
+	struct recipe *recipe; ///< NULL if it has no values.
 };
 
 /// A recording's. A zeroed one records no waits.
@@ -29,6 +33,7 @@ struct kernel_events {
 	size_t watched_threads;
 	uint32_t module;
 	struct kernel_event waits[2]; ///< By enum wait_kind.
+	struct kernel_event lock_wait;
 	struct map syscalls;
 };
 
@@ -103,6 +108,20 @@ bool kernel_wants_syscalls(const struct thread *thread);
 
 /// Gives up on system calls. Returns whether they were still wanted.
 bool kernel_forget_syscalls(struct engine *engine);
+
+/// Takes over `name` and `recipe`.
+struct kernel_event kernel_event_new(struct engine *engine, char *name, enum function_kind kind,
+				     struct recipe *recipe);
+
+/// Opens a stopped thread's frame for a system call or a lock's wait, if the filter shows it. A
+/// thread has one at most.
+void kernel_enter_event(struct thread *thread, struct kernel_event *event, struct values arguments);
+void kernel_leave_event(struct thread *thread, enum closing closing, struct values result);
+bool kernel_is_in_lock_wait(const struct thread *thread);
+
+/// NULL if there is no such call.
+const char *kernel_syscall_name(const struct arch *arch, long number);
+bool kernel_is_futex(const struct arch *arch, long number);
 
 /// The thread is entering or leaving a system call.
 void kernel_at_syscall(struct thread *thread, const struct syscall_stop *stop);

@@ -94,13 +94,10 @@ static void note_address(void *context, uint64_t address)
 		return;
 	uint64_t key = pointees_key(noting->pid, address);
 	*pointees_slot(pointees, key) = key;
-	const struct module *module = NULL;
-	VEC_EACH(other, &noting->probes->modules)
-		module = range_has(module_extent(other), address) ? other : module;
 	struct pointee pointee;
-	if (!module || !image_pointee_at(module->objfile->image, address - module->bias, &pointee))
+	if (!probes_pointee_at(noting->probes, address, &pointee))
 		return;
-	uint64_t start = pointee.address + module->bias;
+	uint64_t start = pointee.address;
 	key = pointees_key(noting->pid, start);
 	if (map_get(&pointees->stored, key))
 		return;

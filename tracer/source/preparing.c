@@ -5,11 +5,10 @@
 #include "patch/sites.h"
 #include "source/capturing.h"
 
-void preparing_site(struct space *space, const struct site *site)
+void preparing_details(struct space *space, const struct site *site)
 {
 	struct probes *probes = &space->probes;
 	struct callees *callees = &space->engine->callees;
-	explore_prepare(probes, site);
 	for (const struct action *known = site->actions; known; known = known->next) {
 		struct action action = *known;
 		struct insn call;
@@ -26,7 +25,13 @@ void preparing_site(struct space *space, const struct site *site)
 		if (action.details != known->details || action.operand != known->operand)
 			site_add(probes, site->address, action);
 	}
-	site_set_prepared(probes, site);
+}
+
+void preparing_site(struct space *space, const struct site *site)
+{
+	explore_prepare(&space->probes, site);
+	preparing_details(space, site);
+	site_set_prepared(&space->probes, site);
 }
 
 /// The action for a return address, once `function` returns there too.

@@ -19,3 +19,6 @@ void preparing_return_sites(struct space *space, uint64_t address);
 /// Under --fast, prepares each function of a module that has just been armed, if it has run in an
 /// earlier process. No thread may be running.
 void preparing_module(struct space *space, const struct module *module);
+
+/// The part of preparing_site() that gives its calls their plans. No thread need be stopped.
+void preparing_details(struct space *space, const struct site *site);

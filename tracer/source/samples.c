@@ -90,7 +90,8 @@ static uint32_t owner_of(struct space *space, const struct history *history, uin
 	return function->id;
 }
 
-static void keep_place(struct space *space, struct history *history, uint64_t address)
+static void keep_place(struct space *space, struct history *history, uint64_t address,
+		       struct moment moment)
 {
 	const struct engine *engine = space->engine;
 	history->unplaced += engine->kernel.options.sample_period;
@@ -102,7 +103,7 @@ static void keep_place(struct space *space, struct history *history, uint64_t ad
 	writer_sampled_place(history->out,
 			     is_traced ? callees_module_id(&space->engine->callees, module->objfile)
 				       : 0,
-			     is_traced ? address - module->bias : 0);
+			     is_traced ? address - module->bias : 0, moment);
 }
 
 bool samples_take(struct thread *thread, uint64_t pc, uint64_t time)
@@ -117,10 +118,10 @@ bool samples_take(struct thread *thread, uint64_t pc, uint64_t time)
 	struct sample sample = { .is_ours = !address && space->probes.fast };
 	if (address && space->engine->inventory.level_changes)
 		sample.function = owner_of(space, history, address);
-	writer_sample(history->out, sample,
-		      (struct moment){ MAX(time, history->now.time), history->now.stopped });
+	struct moment moment = { MAX(time, history->now.time), history->now.stopped };
+	writer_sample(history->out, sample, moment);
 	if (address && !sample.function && space->engine->options.place_interval &&
 	    !history_state(history).dropped)
-		keep_place(space, history, address);
+		keep_place(space, history, address, moment);
 	return sample.is_ours;
 }

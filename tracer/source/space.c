@@ -79,6 +79,10 @@ void engine_warn_unmatched(struct engine *engine)
 {
 	inventory_warn_unmatched(&engine->inventory);
 	pattern_set_warn(engine->events.patterns, NULL, NULL, &engine->inventory.warner);
+	if (engine->inventory.selection->locks && !engine->events.has_locks)
+		warner_say(
+			&engine->inventory.warner,
+			"--locks has found no locks to watch; it knows glibc's, by their symbols");
 }
 
 static struct space *add_space(struct engine *engine)

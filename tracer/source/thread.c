@@ -1,10 +1,12 @@
 #include "source/thread.h"
 
+#include "source/call_sites.h"
 #include "source/drain.h"
 #include "source/fast.h"
 #include "source/host.h"
 #include "source/lending.h"
 #include "source/vanished.h"
+#include "target/procfs.h"
 
 void threads_switch_tracing(struct engine *engine, bool on)
 {
@@ -108,12 +110,34 @@ void thread_resuming(struct thread *thread)
 	probes_use_thread(&space->probes, NULL);
 }
 
-void thread_signalled(struct thread *thread, int signal)
+/// What a note says of a fault. A program that handles its faults may have millions.
+static uint32_t add_fault(struct thread *thread, const siginfo_t *info)
 {
+	enum { MOST_FAULTS = 10000 };
+	struct engine *engine = thread->space->engine;
+	struct thread_status status;
+	if (!signal_is_fault(info) || info->si_signo == SIGTRAP || info->si_signo == SIGSYS ||
+	    (engine->faults++ >= MOST_FAULTS && procfs_status(thread->tracee.tid, &status) &&
+	     status.caught & signal_bit(info->si_signo)))
+		return 0;
+	uint32_t site = engine->inventory.selection->source_lines
+				? call_sites_at(&engine->callees, &thread->space->probes,
+						tracee_pc(&thread->tracee))
+				: 0;
+	return writer_add_fault(engine->writer, (uintptr_t)info->si_addr, site);
+}
+
+void thread_signalled(struct thread *thread, const siginfo_t *info)
+{
+	int signal = info->si_signo;
+	// A handler's calls are no part of it.
+	if (kernel_is_in_lock_wait(thread))
+		history_cut_syscall(&thread->history);
 	thread->history.stack.is_signalled = true;
 	if (thread->history.out && signal != thread->space->runtimes.own_signal &&
 	    !thread->space->engine->options.no_event &&
 	    filter_shows_signals(&thread->space->engine->inventory.filter,
 				 history_state(&thread->history)))
-		writer_signal(thread->history.out, signal, thread->history.now);
+		writer_signal(thread->history.out, signal, add_fault(thread, info),
+			      thread->history.now);
 }

@@ -20,7 +20,7 @@ void thread_stopped(struct thread *thread, uint64_t time);
 void thread_resuming(struct thread *thread);
 
 /// A signal is about to be delivered to it.
-void thread_signalled(struct thread *thread, int signal);
+void thread_signalled(struct thread *thread, const siginfo_t *info);
 
 /// Applies trace_on or trace_off to every thread, running or not, and to those yet to start.
 void threads_switch_tracing(struct engine *engine, bool on);

@@ -242,6 +242,8 @@ char *procfs_variable(int tid, const char *name)
 /// The fields of `stat`, as proc(5) numbers them.
 enum stat_field {
 	STAT_NAME = 2,
+	STAT_PARENT = 4,
+	STAT_START_TIME = 22,
 	STAT_FIRST_SP = 28,
 	STAT_HEAP_START = 47,
 	STAT_ARGUMENTS_START,
@@ -256,6 +258,26 @@ static uint64_t stat_field(int tid, enum stat_field field)
 	for (unsigned i = STAT_NAME; i < field && at; i++)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+uint64_t procfs_start_time(int pid)
+{
+	return stat_field(pid, STAT_START_TIME);
+}
+
+static void list_process(void *context, int pid)
+{
+	if (pid)
+		VEC_PUSH((process_list *)context,
+			 (struct process_entry){ pid, (int)stat_field(pid, STAT_PARENT),
+						 procfs_start_time(pid) });
+}
+
+process_list procfs_processes(void)
+{
+	process_list all = { 0 };
+	each_number(getpid(), "..", list_process, &all);
+	return all;
 }
 
 uint64_t procfs_first_sp(int tid)
@@ -366,14 +388,22 @@ const struct arch *procfs_arch(int tid, const char **obstacle)
 
 bool procfs_call(int tid, struct syscall *out)
 {
+	uint64_t sp, pc;
+	return procfs_sleep(tid, out, &sp, &pc);
+}
+
+bool procfs_sleep(int tid, struct syscall *out, uint64_t *sp, uint64_t *pc)
+{
 	char text[256], *rest;
 	SCOPED(fd) int fd = procfs_open(tid, "syscall", O_RDONLY);
 	bool closed = fd < 0 && errno == EACCES;
 	read_text(fd, text, sizeof(text));
 	long number = strtol(text, &rest, 10);
 	*out = (struct syscall){ .number = rest == text ? -1 : number };
-	for (size_t i = 0; i < COUNT(out->arguments); i++)
+	for (size_t i = 0; i < COUNT(out->arguments) && out->number >= 0; i++)
 		out->arguments[i] = strtoull(rest, &rest, 16);
+	*sp = strtoull(rest, &rest, 16);
+	*pc = strtoull(rest, &rest, 16);
 	return !closed && !strstr(text, "running");
 }
 

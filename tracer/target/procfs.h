@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+#include "base/vec.h"
 
 #include <sys/types.h>
 
@@ -38,6 +39,18 @@ void procfs_name(int tid, char name[static 16]);
 /// Calls `visit` with the id of each thread of `pid`. Does not allocate.
 void procfs_each_thread(int pid, void (*visit)(void *context, int tid), void *context);
 
+struct process_entry {
+	int pid, parent;
+	uint64_t start_time; ///< Tells it from a later process with the same id.
+};
+
+typedef VEC(struct process_entry) process_list;
+
+/// All that we can see. The caller frees the vector.
+process_list procfs_processes(void);
+
+uint64_t procfs_start_time(int pid);
+
 /// Whether the thread has the file open, or its command line names it.
 struct stat;
 bool procfs_uses_file(int tid, const struct stat *file);
@@ -67,6 +80,9 @@ uint64_t procfs_first_sp(int tid);
 /// The number and arguments of the thread's system call. False if the thread is runnable, or
 /// if it is another user's and we may not read all files.
 bool procfs_call(int tid, struct syscall *out);
+
+/// The same, with its stack pointer and pc.
+bool procfs_sleep(int tid, struct syscall *out, uint64_t *sp, uint64_t *pc);
 
 /// Whether the thread sleeps uninterruptibly, and has a child that shares its memory.
 bool procfs_awaits_vfork_child(int tid);

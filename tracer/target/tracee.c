@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <setjmp.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -194,6 +195,7 @@ bool tracee_syscall_stop(int tid, struct syscall_stop *out)
 						   !(info.arch & __AUDIT_ARCH_64BIT),
 				      .number = info.entry.nr,
 				      .result = info.exit.rval };
+	memcpy(out->arguments, info.entry.args, sizeof(out->arguments));
 	return true;
 }
 

@@ -75,7 +75,8 @@ struct syscall_stop {
 	bool is_entry;
 	bool is_compat;	 ///< It is a 32-bit call on a 64-bit tracer.
 	uint64_t number; ///< At entry.
-	int64_t result;	 ///< At exit.
+	uint64_t arguments[6];
+	int64_t result; ///< At exit.
 };
 
 /// Describes a STOP_SYSCALL. Needs Linux 5.3.

@@ -46,6 +46,24 @@ static bool read_bytes(void *context, uint64_t address, void *out, size_t size)
 	return bytes && left >= size;
 }
 
+void backtracer_copy(struct backtracer *backtracer, struct range range)
+{
+	size_t size;
+	for (uint64_t start = align_down(range.start, LINE); start < range.end; start += LINE)
+		view_bytes(backtracer, start, &size);
+}
+
+size_t backtracer_read(void *backtracer, void *to, uint64_t from, size_t size)
+{
+	size_t done = 0, left;
+	for (const uint8_t *bytes;
+	     done < size && (bytes = view_bytes(backtracer, from + done, &left)); done += left) {
+		left = MIN(left, size - done);
+		memcpy((uint8_t *)to + done, bytes, left);
+	}
+	return done;
+}
+
 static bool read_word(void *context, uint64_t address, uint64_t *out)
 {
 	const struct backtracer *backtracer = context;
@@ -373,17 +391,28 @@ static bool step(struct backtracer *backtracer, struct machine_frame *frame)
 	       (!function && step_by_search(backtracer, module->code, frame));
 }
 
+bool backtracer_step(struct backtracer *backtracer, struct machine_frame *frame)
+{
+	return step(backtracer, frame) && frame->pc;
+}
+
+struct machine_frame backtrace_first_frame(const struct arch *arch, const struct regs *regs)
+{
+	struct machine_frame frame = { .pc = arch->pc(regs), .interrupted = true };
+	for (unsigned i = 0; i < FRAME_REGISTERS; i++)
+		set_register(&frame, i, arch->general(regs, i));
+	return frame;
+}
+
 void backtracer_walk(struct backtracer *backtracer, const struct regs *regs, size_t most,
 		     struct unwound_stack *out)
 {
 	const struct arch *arch = backtracer->arch;
-	struct machine_frame frame = { .pc = arch->pc(regs), .interrupted = true };
-	for (unsigned i = 0; i < FRAME_REGISTERS; i++)
-		set_register(&frame, i, arch->general(regs, i));
+	struct machine_frame frame = backtrace_first_frame(arch, regs);
 	*out = (struct unwound_stack){ 0 };
 	do {
 		VEC_PUSH(&out->frames,
 			 (struct unwound_frame){ frame.pc, frame.general[arch->sp_number],
 						 frame.interrupted });
-	} while (out->frames.count < most && step(backtracer, &frame) && frame.pc);
+	} while (out->frames.count < most && backtracer_step(backtracer, &frame));
 }

@@ -130,9 +130,9 @@ static struct signature *parse(const char *at, const struct convention *conventi
 	return signature;
 }
 
-static const char *find_prototype(struct word name)
+static const char *find_prototype(const char *const *lines, struct word name)
 {
-	for (const char *const *line = libc_prototypes; *line; line++) {
+	for (const char *const *line = lines; *line; line++) {
 		for (const char *own = strchr(*line, ' '); *own != '('; own += strcspn(own, "|(")) {
 			if (!strncmp(++own, name.start, name.length) &&
 			    strspn(own + name.length, "|("))
@@ -176,10 +176,17 @@ struct signature *libc_signature(const char *name, const struct convention *conv
 		word = (struct word){ "strtod", strlen("strtod") };
 	is_wide |= drop_suffix(&word, "64");
 	unsigned widths = is_wide ? WIDE_OFFSETS | WIDE_TIMES : is_musl ? WIDE_OFFSETS : 0;
-	const char *line = find_prototype(word);
+	const char *line = find_prototype(libc_prototypes, word);
 	if (!line && is_wide && drop_prefix(&word, "__"))
-		line = find_prototype(word);
+		line = find_prototype(libc_prototypes, word);
 	return line ? parse(line, convention, widths) : NULL;
+}
+
+struct signature *libc_signature_among(const char *const *lines, const char *name,
+				       const struct convention *convention)
+{
+	const char *line = find_prototype(lines, (struct word){ name, strlen(name) });
+	return line ? parse(line, convention, 0) : NULL;
 }
 
 bool is_libc_file(const char *path)

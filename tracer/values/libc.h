@@ -8,6 +8,10 @@
 struct signature *libc_signature(const char *name, const struct convention *convention,
 				 bool is_musl);
 
+/// The same from other `lines`, in the notation of libc_prototypes.
+struct signature *libc_signature_among(const char *const *lines, const char *name,
+				       const struct convention *convention);
+
 /// Whether `path` is one of the C library's own files.
 bool is_libc_file(const char *path);
 

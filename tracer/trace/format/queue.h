@@ -10,6 +10,9 @@
 enum event_kind { EVENT_LEAVE, EVENT_ENTER, EVENT_NOTE };
 enum note_kind { NOTE_SIGNAL, NOTE_LOST, NOTE_SAMPLE };
 
+/// A signal's number may have the id of a fault above this many bits.
+#define SIGNAL_BITS 8
+
 /// A sample's number is its address in a module, above this many bits of the module's id. It is 0
 /// for a place that the trace has no module for.
 #define SAMPLE_MODULE_BITS 12

@@ -51,6 +51,7 @@ static void thread_free(struct trace_thread *thread)
 	VEC_EACH(name, &thread->names)
 		free(name->text);
 	VEC_FREE(&thread->names);
+	free(thread->command_line);
 	VEC_FREE(&thread->chunks);
 	free(thread);
 }
@@ -96,6 +97,7 @@ void catalog_deinit(struct reader *reader)
 		free(site->inlined);
 	}
 	VEC_FREE(&reader->sites);
+	VEC_FREE(&reader->faults);
 	VEC_EACH(function, &reader->functions) {
 		if (function->base)
 			continue;
@@ -222,7 +224,7 @@ static bool add_function(struct reader *reader, struct cursor *in)
 	const char *symbol = read_text(in);
 	const char *library = read_text(in);
 	uint64_t kind = cursor_uleb(in), tint = cursor_uleb(in);
-	function.kind = (uint8_t)MIN(kind, KIND_PROBE);
+	function.kind = (uint8_t)MIN(kind, KIND_LOCK);
 	function.style = (struct function_style){ tint > TINT_GRAY ? TINT_NONE : (uint8_t)tint,
 						  cursor_uleb(in) };
 	if (in->failed || !accept_id(reader, id, reader->functions.count))
@@ -500,6 +502,32 @@ static bool rename_thread(struct reader *reader, struct cursor *in)
 	return !in->failed;
 }
 
+static bool add_command(struct reader *reader, struct cursor *in)
+{
+	uint32_t id = (uint32_t)cursor_uleb(in);
+	uint64_t time = cursor_uleb(in);
+	const char *text = read_text(in);
+	if (in->failed)
+		return false;
+	struct trace_thread *thread = catalog_thread(reader, id, time);
+	free(thread->command_line);
+	thread->command_line = text_copy(text);
+	return true;
+}
+
+static bool add_fault(struct reader *reader, struct cursor *in)
+{
+	uint64_t id = cursor_uleb(in), address = cursor_uleb(in), site = cursor_uleb(in);
+	if (in->failed || !accept_id(reader, id, reader->faults.count + 1))
+		return false;
+	while (reader->faults.count + 1 < id)
+		VEC_PUSH(&reader->faults, (struct trace_fault){ 0 });
+	VEC_PUSH(&reader->faults,
+		 (struct trace_fault){ address, site < reader->sites.count ? (uint32_t)site : 0,
+				       true });
+	return true;
+}
+
 static bool end_thread(struct reader *reader, struct cursor *in)
 {
 	uint32_t id = (uint32_t)cursor_uleb(in);
@@ -539,6 +567,8 @@ bool catalog_add_records(struct reader *reader, struct cursor records)
 		[RECORD_ALIAS] = add_alias,
 		[RECORD_SITE] = add_site,
 		[RECORD_VARIANT] = add_variant,
+		[RECORD_COMMAND] = add_command,
+		[RECORD_FAULT] = add_fault,
 	};
 	bool sound = true;
 	while (cursor_left(&records)) {

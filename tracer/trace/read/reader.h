@@ -50,6 +50,13 @@ struct trace_site {
 	uint32_t outer; ///< The earlier site that calls that.
 };
 
+/// What has raised a signal.
+struct trace_fault {
+	uint64_t address;
+	uint32_t site;
+	bool is_known;
+};
+
 /// One row in a report: a function, or the library calls that all modules make of one.
 struct trace_name {
 	char *text;	   ///< Demangled, or sub_HEX. It may hold any byte.
@@ -70,6 +77,7 @@ struct trace_thread {
 	int pid, tid, parent_tid;
 	const char *name; ///< Its last.
 	VEC(struct thread_name) names;
+	char *command_line; ///< The last of its process, if it has told of that; or NULL.
 	uint64_t start_time, end_time;
 	bool ended;
 	bool is_goroutine;    ///< `tid` and `parent_tid` are goroutine ids.
@@ -106,6 +114,7 @@ struct reader {
 	VEC(struct trace_module) modules;     ///< By id. 0 stands for any whose record is lost.
 	VEC(struct trace_function) functions; ///< The same.
 	VEC(struct trace_site) sites;	      ///< By id. 0 is none.
+	VEC(struct trace_fault) faults;	      ///< By id, less one.
 	VEC(struct trace_name) names;
 	VEC(struct probe_cost) costs; ///< By kind of stretch.
 	bool has_costs, has_partial, has_inlined_sites;

@@ -362,6 +362,13 @@ uint32_t writer_add_site(struct writer *writer, const struct site_record *site)
 	return writer->site_count;
 }
 
+uint32_t writer_add_fault(struct writer *writer, uint64_t address, uint32_t site)
+{
+	ENCODE_ULEBS(&writer->record, ++writer->fault_count, address, site);
+	end_record(writer, RECORD_FAULT);
+	return writer->fault_count;
+}
+
 uint32_t writer_add_variant(struct writer *writer, uint32_t function, uint32_t site)
 {
 	ENCODE_ULEBS(&writer->record, ++writer->function_count, function, site);

@@ -137,6 +137,7 @@ struct writer_thread *writer_thread_begin(struct writer *writer, const struct th
 					  uint64_t time);
 /// The name holds from `time` on, or from the thread's last event if that is later.
 void writer_thread_rename(struct writer_thread *thread, const char *name, uint64_t time);
+void writer_thread_command(struct writer_thread *thread, const char *command_line);
 void writer_thread_end(struct writer_thread *thread, struct moment moment);
 
 /// Sets the terms of the thread's next entry.
@@ -149,7 +150,8 @@ uint32_t writer_innermost(const struct writer_thread *thread);
 void writer_sample(struct writer_thread *thread, struct sample sample, struct moment moment);
 
 /// The place of one that has found the program's own code running.
-void writer_sampled_place(struct writer_thread *thread, uint32_t module, uint64_t address);
+void writer_sampled_place(struct writer_thread *thread, uint32_t module, uint64_t address,
+			  struct moment moment);
 
 /// A probe has had a page fault, since the thread's last event.
 void writer_page_fault(struct writer_thread *thread);
@@ -201,7 +203,11 @@ void writer_skip(struct writer_thread *thread, size_t events);
 void writer_enter_event(struct writer_thread *thread, uint32_t function, struct moment moment,
 			const struct values *values);
 
-void writer_signal(struct writer_thread *thread, int number, struct moment moment);
+/// Returns its id. `site` may be 0.
+uint32_t writer_add_fault(struct writer *writer, uint64_t address, uint32_t site);
+
+/// `fault` may be 0.
+void writer_signal(struct writer_thread *thread, int number, uint32_t fault, struct moment moment);
 
 /// `count` events of this thread are missing at this point.
 void writer_lost(struct writer_thread *thread, uint64_t count, struct moment moment);

@@ -33,7 +33,7 @@ struct writer {
 	uint64_t last_index;   ///< Where that chunk is, or 0.
 	uint64_t last;	       ///< --last, or 0.
 
-	uint32_t module_count, function_count, site_count;
+	uint32_t module_count, function_count, site_count, fault_count;
 	struct map bases; ///< From the id of a variant to its function's own.
 	struct costs costs;
 	VEC(struct writer_thread *) threads; ///< Those that have not ended.

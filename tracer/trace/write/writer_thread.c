@@ -89,6 +89,13 @@ void writer_thread_rename(struct writer_thread *thread, const char *name, uint64
 	end_record(thread, RECORD_THREAD_NAME);
 }
 
+void writer_thread_command(struct writer_thread *thread, const char *command_line)
+{
+	ENCODE_ULEBS(&thread->writer->record, thread->id, thread->now.time);
+	format_put_text(&thread->writer->record, command_line);
+	end_record(thread, RECORD_COMMAND);
+}
+
 static void flush(struct writer_thread *thread)
 {
 	struct writer *writer = thread->writer;
@@ -615,9 +622,15 @@ void writer_sample(struct writer_thread *thread, struct sample sample, struct mo
 		pass_time(thread, moment, false);
 }
 
-void writer_sampled_place(struct writer_thread *thread, uint32_t module, uint64_t address)
+void writer_sampled_place(struct writer_thread *thread, uint32_t module, uint64_t address,
+			  struct moment moment)
 {
-	// It has the time of the event before, so that it parts no stretch in two.
+	// It has the time of the event before, so that it parts no stretch in two. But a reader
+	// that follows the trace must hear of a long one.
+	enum { LONG_STRETCH = 100 * NS_PER_MS };
+	if (moment.time > thread->now.time + LONG_STRETCH &&
+	    moment.time <= thread->writer->finish_time)
+		pass_time(thread, moment, false);
 	const struct trace_event note = { .kind = EVENT_NOTE,
 					  .how = NOTE_SAMPLE,
 					  .number = module && module < 1 << SAMPLE_MODULE_BITS
@@ -681,9 +694,10 @@ void writer_enter_event(struct writer_thread *thread, uint32_t function, struct 
 	add(thread, event, moment, values);
 }
 
-void writer_signal(struct writer_thread *thread, int number, struct moment moment)
+void writer_signal(struct writer_thread *thread, int number, uint32_t fault, struct moment moment)
 {
-	add_event(thread, EVENT_NOTE, NOTE_SIGNAL, (uint32_t)number, moment, NULL);
+	add_event(thread, EVENT_NOTE, NOTE_SIGNAL,
+		  (uint64_t)fault << SIGNAL_BITS | (uint32_t)number, moment, NULL);
 }
 
 void writer_lost(struct writer_thread *thread, uint64_t count, struct moment moment)

@@ -1,0 +1,25 @@
+/// --locks: turns the futex calls of locks into events. A wait starts at the hook on its call, and
+/// ends at one on the next instruction. Whoever wakes that futex meanwhile has held the lock.
+#pragma once
+
+#include "base/map.h"
+
+struct session;
+struct task;
+struct trap_result;
+
+/// A task's.
+struct lock_wait {
+	uint64_t word;	       ///< The futex that it sleeps on, or 0.
+	uint64_t since;	       ///< When the lock last changed hands.
+	uint64_t longest_hold; ///< During this wait.
+	const char *holder;    ///< The function that ended that, or NULL.
+};
+
+/// A session's. A zeroed one is empty.
+struct lock_waits {
+	struct map names; ///< By file and return address.
+};
+
+/// For a task at HOOK_FUTEX or HOOK_FUTEX_DONE, before it is set to go on.
+void lock_waits_at_hook(struct session *session, struct task *task, const struct trap_result *trap);

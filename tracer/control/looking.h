@@ -1,0 +1,20 @@
+/// `stack`: an attach that plants nothing. While a process is stopped, only its registers and
+/// stacks are copied. They are unwound and named once all processes have been let go.
+#pragma once
+
+#include "base/vec.h"
+
+struct session;
+struct space;
+struct glance;
+
+/// A zeroed one has seen nothing.
+struct looking {
+	VEC(struct glance *) glances;
+};
+
+/// For an arriving space whose threads are parked, or asleep in the kernel.
+void looking_copy_stacks(struct session *session, struct space *space);
+
+/// Hands the survey to the configuration's `on_stacks`.
+void looking_report(struct session *session);
