@@ -9,7 +9,8 @@
 #define PLACES_WALK (TOTALS_WALK | WALK_PLACES)
 
 /// A warning's format, for an option and a trace.
-#define PLACES_LACKING "%s needs samples, and %s has none; record with --fast or --srcline"
+#define PLACES_LACKING                                                                             \
+	"%s needs samples, and what is shown of %s has none; --fast and --srcline keep them"
 
 enum { PLACE_MOST_INLINED = 32 };
 

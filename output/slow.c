@@ -97,6 +97,9 @@ struct typical {
 	uint64_t count;
 };
 
+/// A call that is less than this part longer than a typical one is explained by its own time.
+enum { LEAST_EXTRA_PART = 12 };
+
 static int64_t extra_time(const struct typical *typical, const struct call_node *node,
 			  uint32_t twin, bool is_self)
 {
@@ -105,9 +108,10 @@ static int64_t extra_time(const struct typical *typical, const struct call_node 
 			 (is_self ? usual->self : usual->total) / MAX(typical->count, 1));
 }
 
-/// Goes down the call's tree for as long as one callee has most of the extra time.
-static char *find_cause(const struct reader *reader, const struct call_tree *tree,
-			struct typical *typical)
+/// Goes down the call's tree for as long as one callee has most of the extra time. NULL if it has
+/// next to none.
+static char *find_cause(const struct reader *reader, const struct slow_call *call,
+			const struct call_tree *tree, struct typical *typical)
 {
 	const struct call_node *nodes = tree->nodes.items;
 	if (tree->nodes.count <= CALL_NODE)
@@ -115,6 +119,8 @@ static char *find_cause(const struct reader *reader, const struct call_tree *tre
 	SCOPED(vec) node_list path = { 0 };
 	uint32_t node = CALL_NODE, twin = call_tree_child(&typical->tree, 0, nodes[node].name);
 	int64_t extra = extra_time(typical, &nodes[node], twin, false), whole = extra;
+	if (typical->count && extra < (int64_t)(nodes[node].total / LEAST_EXTRA_PART))
+		return NULL;
 	for (;;) {
 		uint32_t best = 0, best_twin = 0;
 		int64_t most = 0, own = extra_time(typical, &nodes[node], twin, true);
@@ -155,13 +161,26 @@ static char *find_cause(const struct reader *reader, const struct call_tree *tre
 	uint64_t calls = nodes[node].calls;
 	uint64_t usual = typical->tree.nodes.items[twin].calls / MAX(typical->count, 1);
 	if (!path.count)
-		sink_text(&text, "its own code");
+		sink_text(&text, call->thread->is_goroutine ? "its own code or its waits"
+							    : "its own code");
 	else if (calls > 2 * MAX(usual, 1))
 		sink_printf(&text,
 			    typical->count ? " (%" PRIu64 " calls, against %" PRIu64 ")"
 					   : " (%" PRIu64 " calls)",
 			    calls, usual);
 	return buffer_take_text(&text.buffer);
+}
+
+/// A trace may hold only slow calls, and then the typical one is slow too.
+static char *explain(const struct reader *reader, const struct slow_call *call,
+		     const struct call_tree *tree, struct typical *typical)
+{
+	char *cause = find_cause(reader, call, tree, typical);
+	struct typical none = { 0 };
+	call_tree_init(&none.tree);
+	cause = cause ? cause : find_cause(reader, call, tree, &none);
+	call_tree_deinit(&none.tree);
+	return cause;
 }
 
 struct error *slow_study_make(struct slow_study *study, struct walker *walker,
@@ -204,7 +223,8 @@ struct error *slow_study_make(struct slow_study *study, struct walker *walker,
 		call_tree_merge(&typical.tree, 0, &all[places[i]].tree, 0);
 	for (size_t i = 0; i < count; i++) {
 		if (i < slow_count)
-			all[i].call->cause = find_cause(study->reader, &all[i].tree, &typical);
+			all[i].call->cause =
+				explain(study->reader, all[i].call, &all[i].tree, &typical);
 		else
 			free(all[i].call->text);
 		call_tree_deinit(&all[i].tree);

@@ -72,6 +72,35 @@ static struct alignment find_match(const struct calls lists[2])
 	return best;
 }
 
+static const struct window_event *next_call(const struct window *window,
+					    const struct window_event *call)
+{
+	const struct window_event *next = call->end ? window_at(window, call->end) : NULL;
+	return next && next->is_entry ? next : NULL;
+}
+
+/// Beyond the lists, as far as the window goes: where one side's next calls all are on the other.
+static struct alignment find_far_match(const struct window windows[2], const struct calls lists[2])
+{
+	struct alignment best = { 0 };
+	for (int side = 0; side < 2 && !best.alone[0]; side++) {
+		const struct calls *wanted = &lists[!side];
+		if (lists[side].count < MOST_CALLS || wanted->count < SURE_RUN)
+			continue;
+		size_t skipped = 0;
+		for (const struct window_event *start = lists[side].items[0];
+		     start && !best.alone[side];
+		     start = next_call(&windows[side], start), skipped++) {
+			size_t run = 0;
+			for (const struct window_event *call = start;
+			     run < SURE_RUN && call && are_alike(call, wanted->items[run]); run++)
+				call = next_call(&windows[side], call);
+			best.alone[side] = run == SURE_RUN ? skipped : 0;
+		}
+	}
+	return best;
+}
+
 /// The nearest two calls of one function, among so many of each list. Else all of those.
 static struct alignment find_namesakes(const struct calls lists[2], struct alignment within,
 				       bool *found)
@@ -137,6 +166,9 @@ struct alignment align_calls(const struct window windows[2])
 	struct alignment match = find_match(lists);
 	if (match.alone[0] || match.alone[1])
 		return find_namesakes(lists, match, &found);
+	match = find_far_match(windows, lists);
+	if (match.alone[0] || match.alone[1])
+		return match;
 	match = find_namesakes(lists, (struct alignment){ { lists[0].count, lists[1].count } },
 			       &found);
 	return found ? match : guess(lists, windows->likeness->shared);

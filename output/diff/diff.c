@@ -119,12 +119,6 @@ static bool begin_difference(struct differ *differ)
 	if (differ->found++ == differ->limit)
 		return false;
 	print_title(differ);
-	for (; differ->printed < differ->stack.count; differ->printed++) {
-		const struct common_call *call = &differ->stack.items[differ->printed];
-		print_line(differ, -1, differ->printed,
-			   (struct line){ STEP_ENTER, .function = call->function,
-					  .arguments = call->arguments });
-	}
 	struct number_text times[2] = { { "the end" }, { "the end" } };
 	for (int side = 0; side < 2; side++) {
 		const struct window *window = &differ->windows[side];
@@ -133,11 +127,16 @@ static bool begin_difference(struct differ *differ)
 		if (event)
 			times[side] = duration_text(event->time - MIN(start, event->time));
 	}
-	SCOPED(heap)
-	char *text = text_format("/* %" PRIu64 " call%s alike, up to %s and %s */", differ->alike,
-				 differ->alike == 1 ? "" : "s", times[0].text, times[1].text);
 	if (differ->alike)
-		print_text(differ, -1, differ->stack.count, text);
+		sink_printf(differ->sink, "# %" PRIu64 " call%s alike, up to %s and %s\n",
+			    differ->alike, differ->alike == 1 ? "" : "s", times[0].text,
+			    times[1].text);
+	for (; differ->printed < differ->stack.count; differ->printed++) {
+		const struct common_call *call = &differ->stack.items[differ->printed];
+		print_line(differ, -1, differ->printed,
+			   (struct line){ STEP_ENTER, .function = call->function,
+					  .arguments = call->arguments });
+	}
 	differ->alike = 0;
 	return true;
 }

@@ -116,8 +116,11 @@ static void add_relatives(struct top_page *page, const struct tally *tally, cons
 	for (const struct relative *relative = relatives;
 	     relative < relatives + MIN(count, MOST_RELATIVES); relative++) {
 		SCOPED(heap)
-		char *figures = text_format("%10" PRIu64 "  %10s", relative->calls,
-					    duration_text(relative->total).text);
+		char *calls =
+			relative->calls ? text_format("%" PRIu64, relative->calls) : text_copy("?");
+		SCOPED(heap)
+		char *figures =
+			text_format("%10s  %10s", calls, duration_text(relative->total).text);
 		add_function(page, tally, relative->name, figures, 0);
 	}
 }

@@ -21,7 +21,7 @@ struct top_page {
 void top_page_deinit(struct top_page *page);
 #define top_page_cleanup top_page_deinit
 
-/// The functions that were active in the last period, or else all about the one that is open.
+/// The functions that were active in the last periods, or else all about the one that is open.
 struct top_page top_page_make(struct tally *tally, enum top_order order);
 
 /// What is traced, and how much of a processor it used.

@@ -64,7 +64,7 @@ static void pass_time(struct tally *tally, struct tallied_thread *thread, const 
 		tally->functions.items[name_of(tally, frame)].now.running += time;
 	else if (frame && step->depth)
 		tally->functions.items[name_of(tally, frame - 1)].now.waiting +=
-			MIN(time, NS_PER_S);
+			MIN(time, SHOWN_PERIODS * NS_PER_S);
 }
 
 static void add_relative(void *relatives, uint32_t name, const struct step *step)
@@ -157,11 +157,9 @@ void tally_add(struct tally *tally, struct walker *walker)
 		struct tallied_thread *thread = *step->thread_data;
 		if (step->kind == STEP_THREAD_BEGIN) {
 			*step->thread_data = NEW(struct tallied_thread);
-			tally->threads++;
 		} else if (step->kind == STEP_THREAD_END) {
 			buffer_deinit(&thread->arguments);
 			free(TAKE(*step->thread_data));
-			tally->threads--;
 		} else {
 			take_step(tally, step);
 		}
@@ -170,11 +168,17 @@ void tally_add(struct tally *tally, struct walker *walker)
 
 void tally_end_period(struct tally *tally, uint64_t time)
 {
-	tally->last_length = MAX(time - MIN(time, tally->period_start), 1);
+	size_t slot = tally->periods % SHOWN_PERIODS;
+	uint64_t length = MAX(time - MIN(time, tally->period_start), 1);
+	tally->last_length += length - tally->lengths[slot];
+	tally->lengths[slot] = length;
 	tally->period_start = time;
 	bool is_due = ++tally->periods % PERIODS_PER_GENERATION == 0;
 	VEC_EACH(function, &tally->functions) {
-		function->last = function->now;
+		function->last.calls += function->now.calls - function->earlier[slot].calls;
+		function->last.running += function->now.running - function->earlier[slot].running;
+		function->last.waiting += function->now.waiting - function->earlier[slot].waiting;
+		function->earlier[slot] = function->now;
 		function->now = (struct activity){ 0 };
 		if (!is_due)
 			continue;

@@ -1,4 +1,4 @@
-/// What `top` knows of a recording as it grows: each function's last second, and all about the one
+/// What `top` knows of a recording as it grows: each function's last seconds, and all about the one
 /// that is open. Its memory depends on the functions and the live threads alone.
 #pragma once
 
@@ -10,13 +10,17 @@
 
 #define NOTHING_OPEN UINT32_MAX
 
+/// One second has too few samples.
+enum { SHOWN_PERIODS = 3 };
+
 struct activity {
 	uint64_t calls;
 	uint64_t running, waiting; ///< In its own code; asleep or pre-empted there.
 };
 
 struct tallied_function {
-	struct activity now, last;  ///< In the period under way, and in the one before.
+	struct activity now;			      ///< In the period under way.
+	struct activity earlier[SHOWN_PERIODS], last; ///< In those before, and their sum.
 	struct spread durations[2]; ///< Of the latest few seconds, and of as many before.
 };
 
@@ -46,9 +50,9 @@ struct opened_function {
 struct tally {
 	struct reader *reader;
 	VEC(struct tallied_function) functions; ///< By name.
-	uint64_t period_start, last_length;
+	uint64_t period_start;
+	uint64_t lengths[SHOWN_PERIODS], last_length;
 	uint64_t periods;
-	size_t threads;
 	struct opened_function opened;
 	struct call_values values;
 };

@@ -86,7 +86,7 @@ def test_condition_applies_to_any_action(tracer):
 
 def test_condition_on_an_argument_that_was_not_recorded_is_explained(tracer):
     tracer.compare("", build("jobs.c"), 1)
-    expect_message(tracer.view("replay -F job@if:arg1==1"), "never holds", "-A job@arg1")
+    expect_message(tracer.view("replay -F job@if:arg1==1"), "never holds", "-A 'job@arg1'")
 
 
 def test_slow_call_finishes_the_trace_and_the_program_runs_on(tracer):

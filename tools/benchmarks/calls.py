@@ -57,10 +57,11 @@ def compare_breakpoints(rounds, label, *prefix):
             cost([*prefix, *peer], FEW, 0, count_ltrace))
 
 
-def compare_condition(rounds, condition):
-    recorded = FAST.argv("record", "-q -P leaf -F leaf", "./plain")
-    refused = FAST.argv("record", f"-q -P leaf -F 'leaf@if:{condition}'", "./plain")
-    compare(rounds, f"--fast, false if:{condition}, to no if:",
+def compare_condition(rounds, function, condition):
+    recorded = FAST.argv("record", f"-q -P leaf -P {function} -F {function}", "./plain")
+    refused = FAST.argv("record", f"-q -P leaf -P {function} -F '{function}@if:{condition}'",
+                        "./plain")
+    compare(rounds, f"-F {function}@if:{condition}, to no if:",
             cost(refused, MANY, 0, None), cost(recorded, MANY, 0, None))
 
 
@@ -75,7 +76,8 @@ def measure(rounds):
     for filters in ["-N leaf", "-D 3"]:
         compare_fast(rounds, f"--fast, 9 in 10 hidden by {filters}", filters)
     for condition in ["arg1==-7", "retval==-7", "time>1s"]:
-        compare_condition(rounds, condition)
+        compare_condition(rounds, "leaf", condition)
+    compare_condition(rounds, "branch", "time>1s")
     compare_breakpoints(rounds, "breakpoints, to ltrace")
     compare_breakpoints(rounds, "breakpoints, both on one processor",
                         "taskset", "-c", min(os.sched_getaffinity(0)))

@@ -478,6 +478,7 @@ void inventory_warn_unmatched(struct inventory *inventory)
 		if (!found)
 			warner_say(&inventory->warner, "--lib %s matches no loaded library", *part);
 	}
+	given_names_warn(inventory->selection->names, &inventory->warner);
 	pattern_set_warn(inventory->only, explain_absence, inventory, &inventory->warner);
 	pattern_set_warn(inventory->only_in_module, explain_absence, inventory, &inventory->warner);
 	pattern_set_warn(inventory->except, explain_absence, inventory, &inventory->warner);

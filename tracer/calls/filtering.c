@@ -14,6 +14,7 @@ NOINLINE bool filter_enter_fully(uint32_t depth, struct filter_state *state,
 	struct call_facts facts;
 	facts.arguments = arguments;
 	facts.duration = 0;
+	facts.is_unsure = NULL;
 	facts.has_ended = facts.may_be_shorter = false;
 	EACH_RULE(rule, rules) {
 		enum verdict verdict = rule_judge(rule, &facts);

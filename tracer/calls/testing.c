@@ -180,6 +180,15 @@ static enum verdict take_test(const struct value_test *test, const struct call_f
 	return facts->has_ended ? VERDICT_NO : VERDICT_OPEN;
 }
 
+static NOINLINE bool has_cut_text(const struct value_test *test, struct values values)
+{
+	struct values text;
+	bool is_cut;
+	return test->source == TEST_ARGUMENTS && test->kind >= TEST_TEXT &&
+	       values.size >= test->fixed_size && find_text(test, values, &text, &is_cut) &&
+	       is_cut && (test->comparison == MATCHES || text.size <= test->operand);
+}
+
 /// Takes a test that is still open to pass if `hopes`. Sets `*has_guessed` then.
 static bool follow_tests(const struct value_test *tests, const struct call_facts *facts, bool hopes,
 			 bool *has_guessed)
@@ -189,6 +198,8 @@ static bool follow_tests(const struct value_test *tests, const struct call_facts
 		const struct value_test *test = (const void *)((const uint8_t *)tests + at);
 		enum verdict verdict = take_test(test, facts);
 		*has_guessed |= verdict == VERDICT_OPEN;
+		if (UNLIKELY(facts->is_unsure != NULL) && verdict == VERDICT_NO)
+			*facts->is_unsure |= has_cut_text(test, facts->arguments);
 		at = (verdict == VERDICT_OPEN ? hopes : verdict) ? test->if_true : test->if_false;
 	}
 	return at == TEST_HOLDS;

@@ -68,6 +68,7 @@ bool automaton_matches(const struct automaton *automaton, struct values text, bo
 struct call_facts {
 	struct values arguments, results;
 	uint64_t duration;
+	bool *is_unsure;      ///< Set if a comparison fails on a text that was cut. May be NULL.
 	bool has_ended;	      ///< Else its results are yet to come, and it may last longer.
 	bool is_longer_still; ///< It has ended, but `duration` is only a part of its time.
 	bool may_be_shorter;  ///< It has ended, and took `duration` at most.

@@ -60,6 +60,7 @@ struct follower {
 	struct excerpt excerpt;
 	struct top_screen *screen; ///< NULL with no terminal.
 	struct sink *sink;
+	bool has_quit;
 };
 
 static void show_message(struct follower *follower)
@@ -114,19 +115,29 @@ static void end_period(struct follower *follower, uint64_t time)
 		top_page_print(&follower->tally, follower->sink);
 }
 
-/// Returns whether the recording has ended.
-static bool follow(struct follower *follower, struct walker *walker)
+/// The rest of the trace is still read, so that each thread's end is seen.
+static void quit(struct follower *follower)
+{
+	top_screen_cleanup(&follower->screen);
+	follower->screen = NULL;
+	follower->has_quit = true;
+	front_detach(follower->job->front);
+}
+
+static void follow(struct follower *follower, struct walker *walker)
 {
 	const struct stream_options *stream = &follower->job->stream;
 	struct reader *reader = follower->reader;
 	for (uint64_t punched = 0;; walker_refresh(walker)) {
 		tally_add(&follower->tally, walker);
 		if (reader->horizon == UINT64_MAX)
-			return true;
-		if (reader->horizon >= follower->tally.period_start + NS_PER_S)
+			return;
+		if (!follower->has_quit &&
+		    reader->horizon >= follower->tally.period_start + NS_PER_S)
 			end_period(follower, reader->horizon);
-		if (follower->sink->error || (follower->screen && !take_keys(follower)))
-			return false;
+		if (!follower->has_quit &&
+		    (follower->sink->error || (follower->screen && !take_keys(follower))))
+			quit(follower);
 		uint64_t oldest = MIN(walker_oldest_offset(walker),
 				      reader->scanned - MIN(reader->scanned, KEPT_SIZE));
 		punched = view_punch_hole(reader->fd, punched,
@@ -154,19 +165,15 @@ struct error *top_follow(int fd, const char *path, const struct top_job *job)
 				     .sink = destination_begin(job->destination, false) };
 	tally_init(&follower.tally, input->reader);
 	follower.screen = job->options->is_interactive ? top_screen_open(&follower.tally) : NULL;
-	bool has_ended = follow(&follower, walker), had_screen = follower.screen;
+	follow(&follower, walker);
+	bool had_screen = follower.screen;
 	top_screen_cleanup(&follower.screen);
 	follower.screen = NULL;
 	tally_open(&follower.tally, NOTHING_OPEN);
-	if (has_ended && !follower.tally.periods)
+	if (!follower.has_quit && !follower.tally.periods)
 		end_period(&follower, input->reader->end_time);
-	else if (has_ended && had_screen)
+	else if (had_screen)
 		top_page_print(&follower.tally, follower.sink);
-	if (!has_ended) {
-		reader_stop_following(input->reader);
-		walker_refresh(walker);
-		tally_add(&follower.tally, walker);
-	}
 	tally_deinit(&follower.tally);
 	excerpt_deinit(&follower.excerpt);
 	return NULL;

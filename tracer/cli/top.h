@@ -28,5 +28,5 @@ struct top_job {
 	struct destination *destination;
 };
 
-/// Returns when the user quits, or the recording ends.
+/// Returns when the recording has ended, as it does when the user quits.
 MUST_USE struct error *top_follow(int fd, const char *path, const struct top_job *job);

@@ -29,6 +29,7 @@ void viewing_warn(const struct reader *reader, const struct walker *walker,
 		has_waits |= function->kind == KIND_SCHEDULE;
 		has_sources |= function->file != NULL;
 	}
+	given_names_warn(options->naming.names, &message_warner);
 	walker_warn(walker, &message_warner);
 	if (options->walk.on_cpu && !has_waits)
 		message_say("the trace has no scheduler events, so --on-cpu changes nothing");
@@ -103,11 +104,20 @@ void viewing_warn_of_losses(const struct reader *reader, const struct walker *wa
 			    reader->path, lost, lost == 1 ? "" : "s");
 }
 
+static void viewing_warn_of_cut_text(const struct walker *walker)
+{
+	if (walker_has_met_cut_text(walker))
+		message_say(
+			"a condition has failed on a text that was cut when it was recorded; record with that condition, or a larger --string-size");
+}
+
 void viewing_close(struct viewing *viewing)
 {
 	viewing_end_progress(viewing);
 	if (viewing->walker && !viewing->shows_losses)
 		viewing_warn_of_losses(viewing->reader, viewing->walker);
+	if (viewing->walker)
+		viewing_warn_of_cut_text(viewing->walker);
 	walker_free(viewing->walker);
 	input_close(viewing->input);
 }

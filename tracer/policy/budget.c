@@ -24,6 +24,12 @@ static double capacity(const struct budget *budget)
 	return budget->max_overhead * SAVING_TIME * budget->slowness;
 }
 
+static double packet_cost(const struct engine *engine)
+{
+	return muting_packet_cost(engine->inventory.values &&
+				  !engine->inventory.selection->values_on_demand);
+}
+
 static void begin_period(struct budget *budget, struct engine *engine, uint64_t now)
 {
 	budget->period_start = now;
@@ -38,6 +44,9 @@ static void begin(struct budget *budget, struct engine *engine)
 		MAX(cycle_clock_cost(&(struct cycle_clock){ .counts_ns = true }) / CLOCK_COST, 1.0);
 	budget->next_judgement = budget->allowance = capacity(budget);
 	budget->share = 1;
+	if (engine->options.fast)
+		budget->raising.long_call =
+			2 * packet_cost(engine) * budget->slowness / budget->max_overhead;
 	budget->filled_at = now_ns();
 	begin_period(budget, engine, budget->filled_at);
 }
@@ -57,7 +66,7 @@ static bool settle(struct budget *budget, struct engine *engine, uint64_t now)
 	budget->allowance += budget->max_overhead * (double)(now - budget->filled_at);
 	budget->filled_at = now;
 	spend(budget, (double)(engine->packets - budget->packets_then) * budget->slowness *
-			      muting_packet_cost(engine->inventory.values));
+			      packet_cost(engine));
 	budget->packets_then = engine->packets;
 	budget->allowance = MIN(budget->allowance, full);
 

@@ -77,7 +77,9 @@ static void bill_site(const struct muting_terms *terms, struct bill *bill, struc
 static int importance(const struct candidate *candidate)
 {
 	const struct function *function = candidate->function;
-	return !function ? 0 : function->marks ? ATTENTION_OPENED : function->heat.attention;
+	return !function	 ? ATTENTION_NONE
+	       : function->marks ? ATTENTION_OPENED
+				 : function->heat.attention;
 }
 
 static int compare_cost(const void *a, const void *b)
@@ -167,6 +169,8 @@ bool muting_shed(struct engine *engine, const struct muting_terms *terms, struct
 		struct function *function = candidate->function;
 		if (excess <= 0)
 			break;
+		if (!candidate->site && raising_is_worth_its_probes(raising, function))
+			continue;
 		excess -= candidate->cost;
 		if (!function)
 			give_up(engine, &candidate->space->probes, candidate->site);

@@ -4,6 +4,14 @@
 #include "base/debug.h"
 #include "patch/sites.h"
 
+bool raising_is_worth_its_probes(const struct raising *raising, const struct function *function)
+{
+	const struct heat *heat = &function->heat;
+	return function->is_import && raising->long_call > 0 && heat->calls &&
+	       (double)(heat->time + heat->open * now_ns()) >=
+		       (double)heat->calls * raising->long_call;
+}
+
 void raising_note_loss(struct engine *engine, struct function *function)
 {
 	function->heat.was_off = true;
@@ -117,7 +125,8 @@ static void raise_muted(struct raising *raising, struct engine *engine, uint64_t
 		if (now < muted->due)
 			continue;
 		// One that samples still find running would only be muted again.
-		if (heat->is_sampled && !heat->attention) {
+		if (heat->is_sampled && !heat->attention &&
+		    !raising_is_worth_its_probes(raising, muted->function)) {
 			heat->is_sampled = false;
 			muted->due = now + NS_PER_S;
 			continue;

@@ -19,12 +19,18 @@ struct raising {
 	bool is_busy; ///< Some has, since the attach.
 	uint64_t quiet_until; ///< Before that, the user has yet to be told that tracing has begun.
 	VEC(struct muted_function) muted;
+	double long_call; ///< The budget's share of this time pays for one call. 0 under
+			  ///< breakpoints.
 };
 
 static inline bool raising_is_due(const struct raising *raising)
 {
 	return raising->held.count;
 }
+
+/// Whether it is a library call so long that its probes are within the budget, however often it is
+/// made. Without its frames, its system calls and its waits would be taken for a caller's.
+bool raising_is_worth_its_probes(const struct raising *raising, const struct function *function);
 
 /// Marks a function's figures as lower bounds, since some of its calls may go unseen.
 void raising_note_loss(struct engine *engine, struct function *function);

@@ -22,7 +22,7 @@ static const uint64_t *find_return(const uint64_t *at, const uint64_t *end, stru
 		at += words;
 		if (words && kind == PACKET_FULL && out->full.type == FULL_CLOSE && !depth)
 			return out->full.how == CLOSE_RETURN ? at : NULL;
-		depth += 2 * (kind & PACKET_CALL) - 1;
+		depth += 2 * (size_t)(kind & PACKET_CALL) - 1;
 		if (!words || kind >= PACKET_FULL || depth == SIZE_MAX)
 			break;
 	}

@@ -124,6 +124,9 @@ static struct error *check_test(struct parser *parser, struct condition_test *te
 	if (path->root == ROOT_TIME &&
 	    (test->kind != OPERAND_INTEGER || test->is_negative || test->comparison >= SHARES_BITS))
 		return error_new("time is compared with a time, as in time>30ms");
+	if (path->root == ROOT_TIME && test->number &&
+	    isdigit((unsigned char)test->text[strlen(test->text) - 1]))
+		return error_new("a time needs its unit, as in %sms", test->text);
 	parser->condition->tests_time |= path->root == ROOT_TIME;
 	parser->condition->is_late |= path->root == ROOT_TIME || path_uses_result(path);
 	return test->comparison == MATCHES

@@ -43,7 +43,9 @@ static struct error *find_constant(const struct subject *subject, uint32_t *out)
 		type->kind == TYPE_ENUM || type->kind == TYPE_FLAGS || type->kind == TYPE_VARIANTS;
 	if (!has_names || !type->count)
 		return error_new("%s is no enum, so it is never %s%s", subject->given->path.label,
-				 wanted, type_has_text(type) ? "; put text in quotes" : "");
+				 wanted,
+				 type_has_text(type) ? "; put text in quotes"
+						     : "; the right side is a constant");
 	SCOPED(buffer) struct buffer names = { 0 };
 	for (*out = 0; *out < type->count; ++*out) {
 		const char *name = name_of_constant(subject, *out);
@@ -209,7 +211,7 @@ static struct error *make_test(const struct condition_test *given, const char *f
 		return NULL;
 	}
 	if (!signature || !lookup_path(signature, path, false, &found))
-		return error_new("%s is not recorded; record with %s %s@%s", path->label,
+		return error_new("%s is not recorded; record with %s '%s@%s'", path->label,
 				 path_uses_result(path) ? "-R" : "-A", functions, path->text);
 	const struct parameter *value = signature_value(signature, found.side, found.index);
 	const struct subject subject = { signature, given, signature_type(signature, found.type),

@@ -80,10 +80,25 @@ void given_names_deinit(given_names *names)
 const char *given_name_at(const given_names *names, const char *module, bool is_program,
 			  uint64_t address)
 {
-	for (const struct given_name *name = names ? VEC_FROM(names, address, address) : NULL;
+	for (struct given_name *name = names ? VEC_FROM(names, address, address) : NULL;
 	     name && name <= &VEC_LAST(names) && name->address == address; name++) {
-		if (name->module ? strstr(module, name->module) != NULL : is_program)
+		if (name->module ? strstr(module, name->module) != NULL : is_program) {
+			name->is_used = true;
 			return name->name;
+		}
 	}
 	return NULL;
+}
+
+void given_names_warn(const given_names *names, const struct warner *warner)
+{
+	if (!names || !names->count)
+		return;
+	VEC_EACH(name, names) {
+		if (name->is_used)
+			return;
+	}
+	warner_say(
+		warner,
+		"--names fits no function that lacks a name; HEX is its address in the file, as `list` shows it");
 }

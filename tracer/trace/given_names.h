@@ -8,6 +8,7 @@ struct given_name {
 	uint64_t address;
 	char *module; ///< A part of a file's name, or NULL for the program.
 	char *name;
+	bool is_used;
 };
 
 /// A zeroed one is empty.
@@ -20,3 +21,6 @@ void given_names_deinit(given_names *names);
 /// NULL if the function has none. `names` may be NULL.
 const char *given_name_at(const given_names *names, const char *module, bool is_program,
 			  uint64_t address);
+
+/// Warns if there are names, and given_name_at() has given none of them.
+void given_names_warn(const given_names *names, const struct warner *warner);

@@ -485,6 +485,8 @@ static bool show_characters(struct walk *walk, struct spot *spot, bool wants_tex
 	     signature_type(signature, source_type_import(&list.element, true, signature))->kind !=
 		     TYPE_CHAR))
 		return false;
+	// An array that cannot be read is missing, whereas a pointer would be shown.
+	emit(walk, CAPTURE_FOLLOW, 0, spot->variable, 1, (uint64_t)spot->offset);
 	emit(walk, CAPTURE_ADD, 0, spot->variable, 1, (uint64_t)spot->offset);
 	if (list.count > 1)
 		emit(walk, CAPTURE_CONSTANT, (uint16_t)walk->word, 0, walk->word, list.count);

@@ -148,13 +148,22 @@ static void add_own_values(struct kitchen *kitchen, enum value_side side)
 			      &kitchen->own.result);
 }
 
+/// `retval` with no format has the function's own type, where that is known.
+static bool is_bare_result(const struct spec_item *item)
+{
+	return spec_item_is_plain(item, true) && !item->path.format.letter &&
+	       !item->path.format.bits;
+}
+
 /// The result comes first, whatever the order of the items.
 static void add_items(struct kitchen *kitchen, enum value_side side, bool with_plain)
 {
 	const struct request *request = &kitchen->requests[side];
 	bool is_result = side == VALUES_RESULT;
 	for (size_t i = 0; i < request->count && is_result; i++) {
-		if (spec_item_is_plain(request->items[i], true))
+		if (is_bare_result(request->items[i]) && kitchen->scope.signature->has_result)
+			add_own_values(kitchen, side);
+		else if (spec_item_is_plain(request->items[i], true))
 			add_plain_item(kitchen, side, request->items[i]);
 	}
 	for (size_t i = 0; i < request->count; i++) {
@@ -213,7 +222,11 @@ static struct recipe *serve(struct kitchen *kitchen)
 	signature_drop_parameters(signature);
 	signature->variadic =
 		kitchen->requests[VALUES_ARGUMENTS].wants_own_types ? variadic : VARIADIC_NONE;
-	if (!kitchen->requests[VALUES_RESULT].wants_own_types)
+	const struct request *results = &kitchen->requests[VALUES_RESULT];
+	bool has_own_result = results->wants_own_types;
+	for (size_t i = 0; i < results->count; i++)
+		has_own_result |= is_bare_result(results->items[i]);
+	if (!has_own_result)
 		signature->failure = FAILS_SILENTLY;
 	VEC_EACH(value, &kitchen->values[VALUES_ARGUMENTS])
 		VEC_PUSH(&signature->parameters, *value);
@@ -284,7 +297,8 @@ static bool needs_own_types(struct value_rules *rules, const struct recipe_subje
 	VEC_EACH(rule, &rules->rules) {
 		bool are_plain = rule->spec.items.count;
 		VEC_EACH(item, &rule->spec.items)
-			are_plain &= spec_item_is_plain(item, rule->spec.is_result);
+			are_plain &= spec_item_is_plain(item, rule->spec.is_result) &&
+				     !is_bare_result(item);
 		needs |= !are_plain && pattern_set_match(rule->pattern, &subject->name);
 	}
 	return needs;

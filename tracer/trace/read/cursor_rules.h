@@ -24,7 +24,8 @@ struct cursor_rules {
 	bool shows_places;		   ///< Samples.
 	bool has_costs;
 	uint64_t from, to;
-	uint64_t finish_time; ///< When a finish trigger ends the trace, or UINT64_MAX.
+	uint64_t finish_time;  ///< When a finish trigger ends the trace, or UINT64_MAX.
+	bool has_met_cut_text; ///< A condition has failed on one.
 	struct unpacking unpacking;
 	struct event_queue scratch[2];
 	struct buffer values; ///< Scratch space.

@@ -269,6 +269,9 @@ static void apply_triggers(struct thread_cursor *thread_cursor, struct trace_eve
 		own.size = event.how == OPEN_SAMPLED ? 0 : own.size;
 		frame.shown = filter_enter_fully(rules->filter.depth, &thread_cursor->state, &own,
 						 event.how, values, &effect);
+		EACH_RULE(rule, &own)
+			rule_judge(rule, &(struct call_facts){
+						 values, .is_unsure = &rules->has_met_cut_text });
 		if (!push_frame(thread_cursor, frame))
 			return;
 		given = filter_terms(&rules->filter, function->rules, &effect);

@@ -223,6 +223,11 @@ void walker_absorb(struct walker *walker, struct walker *clone)
 	walker_free(clone);
 }
 
+bool walker_has_met_cut_text(const struct walker *walker)
+{
+	return walker->rules.has_met_cut_text;
+}
+
 uint64_t walker_lost(const struct walker *walker)
 {
 	return walker->lost;

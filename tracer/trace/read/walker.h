@@ -113,5 +113,8 @@ uint64_t walker_oldest_offset(const struct walker *walker);
 /// How many lost events the steps so far have told of.
 uint64_t walker_lost(const struct walker *walker);
 
+/// Whether a condition has failed on a text of which the trace has only the start.
+bool walker_has_met_cut_text(const struct walker *walker);
+
 /// Warns of patterns and thread ids that match nothing in the trace.
 void walker_warn(const struct walker *walker, const struct warner *warner);
