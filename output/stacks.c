@@ -67,7 +67,8 @@ static void print_frame(const thread_group *group, size_t index, struct sink *si
 	sink_text(sink, frame->is_inlined ? " (inlined)\n" : "\n");
 }
 
-static void print_group(const thread_group *group, struct sink *sink)
+/// Among several processes, one that stands alone is known by its command line.
+static void print_group(const thread_group *group, bool has_family, struct sink *sink)
 {
 	const struct stack_thread *first = group->items[0];
 	const char *kind = first->is_goroutine ? "goroutine" : "thread";
@@ -84,7 +85,9 @@ static void print_group(const thread_group *group, struct sink *sink)
 	sink_text(sink, group->count > MOST_IDS_LISTED ? " ..." : "");
 	if (are_namesakes) {
 		sink_text(sink, " (");
-		sink_escaped(sink, first->name);
+		bool is_process = has_family && group->count == 1 &&
+				  first->id == (uint64_t)first->process->pid;
+		sink_escaped(sink, is_process ? first->process->command_line : first->name);
 		sink_text(sink, ")");
 	}
 	if (first->lock || first->awaited) {
@@ -125,7 +128,7 @@ static void print_groups(const struct stack_survey *survey, bool no_merge, struc
 		VEC_PUSH(&groups.items[map_get(&places, key) - 1], thread);
 	}
 	VEC_EACH(group, &groups) {
-		print_group(group, sink);
+		print_group(group, survey->processes.count > 1, sink);
 		VEC_FREE(group);
 	}
 }

@@ -4,7 +4,8 @@ import os
 
 from harness.calls import replayed_calls
 from harness.compiler import build
-from harness.expect import expect_counts, expect_equal, expect_refusal, expect_tree
+from harness.expect import (expect_counts, expect_equal, expect_message, expect_refusal,
+                            expect_tree)
 from harness.marks import each, once, only
 from harness.paths import PROGRAMS
 
@@ -85,6 +86,17 @@ def test_quick_path_for_refused_calls_changes_nothing(tracer, condition):
         kept.append(replayed_calls(tracer))
     assert kept[0]
     expect_equal(*kept)
+
+
+def test_view_says_when_a_cut_text_may_have_matched(tracer):
+    tracer.compare(VALUES, requests(), "x" * 200 + ".conf")
+    expect_message(tracer.view("replay -F 'handle@if:r->kind~\"conf$\"'"), "--string-size")
+    expect_equal(tracer.view("replay -F 'handle@if:r->kind==\"y\"'").err, "")
+
+
+@once
+def test_time_needs_its_unit(tracer):
+    expect_refusal(tracer.record("-F 'handle@if:time>30'", requests()), 2, "30ms")
 
 
 @once

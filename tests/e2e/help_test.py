@@ -30,7 +30,7 @@ def test_help_fits_one_screen_and_leads_with_examples(tracer):
 @once
 @each(("--fsat true", 2, "did you mean --fast?"),
       ("record --args true", 2, "did you mean --auto-args?"),
-      ("replay --fast", 2, "replay has no option --fast; it belongs to live and record"),
+      ("replay --fast", 2, "replay has no option --fast; it belongs to live, record and top"),
       ("graph -s self", 2, "it belongs to report"),
       ("replay -y", 2, "no option -y; see `ptr-trace replay --help`"),
       ("report --avg", 2, "--avg could be --avg-total or --avg-self"),

@@ -47,7 +47,7 @@ LAYERS = {
     "tracer/runtime": OF_PROCESSES,
     "tracer/source": [*OF_PROCESSES, "runtime"],
     "tracer/policy": [*OF_PROCESSES, "source"],
-    "tracer/control": [*OF_PROCESSES, "unwind", "source", "policy"],
+    "tracer/control": [*OF_PROCESSES, "unwind", "runtime", "source", "policy"],
 }
 
 

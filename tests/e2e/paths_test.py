@@ -138,3 +138,11 @@ def test_path_that_cannot_be_is_refused_before_the_program_runs(tracer, case):
     program = build(SOURCES / "paths.c", "gcc -O1 -g")
     expect_refusal(tracer.record(f"{flag} '{value}'", program), 2, *words)
     assert not os.path.exists("ptr-trace.data")
+
+
+def test_bare_result_has_its_own_type_and_a_wild_array_is_unknown(tracer):
+    program = build_text("struct r { int id; char name[8]; } a = { 1, \"one\" };\n"
+                         "double t_f(struct r *r) { return 0.25; }\n"
+                         "int main(void) { t_f(&a); t_f((void *)64); }", "gcc -g")
+    expect_calls(traced_calls(tracer, f"{OWN} -R 't_f@retval,r->name'", program),
+                 ['t_f() = 0.25, r->name="one";', "t_f() = 0.25, r->name=?;"])

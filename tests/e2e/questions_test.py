@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from harness.compiler import build
-from harness.expect import expect_equal, expect_refusal, expect_tree
+from harness.expect import expect_equal, expect_message, expect_refusal, expect_tree
 from harness.marks import each, once
 from harness.paths import PROGRAMS
 from harness.process import output_of
@@ -144,3 +144,25 @@ def test_names_serve_patterns_and_views_of_a_stripped_program(tracer):
 def test_bad_line_of_names_is_pointed_at(tracer):
     Path("names").write_text("sub_10 good\nmain 1234\n")
     expect_refusal(tracer.record("--names names", "true"), 2, "names", "2")
+
+
+@once
+def test_slow_call_among_its_like_is_explained_by_its_whole_time(tracer):
+    store(f"#1 main{{ {'f{ db:5000 log:10 } ' * 4} f{{ db:5000 log:90 }} }}")
+    assert tracer.view("slow f -n 1", status=0).out.endswith("   5.000 ms in db\n")
+
+
+@once
+def test_diff_finds_its_place_after_thousands_of_calls_with_other_values(tracer):
+    program = build_text("#include <stdlib.h>\nvoid f(int n) {} void odd(void) {}\n"
+                         "int main(int n, char **w) { for (int i = 0; i < 12000; i++)"
+                         " if (n < 2 || i < 100 || i >= 5100) f(i); if (n > 1) odd(); }", "gcc -g")
+    tracer.view(f"record --fast -A f {program}", status=0)
+    tracer.view(f"record --fast -A f -d other {program} skips", status=0)
+    text = tracer.view("replay --diff other", status=1).out
+    expect_equal(re.findall(r"^\+ +(.*)", text, re.M), ["odd();"])
+
+
+def test_names_that_fit_nothing_are_pointed_out(tracer):
+    Path("names").write_text("sub_7654321 parse\n")
+    expect_message(tracer.compare("--names names", requests()), "--names fits no function")

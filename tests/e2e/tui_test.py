@@ -1,48 +1,17 @@
 """The tui, typed at in tmux."""
 
 import re
-import shlex
-from pathlib import Path
 
 from harness.compiler import build
 from harness.expect import expect_equal, expect_refusal
 from harness.marks import once, only
-from harness.process import output_of, wait_until
+from harness.screen import Screen
 from harness.stored import EVENTFUL, SAMPLE, store, store_hostile
 
 
-class Tui:
+class Tui(Screen):
     def __init__(self, tracer, options="", locale="C.UTF-8"):
-        command = f"LC_ALL={locale} {shlex.join(map(str, tracer.command))} tui {options}"
-        self.tmux("new-session", "-d", "-x", "90", "-y", "30", f"{command}; echo $? > status")
-        self.wait_for("ptr-trace graph")
-
-    def tmux(self, *words):
-        return output_of("tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket", *words)
-
-    def lines(self):
-        return self.tmux("capture-pane", "-p").splitlines()
-
-    def wait_for(self, text, line=None):
-        """Returns the screen once it has `text`, and has stopped changing."""
-        def settled():
-            lines = self.lines()
-            found = text in ("\n".join(lines) if line is None else lines[line])
-            return found and lines == self.lines() and lines
-        try:
-            return wait_until(settled, f"the screen shows {text!r}")
-        except AssertionError as error:
-            raise AssertionError("\n".join([str(error), *self.lines()])) from None
-
-    def press(self, keys, status):
-        """Presses the keys, and returns the rows once the status line has `status`."""
-        self.tmux("send-keys", *keys.split())
-        return [line for line in self.wait_for(status, -1)[1:-1] if line]
-
-    def quit(self):
-        self.tmux("send-keys", "q")
-        wait_until(lambda: Path("status").exists() and Path("status").read_text(), "it ends")
-        expect_equal(Path("status").read_text(), "0\n")
+        super().__init__(tracer, f"tui {options}", "ptr-trace graph", locale)
 
 
 def trees(rows):

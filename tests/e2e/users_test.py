@@ -8,8 +8,8 @@ from harness.compiler import build
 from harness.expect import (expect_counts, expect_equal, expect_message, expect_refusal,
                             expect_tree, expect_untouched)
 from harness.marks import each, needs_root
-from harness.paths import MACHINE
-from harness.process import output_of
+from harness.paths import MACHINE, PROGRAMS
+from harness.process import Process, output_of, wait_until
 from harness.targets import Responder, start_responder
 
 from .orchard import TREE, build_orchard
@@ -149,3 +149,15 @@ def test_program_that_enters_new_namespaces_is_followed(tracer):
     tree = tracer.trace("-F harvest", "unshare", "--map-root-user", "--mount", "--pid", "--fork",
                         build_orchard())
     expect_counts(tree, {"harvest": 1, "pick": 3})
+
+
+def test_ordinary_user_looks_at_its_own_server(tracer):
+    program = build(PROGRAMS / "servers" / "stuck.c", "gcc -O1 -g -pthread")
+    target = Process(*as_ordinary_user(tracer), program, "deadlock")
+    expect_equal(target.read_line(), "ready")
+    wait_until(lambda: "deadlock:" in tracer.view(f"stack -p {target.pid}", status=0).out,
+               "it is stuck")
+    tracer.record(f"--locks --children --duration 300ms -p {target.pid}", status=0)
+    assert "journal" in tracer.view("report --locks", status=0).out
+    assert "CALLS/S" in tracer.view(f"top --duration 100ms -p {target.pid}", status=0).out
+    expect_untouched(target.pid)

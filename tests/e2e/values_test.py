@@ -129,6 +129,9 @@ def test_cxx_classes_and_strings(tracer, command):
     # Under ARM's ABI a constructor returns its object, and GCC's DWARF says so.
     returns = MACHINE == "arm" and command.startswith("g++")
     wanted.append(constructor.replace(";", " = ADDRESS;") if returns else constructor)
+    # gcc's DWARF leaves open how MoveOnly is passed, and only on x86 does its place show that.
+    if "86" not in MACHINE and "-O1" not in command and command.startswith("g++"):
+        wanted = [call.replace("{n=2}, {n=5}", "{n=2}, ?") for call in wanted]
     expect_calls(traced_calls(tracer, f"-a {OWN}", program), wanted)
 
 

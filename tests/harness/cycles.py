@@ -10,6 +10,7 @@ from .golang import BusyGoServer
 from .paths import MACHINE
 from .process import wait_until
 from .targets import BusyServer, Storm
+from .terminal import Terminal
 
 KINDS = ["server", "threads", "forks", "signals", "execs", "masks", "transfers"]
 
@@ -22,7 +23,8 @@ RAISED = sum(1 << number - 1
 
 # Each of these changes the probes in its own way while the threads run.
 OPTIONS = ["", "-a", "-D 4", "-F sum_to -F answer -D 2", "-N sum_to -N next_term",
-           "--limit-calls 20", "--syscalls", "--no-follow", "--lib libc"]
+           "--limit-calls 20", "--syscalls", "--no-follow", "--lib libc",
+           "--children", "--locks -P ."]
 
 
 def rounds(count):
@@ -59,6 +61,34 @@ def detach_politely(tracer, target, options, random):
     time.sleep(random.uniform(0, 0.01))
     session.detach()
     return session
+
+
+class Visit:
+    """Stands for the session of a command that has ended well."""
+
+    err = "attached to"
+
+    def wait(self):
+        pass
+
+    close = wait
+
+
+def browse_in_top(tracer, target, options, random):
+    """Opens and closes whichever functions are in the first rows."""
+    top = Terminal(*tracer.command, "top", "--children", "-p", str(target.pid))
+    top.read_until("of a processor")
+    for _ in range(12):
+        top.type("j" * random.randrange(4) + random.choice(["\r", "\r", "\x7f"]))
+        time.sleep(random.uniform(0, 0.03))
+    top.type("q")
+    expect_equal(top.wait(), 0)
+    return Visit()
+
+
+def look_at_stacks(tracer, target, options, random):
+    assert "thread" in tracer.view(f"stack --children -p {target.pid}", status=0).out
+    return Visit()
 
 
 def while_tracing(tracer, target, options, random):

@@ -1,5 +1,6 @@
 """A command on a terminal of its own, to type at."""
 
+import contextlib
 import os
 import pty
 import select
@@ -21,6 +22,14 @@ class Terminal:
 
     def type(self, keys):
         os.write(self._fd, keys.encode())
+
+    def wait(self):
+        """Reads all that is left, and returns the status as waitpid gives it."""
+        with contextlib.suppress(OSError):
+            while select.select([self._fd], [], [], PATIENCE)[0] and os.read(self._fd, 4096):
+                pass
+        os.close(self._fd)
+        return os.waitpid(self.pid, 0)[1]
 
     def read_until(self, text):
         """Returns what was shown up to the end of `text`."""

@@ -47,10 +47,18 @@ def measure(rounds):
         seen[tracer] = len(tracer.facts().get("muted", "").splitlines()), handled
         return settled
 
-    untraced, *rates = medians(rounds, lambda: throughput(port), lambda: traced(FAST),
-                               lambda: traced(BREAKPOINTS))
+    def watched():
+        session = FAST.attach(server.pid, verb="top", stdout="/dev/null")
+        throughput(port)
+        settled = throughput(port)
+        session.detach()
+        return settled
+
+    untraced, under_top, *rates = medians(rounds, lambda: throughput(port), watched,
+                                          lambda: traced(FAST), lambda: traced(BREAKPOINTS))
     row("", "requests/s", "kept", "muted", "handler calls")
     row("untraced", f"{untraced:,.0f}")
+    row("top", f"{under_top:,.0f}", f"{under_top / untraced:.0%}")
     for (tracer, (muted, handled)), rate in zip(seen.items(), rates):
         row(tracer.engine, f"{rate:,.0f}", f"{rate / untraced:.0%}", muted,
             f"{handled:,}")

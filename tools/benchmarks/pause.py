@@ -41,6 +41,11 @@ def debugged(server):
     return lateness(server), None
 
 
+def looked_at(server):
+    Tracer("breakpoint").view(f"stack -p {server.pid}", status=0)
+    return lateness(server), None
+
+
 def describe(times):
     return [] if None in times else [f"{statistics.median(times):.1f} ms", f"{max(times):.1f} ms"]
 
@@ -50,6 +55,7 @@ def measure(rounds):
     for engine in ENGINES:
         rows[engine] = functools.partial(traced, engine, "")
         rows[f"{engine} --lib libc"] = functools.partial(traced, engine, "--lib libc")
+    rows["stack"] = looked_at
     rows["gdb -p"] = debugged
 
     times = collections.defaultdict(list)

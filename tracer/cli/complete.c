@@ -44,9 +44,9 @@ static void complete_value(const struct completion *completion, const struct syn
 			   const struct scan *scan, const char *kind, const char *prefix)
 {
 	bool is_file = !strcmp(kind, "FILE") || !strcmp(kind, "PATH") || !strcmp(kind, "OTHER");
-	sink_text(completion->sink, is_file		   ? "files\n"
-				    : !strcmp(kind, "PID") ? "processes\n"
-							   : "nothing\n");
+	sink_text(completion->sink, is_file		       ? "files\n"
+				    : starts_with(kind, "PID") ? "processes\n"
+							       : "nothing\n");
 	if (!syntax->program && (starts_with(kind, "PATTERN") || starts_with(kind, "FUNCTION")))
 		offer_functions(completion, prefix, scan->trace_path);
 	SCOPED(heap) char *choices = text_copy(kind);

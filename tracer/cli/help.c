@@ -10,8 +10,6 @@ static const struct example first_examples[] = {
 	{ "./prog", "Run a program, then print its calls" },
 	{ "-a -F main -D 2 ./prog", "Only main and its calls, with values" },
 	{ "-p PID -t 1ms", "Watch a running process for slow calls" },
-	{ "record --fast ./prog", "Record millions of calls to a file" },
-	{ "report -s self", "See which functions took the time" },
 	{ 0 },
 };
 

@@ -160,7 +160,7 @@ static struct error *look_for_threads(struct session *session, bool *done)
 			return NULL;
 		if (session->config->on_stacks)
 			looking_copy_stacks(session, space);
-		if (session->config->only_cleans_up || session->config->on_stacks)
+		if (config_only_visits(session->config))
 			space_leave(session, space);
 		else
 			space_start(session, space, true);

@@ -41,3 +41,9 @@ struct record_config {
 	struct signal_triggers signals;
 	const char *command_line; ///< ptr-trace's own, for `info`.
 };
+
+/// Whether each process is let go as soon as it has been taken, with no probes.
+static inline bool config_only_visits(const struct record_config *config)
+{
+	return config->only_cleans_up || config->on_stacks;
+}

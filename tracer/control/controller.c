@@ -464,7 +464,7 @@ static struct error *start(struct controller *controller)
 	session->fetching = fetching_new(session, (struct warner){ pass_notice, session });
 	if (!config->program) {
 		roster_init(&session->roster, config);
-		if (!config->children && !config->only_cleans_up && !config->on_stacks)
+		if (!config->children && !config_only_visits(config))
 			controller->left_out = roster_count_left_out(&session->roster);
 		wait_for_debug_files(controller);
 		return session_attach(session);

@@ -160,7 +160,10 @@ void family_cloned(struct session *session, struct task *parent, int tid)
 	} else if (space != from && space->phase == SPACE_ARRIVING) {
 		child->parked = true;
 		leftovers_remove(space, true);
-		space_start(session, space, true);
+		if (config_only_visits(session->config))
+			space_leave(session, space);
+		else
+			space_start(session, space, true);
 		return;
 	}
 	task_at_rest(session, child);
@@ -238,7 +241,12 @@ void family_executed(struct session *session, int tid)
 	}
 	struct thread *thread = &task->thread;
 	bool first = !thread->space && !session->root_started;
-	bool leaving = session->ending || task->process->unfollowed;
+	// A visit goes on in the new program, unless it is over for this process.
+	bool is_visited = config_only_visits(session->config);
+	bool leaving = session->ending || task->process->unfollowed ||
+		       (thread->space && thread->space->phase >= SPACE_LEAVING &&
+			(is_visited || !session->root_started)) ||
+		       (is_visited && tid != session->arriving.process.pid);
 	thread->tracee.overtaken = false;
 	thread->tracee.is_new = first && session->config->program;
 	task->parked = false;
@@ -282,6 +290,6 @@ void family_executed(struct session *session, int tid)
 	task->parked = true;
 	if (leaving)
 		space_leave(session, space);
-	else
+	else if (!is_visited)
 		space_start(session, space, false);
 }
