@@ -6,7 +6,7 @@ import json
 import re
 from pathlib import Path
 
-from harness.compiler import build
+from harness.compiler import build, build_text
 from harness.expect import expect_equal, expect_message, expect_refusal, expect_tree
 from harness.marks import each, once
 from harness.paths import PROGRAMS

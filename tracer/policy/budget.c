@@ -44,7 +44,8 @@ static void begin(struct budget *budget, struct engine *engine)
 		MAX(cycle_clock_cost(&(struct cycle_clock){ .counts_ns = true }) / CLOCK_COST, 1.0);
 	budget->next_judgement = budget->allowance = capacity(budget);
 	budget->share = 1;
-	if (engine->options.fast)
+	// A summary is for where the time goes. In a trace of calls these would crowd out the rest.
+	if (engine->options.counts_short_calls)
 		budget->raising.long_call =
 			2 * packet_cost(engine) * budget->slowness / budget->max_overhead;
 	budget->filled_at = now_ns();

@@ -136,7 +136,8 @@ static void give_up(struct engine *engine, struct probes *probes, const struct s
 	site_remove(probes, site, DOES_OPTIONAL);
 }
 
-static void bill_all(struct engine *engine, const struct muting_terms *terms, struct bill *bill)
+static void bill_all(struct engine *engine, const struct muting_terms *terms,
+		     const struct raising *raising, struct bill *bill)
 {
 	VEC_EACH(slot, &engine->spaces) {
 		struct space *space = *slot;
@@ -148,7 +149,7 @@ static void bill_all(struct engine *engine, const struct muting_terms *terms, st
 	}
 	VEC_EACH(slot, &engine->callees.functions) {
 		uint32_t packets = *slot ? (*slot)->heat.recent : 0;
-		if (packets)
+		if (packets && !raising_is_worth_its_probes(raising, *slot))
 			add_to_bill(bill,
 				    (struct candidate){
 					    .function = *slot,
@@ -162,15 +163,13 @@ bool muting_shed(struct engine *engine, const struct muting_terms *terms, struct
 		 uint64_t *count)
 {
 	SCOPED(vec) struct bill bill = { 0 };
-	bill_all(engine, terms, &bill);
+	bill_all(engine, terms, raising, &bill);
 	double excess = bill.cost - terms->allowed;
 	rank(&bill, excess);
 	VEC_EACH(candidate, &bill.candidates) {
 		struct function *function = candidate->function;
 		if (excess <= 0)
 			break;
-		if (!candidate->site && raising_is_worth_its_probes(raising, function))
-			continue;
 		excess -= candidate->cost;
 		if (!function)
 			give_up(engine, &candidate->space->probes, candidate->site);
