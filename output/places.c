@@ -48,6 +48,7 @@ static void tally_add(struct tally *tally, uint32_t owner, uint32_t place)
 		VEC_PUSH(&tally->counts, (struct sample_count){ owner, place, 0 });
 		map_put(&tally->indexes, key, tally->counts.count);
 	}
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each index is of an item.
 	tally->counts.items[map_get(&tally->indexes, key) - 1].count++;
 }
 

@@ -196,7 +196,7 @@ struct error *slow_study_make(struct slow_study *study, struct walker *walker,
 	VEC_EACH(call, &study->calls)
 		all[count++].call = call;
 	// A typical call may be among the slowest, and is then read only once.
-	size_t places[SLOW_MOST_TYPICAL];
+	size_t places[SLOW_MOST_TYPICAL] = { 0 };
 	for (size_t i = 0; i < example_count; i++) {
 		for (places[i] = 0;
 		     places[i] < count && (all[places[i]].call->thread != examples[i].thread ||

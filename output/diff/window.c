@@ -59,7 +59,7 @@ static void add_step(struct window *window, const struct step *step)
 
 static NOINLINE void fill(struct window *window, size_t taken, size_t values_taken)
 {
-	if (taken) {
+	if (taken && window->events.items) {
 		window->events.count -= taken;
 		window->first += taken;
 		memmove(window->events.items, window->events.items + taken,

@@ -6,8 +6,8 @@
 
 /// Positions count the thread's events.
 struct window_event {
-	uint64_t own; ///< A hash of the function and its arguments, or of the result and how it
-		      ///< ended.
+	/// A hash of the function and its arguments, or of the result and how it ended.
+	uint64_t own;
 	uint64_t hash; ///< Of a whole call, once `end` is known.
 	uint64_t end;  ///< The position after a call's last event. 0 if that is beyond the window.
 	uint64_t time;

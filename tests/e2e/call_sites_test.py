@@ -31,7 +31,8 @@ def shown(tracer, options=""):
 def test_replay_draws_inlined_functions_around_calls(tracer, command):
     tracer.compare("--callsite", sites(command))
     expect_equal(shown(tracer), WORK)
-    expect_equal(shown(tracer, "--no-callsite"), "work() {\n" + "  leaf();\n" * 3 + "} /* work */\n")
+    expect_equal(shown(tracer, "--no-callsite"),
+                 "work() {\n" + "  leaf();\n" * 3 + "} /* work */\n")
 
 
 def test_trigger_keeps_the_sites_of_one_function(tracer):

@@ -37,7 +37,8 @@ def test_wait_stands_among_the_calls_and_the_system_calls(tracer):
     tree = tracer.trace("--locks --syscalls -P '^(wait|hold)_' --no-libcall", contended())
     expect_equal(waits(tracer), WAITS)
     assert tree.find("wait_plain")
-    assert '  lock:wait(lock=&plain, waiter="wait_plain")' in tracer.view("replay -F wait_plain").out
+    text = tracer.view("replay -F wait_plain").out
+    assert '  lock:wait(lock=&plain, waiter="wait_plain")' in text
 
 
 def test_wait_that_never_ends_is_seen_from_the_attach_and_outlasts_it(tracer):

@@ -18,7 +18,7 @@ OWN = "-P '(^|::|\\.)t_' --no-libcall"
 
 
 def expect_values(tracer, program, function, columns):
-    """`columns` has each path with its value in each call. One after `-R ` is read at the return."""
+    """`columns` has each path and its value in each call. One after `-R ` is read at the return."""
     before = [path for path in columns if not path.startswith("-R ")]
     after = [path for path in columns if path not in before]
     name = function.replace(".", "\\.")

@@ -97,7 +97,8 @@ def test_arguments_that_differ_within_a_group_are_not_shown_as_one(tracer):
 def test_goroutines_are_grouped(tracer, command):
     target = start(threads=None, command=command, source="parked.go")
     wait_until(lambda: "\n3 goroutines: " in tracer.view(f"stack -p {target.pid}").out, "they park")
-    lines = [frame_of(thread, "main.consume")["line"] for thread in survey(tracer, target)["threads"]
+    lines = [frame_of(thread, "main.consume")["line"]
+             for thread in survey(tracer, target)["threads"]
              if "goroutine" in thread and "main.consume" in str(thread)]
     expect_equal(lines, [9] * 3)
 

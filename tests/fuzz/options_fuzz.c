@@ -52,7 +52,7 @@ static void try_condition(struct condition *condition, const char *text)
 	signature->result.type = signature->parameters.items[1].type;
 	signature_lay_out(signature);
 	SCOPED(buffer) struct buffer tests = { 0 };
-	condition_compile(condition, signature, &tests);
+	condition_compile(condition, "f", signature, &tests);
 	const struct values bytes = { (const uint8_t *)text, strlen(text) };
 	struct call_facts facts = { bytes, bytes, .duration = bytes.size };
 	enum verdict early =

@@ -59,6 +59,15 @@ static bool is_in_doubt(struct inventory *inventory, const struct function *func
 	return value_rules_are_in_doubt(inventory->values, &naming.name);
 }
 
+static struct objfile *find_definer(const struct inventory *inventory, const char *name)
+{
+	VEC_EACH(objfile, &inventory->objfiles) {
+		if (image_lookup_export((*objfile)->image, name))
+			return *objfile;
+	}
+	return NULL;
+}
+
 /// A pattern may match every function, and reading the types of each would take long.
 enum { MOST_TRIALS = 2000 };
 
@@ -69,15 +78,13 @@ static void try_function(void *context, struct function *function)
 	if (!function->selected || trial->count == MOST_TRIALS || !is_in_doubt(inventory, function))
 		return;
 	trial->count++;
-	struct function_at_home home = { function, function->is_import ? NULL : function->objfile,
-					 0, trial->files.items, trial->files.count };
-	VEC_EACH(objfile, &inventory->objfiles) {
-		if (!home.code && image_lookup_export((*objfile)->image, function->name))
-			home.code = *objfile;
-	}
+	struct objfile *code =
+		function->is_import ? find_definer(inventory, function->name) : function->objfile;
 	// Its library may be one that only the loader can find.
-	if (!home.code)
+	if (!code)
 		return;
+	struct function_at_home home = { function, code, 0, trial->files.items,
+					 trial->files.count };
 	SCOPED(recipe) struct recipe *recipe = recipes_make(inventory, &home);
 	free((void *)filter_rules(&inventory->filter, function->marks,
 				  recipe ? recipe->signature : NULL)

@@ -336,7 +336,7 @@ static NOINLINE bool take_step(const struct capture *capture, const struct captu
 		result = word_at(plan, to) + load_64(out + op->from) * op->operand;
 	if (op->code == CAPTURE_LEAST)
 		result = from < word_at(plan, to) ? from : word_at(plan, to);
-	copy(to, &result, plan->word_size);
+	copy(to, &result, plan->word_size == 8 ? 8 : 4);
 	return true;
 }
 

@@ -59,7 +59,7 @@ static bool integer_passes(const struct value_test *test, uint64_t value)
 {
 	// The value as replay shows it, widened to 64 bits.
 	size_t bits = test->bit_size ? test->bit_size : 8 * (size_t)test->size;
-	value = value >> test->skipped & UINT64_MAX >> (64 - bits);
+	value = value >> test->skipped & UINT64_MAX >> (64 - bits) % 64;
 	if (test->kind != TEST_UNSIGNED)
 		value = (uint64_t)(test->kind == TEST_WORD ? word_as_number(value, bits)
 							   : sign_extend(value, bits));
@@ -75,7 +75,7 @@ static bool integer_passes(const struct value_test *test, uint64_t value)
 /// their bits.
 static bool float_passes(const struct value_test *test, uint64_t value, size_t size)
 {
-	uint64_t sign = UINT64_C(1) << (8 * size - 1);
+	uint64_t sign = UINT64_C(1) << (size == 4 ? 31 : 63);
 	uint64_t infinity = size == 4 ? UINT64_C(0xff) << 23 : UINT64_C(0x7ff) << 52;
 	int64_t left = (int64_t)(value & (sign - 1)), right = (int64_t)(test->operand & (sign - 1));
 	if ((uint64_t)left > infinity)

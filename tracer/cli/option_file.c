@@ -1,6 +1,7 @@
 #include "cli/option_file.h"
 
 #include "base/buffer.h"
+#include "base/debug.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -121,5 +122,6 @@ struct error *words_read(const char *path, word_list *words)
 {
 	SCOPED(heap) char *text = NULL;
 	TRY(text_file_read("--opt-file", path, &text));
+	ASSERT(text);
 	return words_split(path, text, words);
 }

@@ -93,6 +93,8 @@ static void handle(struct session *session, const struct stop *stop)
 		return;
 	}
 
+	if (lock_waits_defers(session, task, stop))
+		return;
 	struct tracee *tracee = &task->thread.tracee;
 	tracee->group_stopped = stop->kind == STOP_GROUP;
 	if (!task->thread.space) {

@@ -151,11 +151,25 @@ void lock_waits_at_hook(struct session *session, struct task *task, const struct
 	    !probes_decode(&task->thread.space->probes, trap->address, &insn))
 		return;
 	struct syscall call = arch_syscall_ahead(arch, &tracee->regs);
-	// Where a function makes the call, the number has yet to be put in place.
-	if (insn.kind != INSN_CALL && !kernel_is_futex(arch, call.number))
-		return;
-	if (locks_wakes(call.arguments))
+	// glibc's Thumb code passes the number in ip, to a function that makes the call.
+	enum { ARM_IP = 12 };
+	if (!kernel_is_futex(arch, insn.kind == INSN_CALL
+					   ? (long)arch->general(&tracee->regs, ARM_IP)
+					   : call.number))
+		site_remove(&task->thread.space->probes, trap->site, DOES(HOOK));
+	else if (locks_wakes(call.arguments))
 		note_release(session, task, &call);
 	else
 		begin_wait(session, task, &call, &insn);
+}
+
+bool lock_waits_defers(struct session *session, struct task *task, const struct stop *stop)
+{
+	struct lock_wait *wait = &task->lock_wait;
+	if (!wait->word || wait->holder || wait->was_deferred || stop->kind != STOP_SIGNAL)
+		return false;
+	wait->was_deferred = true;
+	stops_collect_all(&session->queue);
+	stops_put(&session->queue, *stop);
+	return true;
 }

@@ -5,6 +5,7 @@
 #include "base/map.h"
 
 struct session;
+struct stop;
 struct task;
 struct trap_result;
 
@@ -14,6 +15,7 @@ struct lock_wait {
 	uint64_t since;	       ///< When the lock last changed hands.
 	uint64_t longest_hold; ///< During this wait.
 	const char *holder;    ///< The function that ended that, or NULL.
+	bool was_deferred;
 };
 
 /// A session's. A zeroed one is empty.
@@ -23,3 +25,7 @@ struct lock_waits {
 
 /// For a task at HOOK_FUTEX or HOOK_FUTEX_DONE, before it is set to go on.
 void lock_waits_at_hook(struct session *session, struct task *task, const struct trap_result *trap);
+
+/// A lock may be free before its waiter sleeps, and the waiter then stops again at once. Its stop
+/// is put behind the holder's, which may be in the queue. Returns whether it has been.
+bool lock_waits_defers(struct session *session, struct task *task, const struct stop *stop);

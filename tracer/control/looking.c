@@ -90,14 +90,15 @@ static void copy_fiber(void *context, uint64_t id, const struct unwound_stack *s
 	struct sighted_thread sighted = { .thread = { glance->threads.items->thread.process, id,
 						      .is_goroutine = true },
 					  .call.number = -1 };
+	uint64_t lowest = top;
 	VEC_EACH(unwound, &stack->frames) {
+		lowest = MIN(lowest, top + unwound->sp);
 		struct machine_frame frame = { unwound->pc, .known = UINT32_C(1) << sp,
 					       .interrupted = unwound->interrupted };
 		frame.general[sp] = top + unwound->sp;
 		VEC_PUSH(&sighted.frames, frame);
 	}
-	backtracer_copy(glance->backtracer,
-			(struct range){ sighted.frames.items->general[sp], top });
+	backtracer_copy(glance->backtracer, (struct range){ lowest, top });
 	VEC_PUSH(&glance->threads, sighted);
 }
 

@@ -19,8 +19,7 @@ struct raising {
 	bool is_busy; ///< Some has, since the attach.
 	uint64_t quiet_until; ///< Before that, the user has yet to be told that tracing has begun.
 	VEC(struct muted_function) muted;
-	double long_call; ///< The budget's share of this time pays for one call. 0 under
-			  ///< breakpoints.
+	double long_call; ///< The budget's share of this time pays for one call. May be 0.
 };
 
 static inline bool raising_is_due(const struct raising *raising)

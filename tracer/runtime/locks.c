@@ -121,6 +121,14 @@ static bool ends_function(struct objfile *objfile, const struct insn *insn)
 					      objfile_function_around(objfile, insn_end(insn)));
 }
 
+/// It may turn out to make another call, and then loses its hook again.
+static void add_hook(struct probes *probes, uint64_t address)
+{
+	const struct site *site = site_at(probes, address);
+	if (!site || !site_has(site, DOES(HOOK)))
+		site_add(probes, address, (struct action){ .kind = DO_HOOK, .hook = HOOK_FUTEX });
+}
+
 struct search {
 	struct probes *probes;
 	const struct module *module;
@@ -142,8 +150,7 @@ static void hook_calls(struct search *search, uint64_t entry, int depth)
 			continue;
 		map_put(&search->seen, address, (uint64_t)depth + 1);
 		if (enters_kernel(objfile, &insn))
-			site_add(search->probes, address + search->module->bias,
-				 (struct action){ .kind = DO_HOOK, .hook = HOOK_FUTEX });
+			add_hook(search->probes, address + search->module->bias);
 		else if (insn.kind == INSN_CALL && depth)
 			hook_calls(search, insn.target, depth - 1);
 		if (!insn_stops_flow(&insn) && !ends_function(objfile, &insn))
@@ -175,10 +182,11 @@ static void arm(struct runtimes *runtimes, struct probes *probes, const struct m
 		return;
 	struct search search = { probes, module, .seen = { 0 } };
 	uint32_t sites = probes->site_count;
+	// Where time has two sizes, one more function chooses between their calls.
 	for (size_t i = 0; i < COUNT(roots); i++) {
 		uint64_t entry = objfile_probe_address(module->objfile, roots[i]);
 		if (entry)
-			hook_calls(&search, entry, 1);
+			hook_calls(&search, entry, probes->arch->word_size == 8 ? 1 : 2);
 	}
 	runtimes->events->has_locks |= probes->site_count != sites;
 	map_deinit(&search.seen);
