@@ -12,7 +12,7 @@ char *signal_note_text(const struct reader *reader, uint64_t number)
 		index < reader->faults.count ? &reader->faults.items[index] : NULL;
 	struct buffer text = { 0 };
 	buffer_printf(&text, "signal %s", signal_text(number % (1 << SIGNAL_BITS)).text);
-	if (fault && fault->is_known)
+	if (fault && fault->is_known && fault->address != UINT64_MAX)
 		buffer_printf(&text, " at 0x%" PRIx64, fault->address);
 	if (fault && fault->site && reader->sites.items[fault->site].text)
 		buffer_printf(&text, ", %s", reader->sites.items[fault->site].text);

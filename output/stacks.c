@@ -1,5 +1,6 @@
 #include "output/stacks.h"
 
+#include "base/escape.h"
 #include "base/map.h"
 #include "output/quote.h"
 #include "output/values/text.h"
@@ -35,6 +36,45 @@ static char *arguments_of(const struct stack_thread *thread, size_t index)
 	return buffer_take_text(&text);
 }
 
+static char *argument_of(const struct stack_thread *thread, size_t index, uint32_t parameter)
+{
+	const struct stack_frame *frame = &thread->frames.items[index];
+	struct buffer text = { 0 };
+	if (frame->signature && parameter < frame->signature->parameters.count)
+		values_format_part(
+			frame->signature,
+			&(struct found_value){
+				VALUES_ARGUMENTS, parameter,
+				.type = frame->signature->parameters.items[parameter].type },
+			frame->arguments,
+			&(struct value_style){ true, find_symbol, .context = thread->process },
+			&text);
+	return buffer_take_text(&text);
+}
+
+/// Those that differ within the group are `...`.
+static char *common_arguments(const thread_group *group, size_t index)
+{
+	const struct signature *signature = group->items[0]->frames.items[index].signature;
+	if (!signature || group->count == 1)
+		return arguments_of(group->items[0], index);
+	struct buffer text = { 0 };
+	for (uint32_t parameter = 0; parameter < signature->parameters.count; parameter++) {
+		SCOPED(heap) char *value = argument_of(group->items[0], index, parameter);
+		bool is_common = true;
+		for (size_t i = 1; i < group->count && is_common; i++) {
+			SCOPED(heap) char *other = argument_of(group->items[i], index, parameter);
+			is_common = !strcmp(value, other);
+		}
+		const char *name = signature->parameters.items[parameter].name;
+		buffer_append_text(&text, parameter ? ", " : "");
+		escape_append(&text, name);
+		buffer_printf(&text, "%s%s", *name ? "=" : "", is_common ? value : "...");
+	}
+	buffer_append_text(&text, signature->variadic && text.size ? ", ..." : "");
+	return buffer_take_text(&text);
+}
+
 /// What follows a thread's name.
 static void print_wait(const struct stack_thread *thread, struct sink *sink)
 {
@@ -47,20 +87,18 @@ static void print_wait(const struct stack_thread *thread, struct sink *sink)
 			    thread->awaited);
 	if (thread->awaited_has_ended)
 		sink_text(sink, ", which has ended");
+	if (thread->is_inherited)
+		sink_text(sink, " at a fork, so that nobody can release this copy");
 }
 
 static void print_frame(const thread_group *group, size_t index, struct sink *sink)
 {
 	const struct stack_frame *frame = &group->items[0]->frames.items[index];
-	SCOPED(heap) char *arguments = arguments_of(group->items[0], index);
-	bool are_equal = true;
-	for (size_t i = 1; i < group->count && are_equal; i++) {
-		SCOPED(heap) char *other = arguments_of(group->items[i], index);
-		are_equal = !strcmp(arguments, other);
-	}
+	SCOPED(heap) char *arguments = common_arguments(group, index);
 	sink_text(sink, "    ");
 	sink_escaped(sink, frame->function);
-	sink_printf(sink, "(%s)  ", are_equal ? arguments : "...");
+	if (*frame->module)
+		sink_printf(sink, "(%s)  ", arguments);
 	sink_escaped(sink, frame->file ? path_name(frame->file) : frame->module);
 	if (frame->file)
 		sink_printf(sink, ":%" PRIu32, frame->line);
@@ -108,8 +146,9 @@ static void print_group(const thread_group *group, bool has_family, struct sink 
 static uint64_t likeness_of(const struct stack_thread *thread)
 {
 	SCOPED(buffer) struct buffer text = { 0 };
-	buffer_printf(&text, "%d %s %s %d", thread->is_goroutine, thread->call ? thread->call : "",
-		      thread->lock ? thread->lock : "", thread->awaited);
+	buffer_printf(&text, "%d %s %s %d", thread->is_goroutine + 2 * thread->is_inherited,
+		      thread->call ? thread->call : "", thread->lock ? thread->lock : "",
+		      thread->awaited);
 	VEC_EACH(frame, &thread->frames)
 		buffer_printf(&text, "/%s %" PRIx64, frame->module, frame->address);
 	return hash_bytes(text.bytes, text.size);
@@ -141,11 +180,12 @@ static ring_list find_deadlocks(const struct stack_survey *survey)
 	ring_list rings = { 0 };
 	SCOPED(map) struct map by_id = { 0 }, walks = { 0 };
 	VEC_EACH(thread, &survey->threads) {
-		if (!thread->is_goroutine)
+		if (!thread->is_goroutine && !thread->is_inherited)
 			map_put_pointer(&by_id, thread->id, thread);
 	}
 	VEC_EACH(start, &survey->threads) {
-		const struct stack_thread *at = start->is_goroutine ? NULL : start;
+		const struct stack_thread *at =
+			start->is_goroutine || start->is_inherited ? NULL : start;
 		for (; at && !map_get(&walks, at->id);
 		     at = map_get_pointer(&by_id, (uint64_t)at->awaited))
 			map_put_pointer(&walks, at->id, start);

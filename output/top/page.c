@@ -180,9 +180,10 @@ char *top_page_summary(const struct tally *tally)
 	VEC_EACH(function, &tally->functions)
 		running += function->last.running;
 	SCOPED(heap) char *program = escape_copy(reader_program(tally->reader));
-	return text_format("%s, %.0f s, %.0f%% of a processor", program,
+	return text_format("%s, %.0f s, %.0f%% of a processor, and %.0f%% for tracing", program,
 			   (double)(tally->period_start - tally->reader->start_time) / NS_PER_S,
-			   percent_of(running, tally->last_length));
+			   percent_of(running, tally->last_length),
+			   percent_of(tally->tracer.last.running, tally->last_length));
 }
 
 void top_page_print(struct tally *tally, struct sink *sink)

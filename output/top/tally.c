@@ -6,9 +6,9 @@ enum { PERIODS_PER_GENERATION = 5 };
 
 /// A thread, as far as it has been walked.
 struct tallied_thread {
-	uint64_t clock;
-	uint32_t depth; ///< 1 + that of the outermost call of the opened function, or 0.
-	uint64_t since; ///< When that function was opened.
+	uint64_t clock, lost; ///< The latter is how far that is behind the wall clock.
+	uint32_t depth;	      ///< 1 + that of the outermost call of the opened function, or 0.
+	uint64_t since;	      ///< When that function was opened.
 	struct buffer arguments;
 };
 
@@ -56,7 +56,11 @@ static bool is_wait(const struct tally *tally, const struct walk_frame *frame)
 static void pass_time(struct tally *tally, struct tallied_thread *thread, const struct step *step)
 {
 	uint64_t time = step->clock - MIN(step->clock, thread->clock);
+	uint64_t now = step->kind == STEP_LEAVE ? step->end_time : step->time,
+		 lost = now - MIN(now, step->clock);
+	tally->tracer.now.running += thread->clock ? lost - MIN(lost, thread->lost) : 0;
 	thread->clock = step->clock;
+	thread->lost = lost;
 	const struct walk_frame *frame = step->kind != STEP_ENTER ? step->frame
 					 : step->depth		  ? step->frame - 1
 								  : NULL;
@@ -166,6 +170,15 @@ void tally_add(struct tally *tally, struct walker *walker)
 	}
 }
 
+static void shift(struct tallied_function *function, size_t slot)
+{
+	function->last.calls += function->now.calls - function->earlier[slot].calls;
+	function->last.running += function->now.running - function->earlier[slot].running;
+	function->last.waiting += function->now.waiting - function->earlier[slot].waiting;
+	function->earlier[slot] = function->now;
+	function->now = (struct activity){ 0 };
+}
+
 void tally_end_period(struct tally *tally, uint64_t time)
 {
 	size_t slot = tally->periods % SHOWN_PERIODS;
@@ -173,13 +186,10 @@ void tally_end_period(struct tally *tally, uint64_t time)
 	tally->last_length += length - tally->lengths[slot];
 	tally->lengths[slot] = length;
 	tally->period_start = time;
+	shift(&tally->tracer, slot);
 	bool is_due = ++tally->periods % PERIODS_PER_GENERATION == 0;
 	VEC_EACH(function, &tally->functions) {
-		function->last.calls += function->now.calls - function->earlier[slot].calls;
-		function->last.running += function->now.running - function->earlier[slot].running;
-		function->last.waiting += function->now.waiting - function->earlier[slot].waiting;
-		function->earlier[slot] = function->now;
-		function->now = (struct activity){ 0 };
+		shift(function, slot);
 		if (!is_due)
 			continue;
 		spread_deinit(&function->durations[1]);

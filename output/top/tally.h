@@ -53,6 +53,7 @@ struct tally {
 	uint64_t period_start;
 	uint64_t lengths[SHOWN_PERIODS], last_length;
 	uint64_t periods;
+	struct tallied_function tracer; ///< What the probes have cost.
 	struct opened_function opened;
 	struct call_values values;
 };

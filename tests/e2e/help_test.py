@@ -23,6 +23,7 @@ def test_help_fits_one_screen_and_leads_with_examples(tracer):
     expect_equal(tracer.view("help", status=0).out, overview)
     for text in [overview, *(tracer.view(f"help {name}", status=0).out for name in commands())]:
         assert max(map(len, text.splitlines())) < 80
+        assert text.isascii() and text.count("\nUsage: ") == 1 and "  ptr-trace ptr" not in text
         assert text.index("\n  ptr-trace ") < text.index("\nUsage: ")
     expect_equal(tracer.view("graph -h", status=0).out, tracer.view("help graph").out)
 

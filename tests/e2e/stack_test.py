@@ -4,7 +4,7 @@ import json
 import re
 
 from harness import procfs
-from harness.compiler import build
+from harness.compiler import build, build_text
 from harness.expect import expect_equal, expect_refusal, expect_untouched
 from harness.marks import each, on, once
 from harness.paths import PROGRAMS
@@ -86,7 +86,7 @@ def test_equal_stacks_are_grouped_with_their_inlined_frames(tracer):
 @once
 def test_arguments_that_differ_within_a_group_are_not_shown_as_one(tracer):
     target = start("pool", "apart", threads=4)
-    assert "    serve(...)" in tracer.view(f"stack -p {target.pid}", status=0).out
+    assert "    serve(name=...)" in tracer.view(f"stack -p {target.pid}", status=0).out
     text = tracer.view(f"stack -p {target.pid} --no-merge", status=0).out
     expect_equal(re.findall(r"serve\((.*)\)", text), ["name=&cache", "name=NULL", "name=NULL"])
 
@@ -140,3 +140,34 @@ def test_process_that_keeps_changing_is_seen_and_let_go(tracer, kind):
         assert f"process {target.pid}: " in text, text
     with target.checked():
         expect_untouched(target.pid)
+
+
+@once
+def test_time_limit_of_a_socket_is_not_started_again(tracer):
+    target = Process(build_text(
+        "#include <sys/socket.h>\n#include <sys/time.h>\n#include <unistd.h>\n"
+        "void listen_on(int fd, int tag) { recv(fd, &tag, 1, 0); }\n"
+        "int main(void) { int s[2]; socketpair(AF_UNIX, SOCK_STREAM, 0, s);"
+        " setsockopt(s[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 900 },"
+        " sizeof(struct timeval));"
+        ' write(1, "ready\\n", 6); listen_on(s[0], 42); }', "gcc -g -w"))
+    expect_equal(target.read_line(), "ready")
+    wait_until(lambda: procfs.state(target.pid) == "S", "it sleeps")
+    turns = procfs.status(target.pid)["voluntary_ctxt_switches"]
+    text = tracer.view(f"stack -p {target.pid}", status=0).out
+    assert re.search(r"listen_on\(fd=\d+, tag=42\).*\n    main\(", text), text
+    expect_equal(procfs.status(target.pid)["voluntary_ctxt_switches"], turns)
+
+
+@once
+@on("x86_64")
+def test_float_under_a_signal_handler_is_not_made_up(tracer):
+    target = Process(build_text(
+        "#include <signal.h>\n#include <unistd.h>\nvolatile double sink;\n"
+        'void on_alarm(int n) { write(1, "ready\\n", 6); for (;;) pause(); }\n'
+        "__attribute__((noipa)) void spin(double d) { for (;;) sink += d; }\n"
+        "int main(void) { signal(SIGALRM, on_alarm); ualarm(50000, 0); spin(9.5); }",
+        "gcc -O2 -g -w"))
+    expect_equal(target.read_line(), "ready")
+    text = tracer.view(f"stack -p {target.pid}", status=0).out
+    assert re.search(r"<signal handler>\n    spin\(d=(\?|9.5)\)", text), text

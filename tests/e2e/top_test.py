@@ -92,3 +92,9 @@ def test_any_way_out_detaches(tracer, number):
 def test_launched_programs_output_is_kept_for_afterwards(tracer):
     program = build_text('#include <stdio.h>\nint main(void) { puts("spoken"); }', "gcc")
     Screen(tracer, f"top {program}; read line", "spoken")
+
+
+@only("fast")
+def test_launched_program_runs_on_after_quitting(tracer):
+    top = Screen(tracer, f"top {build(PROGRAMS / 'servers' / 'shop.c', 'gcc -O1 -g')}", "price")
+    top.quit()

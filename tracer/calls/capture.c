@@ -304,7 +304,7 @@ INLINE bool widen(const struct capture_op *op, uint8_t *out)
 		 value = load_64(out + op->from) >> skipped & mask;
 	bool is_negative = op->operand & WIDEN_SIGNED && value >> (bits - 1);
 	value |= is_negative ? ~mask : 0;
-	copy(out + op->to, &value, op->size);
+	copy(out + op->to, &value, op->size < sizeof(value) ? op->size : sizeof(value));
 	return !is_negative || !(op->operand & WIDEN_FAILS_IF_NEGATIVE);
 }
 
@@ -398,7 +398,7 @@ __attribute__((noinline)) size_t capture_interpret(const struct capture_plan *pl
 		if (op->code == CAPTURE_REGISTER) {
 			copy(out + op->to, (const uint8_t *)source->registers + op->from, op->size);
 		} else if (op->code == CAPTURE_CONSTANT) {
-			copy(out + op->to, &op->operand, op->size);
+			copy(out + op->to, &op->operand, op->size < 8 ? op->size : 8);
 		} else if (op->code <= CAPTURE_INDIRECT) {
 			if (!copy_memory(&capture, op, out + op->to))
 				mark_missing(out, op);

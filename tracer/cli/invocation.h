@@ -8,7 +8,7 @@ struct syntax;
 typedef void syntax_visitor(void *context, const struct syntax *syntax);
 
 #define OPTIONS_VARIABLE "PTR_TRACE_OPTIONS"
-#define MOST_EXAMPLES 6
+#define MOST_EXAMPLES 8
 
 struct example {
 	const char *words; ///< What follows `ptr-trace`.

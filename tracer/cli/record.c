@@ -56,6 +56,9 @@ static void print_summary(const struct record_options *options, const struct tra
 	if (options->quiet && !totals->lost && !summary->functions_declined)
 		return;
 	SCOPED(buffer) struct buffer line = { 0 };
+	if (options->config.selection.locks)
+		buffer_printf(&line, "%" PRIu64 " wait%s for a lock and ", summary->lock_waits,
+			      summary->lock_waits == 1 ? "" : "s");
 	buffer_printf(&line, "%" PRIu64 " call%s in %" PRIu64 " thread%s, %s", totals->calls,
 		      totals->calls == 1 ? "" : "s", totals->threads,
 		      totals->threads == 1 ? "" : "s", size_text(totals->bytes).text);
@@ -91,7 +94,7 @@ static int exit_status(const struct record_options *options, const struct front_
 		return WIFEXITED(status) ? WEXITSTATUS(status)
 					 : STATUS_SIGNAL_BASE + WTERMSIG(status);
 	message_say("%s runs on, untraced", options->config.program[0]);
-	return STATUS_SIGNAL_BASE + outcome->signal;
+	return outcome->signal ? STATUS_SIGNAL_BASE + outcome->signal : STATUS_OK;
 }
 
 /// Keeps our files off the standard descriptors if those are closed. The program finds them closed.

@@ -121,7 +121,7 @@ static void quit(struct follower *follower)
 	top_screen_cleanup(&follower->screen);
 	follower->screen = NULL;
 	follower->has_quit = true;
-	front_detach(follower->job->front);
+	front_abandon(follower->job->front);
 }
 
 static void follow(struct follower *follower, struct walker *walker)

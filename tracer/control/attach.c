@@ -57,7 +57,8 @@ static void seize_thread(void *context, int tid)
 	struct seizure *seizure = context;
 	struct session *session = seizure->session;
 	struct thread_status status;
-	if (seizure->code || session_task(session, tid) || !procfs_is_alive(tid, &status))
+	if (seizure->code || session_task(session, tid) ||
+	    map_get(&session->looking.sleepers, (uint64_t)tid) || !procfs_is_alive(tid, &status))
 		return;
 	// One that is ours already is being born or is dying, and its own stops will say which.
 	seizure->again = true;
@@ -168,7 +169,8 @@ static struct error *look_for_threads(struct session *session, bool *done)
 	} else if (space && !space->deadline) {
 		space->deadline = now_ns() + STOP_PATIENCE;
 	}
-	*done |= !space && !seizure.again && !session->attached && session->root_ended;
+	*done |= !space && !seizure.again &&
+		 (session->looking.sleepers.count || (!session->attached && session->root_ended));
 	return NULL;
 }
 
@@ -253,12 +255,15 @@ static struct error *begin_next(struct session *session)
 		}
 		struct error *error = check_program(session);
 		if (!error) {
+			if (session->config->on_stacks)
+				looking_copy_sleepers(session, arriving(session));
 			session->attach_deadline = now_ns() + ATTACH_PATIENCE;
 			return NULL;
 		}
 		TRY(pass_over(session, error));
 	}
 	session->root_started = session->attached;
+	session->root_left |= config_only_visits(session->config);
 	return session->attached ? NULL : error_new("no process could be attached to");
 }
 

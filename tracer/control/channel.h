@@ -22,6 +22,7 @@ enum failure {
 struct tracing_summary {
 	struct writer_totals totals;
 	uint64_t functions_found, functions_traced, functions_declined, functions_muted;
+	uint64_t lock_waits;
 };
 
 struct report {

@@ -240,7 +240,7 @@ static void give_advice(struct controller *controller)
 	const struct engine *engine = &session->engine;
 	double saving = 1 - (double)engine->first_hits * STOPS_PER_FIRST_HIT /
 				    (double)MAX(engine->stops, 1);
-	if (!controller->hinted && !session->config->fast &&
+	if (!controller->hinted && !session->config->fast && !session->config->selection.locks &&
 	    engine->stopped_time > HINT_THRESHOLD && saving > 0.5) {
 		controller->hinted = true;
 		session_say(

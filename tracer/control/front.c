@@ -25,7 +25,7 @@ struct front {
 	int relay[2];
 	bool listening;
 	sigset_t old_mask;
-	bool done, rescued;
+	bool done, rescued, is_abandoned;
 	bool program_stopped;
 	int pending_stop; ///< A job-control signal that we have yet to act on.
 	struct front_outcome outcome;
@@ -44,6 +44,12 @@ static void send_request(const struct front *front, struct request request)
 void front_detach(struct front *front)
 {
 	send_request(front, (struct request){ 0 });
+}
+
+void front_abandon(struct front *front)
+{
+	__atomic_store_n(&front->is_abandoned, true, __ATOMIC_RELEASE);
+	front_detach(front);
 }
 
 void front_open_function(struct front *front, uint32_t id)
@@ -342,7 +348,10 @@ struct front_outcome front_finish(struct front *front)
 	front_wait_for_trace(front);
 	check_program(front);
 	while (front->child && !front->outcome.program_ended &&
-	       take_event(front, front->outcome.signal ? GRACE_MS : -1))
+	       take_event(front, front->outcome.signal || __atomic_load_n(&front->is_abandoned,
+									  __ATOMIC_ACQUIRE)
+					 ? GRACE_MS
+					 : -1))
 		continue;
 	struct front_outcome outcome = front->outcome;
 	front->outcome.error = NULL;

@@ -44,3 +44,6 @@ void front_detach(struct front *front);
 /// Has the probes follow the function with this id in the trace, or with 0 none. Any thread may
 /// call this.
 void front_open_function(struct front *front, uint32_t id);
+
+/// The same as front_detach(), and front_finish() will not wait for a launched program.
+void front_abandon(struct front *front);

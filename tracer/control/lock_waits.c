@@ -129,6 +129,7 @@ static void begin_wait(struct session *session, struct task *task, const struct 
 	struct futex_meaning meaning = locks_read_futex_call(&(struct futex_evidence){
 		read_memory, &probes->memory, call->arguments, callers, is_thread, session });
 	if (meaning.use == FUTEX_AWAITS_LOCK) {
+		session->lock_waits.count++;
 		task->lock_wait = (struct lock_wait){ call->arguments[0],
 						      .since = task->thread.history.now.time };
 		site_add(probes, insn_end(insn),
@@ -153,9 +154,9 @@ void lock_waits_at_hook(struct session *session, struct task *task, const struct
 	struct syscall call = arch_syscall_ahead(arch, &tracee->regs);
 	// glibc's Thumb code passes the number in ip, to a function that makes the call.
 	enum { ARM_IP = 12 };
-	if (!kernel_is_futex(arch, insn.kind == INSN_CALL
-					   ? (long)arch->general(&tracee->regs, ARM_IP)
-					   : call.number))
+	if (!kernel_may_be_futex(arch, insn.kind == INSN_CALL
+					       ? (long)arch->general(&tracee->regs, ARM_IP)
+					       : call.number))
 		site_remove(&task->thread.space->probes, trap->site, DOES(HOOK));
 	else if (locks_wakes(call.arguments))
 		note_release(session, task, &call);

@@ -21,6 +21,7 @@ struct lock_wait {
 /// A session's. A zeroed one is empty.
 struct lock_waits {
 	struct map names; ///< By file and return address.
+	uint64_t count;
 };
 
 /// For a task at HOOK_FUTEX or HOOK_FUTEX_DONE, before it is set to go on.

@@ -7,7 +7,7 @@
 #include "unwind/backtrace.h"
 #include "unwind/description.h"
 
-#include <string.h>
+#include <linux/futex.h>
 
 enum {
 	/// Frames further out than this are read later, since they seldom change.
@@ -30,22 +30,48 @@ struct sighted_thread {
 struct glance {
 	struct journal *journal;
 	struct probes probes;
+	struct maps maps;
 	struct backtracer *backtracer; ///< It holds the copies.
 	VEC(struct sighted_thread) threads;
 };
 
-static struct stack_process *process_of(struct glance *glance, int pid)
+static struct stack_process *process_of(struct looking *looking, int pid)
 {
-	VEC_EACH(other, &glance->threads) {
-		if (other->thread.process->pid == pid)
-			return other->thread.process;
+	struct stack_process *process = map_get_pointer(&looking->processes, (uint64_t)pid);
+	if (!process) {
+		process = NEW(struct stack_process);
+		process->pid = pid;
+		map_put_pointer(&looking->processes, (uint64_t)pid, process);
 	}
-	struct stack_process *process = NEW(struct stack_process);
-	*process = (struct stack_process){ pid, .command_line = NULL };
 	return process;
 }
 
-/// A thread that cannot stop shows only its stack pointer and its pc.
+/// NULL if the thread's memory cannot be read.
+static struct glance *glance_new(struct session *session, const struct arch *arch, int tid)
+{
+	SCOPED(heap) struct glance *glance = NEW(struct glance);
+	struct memory memory;
+	SCOPED(error) struct error *error = journal_open(&glance->journal);
+	if (error || memory_open(&memory, tid))
+		return NULL;
+	probes_init(&glance->probes, &session->engine.inventory, glance->journal, arch, memory);
+	modules_scan(&glance->probes);
+	glance->backtracer = backtracer_new(&glance->probes);
+	maps_read(&glance->probes.memory, &glance->maps);
+	VEC_PUSH(&session->looking.glances, glance);
+	return TAKE(glance);
+}
+
+static void copy_stack(struct glance *glance, uint64_t sp)
+{
+	const struct mapping *stack = maps_find(&glance->maps, sp);
+	if (stack)
+		backtracer_copy(glance->backtracer,
+				(struct range){ MAX(sp - RED_ZONE, stack->range.start),
+						MIN(sp + MOST_COPIED, stack->range.end) });
+}
+
+/// A thread that has not stopped shows only its stack pointer and its pc.
 static bool read_sleeper(const struct arch *arch, int tid, struct syscall *call,
 			 struct machine_frame *frame)
 {
@@ -54,11 +80,59 @@ static bool read_sleeper(const struct arch *arch, int tid, struct syscall *call,
 	return procfs_sleep(tid, call, &frame->general[arch->sp_number], &frame->pc);
 }
 
-static void copy_thread(struct glance *glance, const struct maps *maps, struct thread *thread)
+struct sleeper_search {
+	struct session *session;
+	const struct arch *arch;
+	int pid;
+	struct glance *glance;
+};
+
+static bool suffers_from_stop(const struct arch *arch, const struct syscall *call)
+{
+	enum syscall_name name = arch->syscall_name(call->number);
+	return name >= SYSCALL_FIRST_REPEATABLE &&
+	       (name != SYSCALL_EPOLL_WAIT || (int)call->arguments[3] >= 0);
+}
+
+static void copy_sleeper(void *context, int tid)
+{
+	struct sleeper_search *search = context;
+	struct looking *looking = &search->session->looking;
+	struct sighted_thread sighted = { .thread.id = (uint64_t)tid };
+	struct machine_frame frame, after;
+	if (!read_sleeper(search->arch, tid, &sighted.call, &frame) ||
+	    !suffers_from_stop(search->arch, &sighted.call))
+		return;
+	search->glance =
+		search->glance ? search->glance : glance_new(search->session, search->arch, tid);
+	uint64_t turns = procfs_times(tid).turns, sp = frame.general[search->arch->sp_number];
+	if (search->glance)
+		copy_stack(search->glance, sp);
+	// One that has run meanwhile is stopped after all.
+	if (!search->glance || !read_sleeper(search->arch, tid, &sighted.call, &after) ||
+	    after.pc != frame.pc || after.general[search->arch->sp_number] != sp ||
+	    procfs_times(tid).turns != turns)
+		return;
+	sighted.thread.process = process_of(looking, search->pid);
+	VEC_PUSH(&sighted.frames, frame);
+	VEC_PUSH(&search->glance->threads, sighted);
+	map_put(&looking->sleepers, (uint64_t)tid, 1);
+}
+
+void looking_copy_sleepers(struct session *session, int pid)
+{
+	struct sleeper_search search = { session, procfs_arch(procfs_live_thread(pid), NULL),
+					 .pid = pid };
+	map_deinit(&session->looking.sleepers);
+	if (search.arch)
+		procfs_each_thread(pid, copy_sleeper, &search);
+}
+
+static void copy_thread(struct looking *looking, struct glance *glance, struct thread *thread)
 {
 	const struct tracee *tracee = &thread->tracee;
 	const struct arch *arch = tracee->arch;
-	struct sighted_thread sighted = { .thread = { process_of(glance, tracee->pid),
+	struct sighted_thread sighted = { .thread = { process_of(looking, tracee->pid),
 						      .id = (uint64_t)tracee->tid },
 					  .call.number = -1 };
 	struct machine_frame frame;
@@ -68,16 +142,11 @@ static void copy_thread(struct glance *glance, const struct maps *maps, struct t
 		sighted.call = wait_current_call(task_of(thread));
 	}
 	if (task_of(thread)->parked || read_sleeper(arch, tracee->tid, &sighted.call, &frame)) {
-		uint64_t sp = frame.general[arch->sp_number];
-		const struct mapping *stack = maps_find(maps, sp);
-		if (stack)
-			backtracer_copy(glance->backtracer,
-					(struct range){ MAX(sp - RED_ZONE, stack->range.start),
-							MIN(sp + MOST_COPIED, stack->range.end) });
+		copy_stack(glance, frame.general[arch->sp_number]);
 		VEC_PUSH(&sighted.frames, frame);
 	}
 	uint64_t word = sighted.call.arguments[0];
-	if (kernel_is_futex(arch, sighted.call.number))
+	if (kernel_may_be_futex(arch, sighted.call.number))
 		backtracer_copy(glance->backtracer,
 				(struct range){ word - LOCK_SIZE, word + LOCK_SIZE });
 	VEC_PUSH(&glance->threads, sighted);
@@ -119,24 +188,16 @@ static void copy_fibers(struct glance *glance, const struct space *space)
 
 void looking_copy_stacks(struct session *session, struct space *space)
 {
-	SCOPED(heap) struct glance *glance = NEW(struct glance);
-	struct memory memory;
-	SCOPED(error) struct error *error = journal_open(&glance->journal);
-	if (error || memory_open(&memory, space->threads.items[0]->tracee.tid)) {
+	const struct tracee *first = &space->threads.items[0]->tracee;
+	struct glance *glance = glance_new(session, space->probes.arch, first->tid);
+	if (!glance) {
 		session_say(session, REPORT_WARNING, "cannot read the memory of process %d",
-			    space->threads.items[0]->tracee.pid);
+			    first->pid);
 		return;
 	}
-	probes_init(&glance->probes, &session->engine.inventory, glance->journal,
-		    space->probes.arch, memory);
-	modules_scan(&glance->probes);
-	glance->backtracer = backtracer_new(&glance->probes);
-	SCOPED(maps) struct maps maps;
-	maps_read(&glance->probes.memory, &maps);
 	VEC_EACH(thread, &space->threads)
-		copy_thread(glance, &maps, *thread);
+		copy_thread(&session->looking, glance, *thread);
 	copy_fibers(glance, space);
-	VEC_PUSH(&session->looking.glances, TAKE(glance));
 }
 
 /// A lock may be held by a thread of another process that was looked at.
@@ -161,8 +222,11 @@ static void read_wait(struct looking *looking, struct glance *glance,
 {
 	struct stack_thread *thread = &sighted->thread;
 	const struct arch *arch = glance->probes.arch;
-	thread->call = kernel_syscall_name(arch, sighted->call.number);
-	if (!kernel_is_futex(arch, sighted->call.number))
+	// The kernel has forgotten which wait an earlier stop has interrupted.
+	thread->call = arch->syscall_name(sighted->call.number) == SYSCALL_RESTART
+			       ? NULL
+			       : kernel_syscall_name(arch, sighted->call.number);
+	if (!kernel_may_be_futex(arch, sighted->call.number))
 		return;
 	const char *callers[FUTEX_CALLERS + 1] = { 0 };
 	for (size_t i = 0; i < MIN(thread->frames.count, FUTEX_CALLERS); i++)
@@ -177,9 +241,13 @@ static void read_wait(struct looking *looking, struct glance *glance,
 	int awaited = find_thread(looking, meaning.thread);
 	struct thread_status status;
 	thread->awaited = awaited ? awaited : meaning.thread;
-	thread->awaited_has_ended = meaning.thread && !awaited &&
-				    sighted->own_id == (int)thread->id &&
-				    !procfs_is_alive(meaning.thread, &status);
+	bool is_alive = procfs_is_alive(thread->awaited, &status);
+	// Ids that were not found may be another namespace's.
+	if (!meaning.thread || (!awaited && sighted->own_id != (int)thread->id))
+		return;
+	thread->awaited_has_ended = !awaited && !is_alive;
+	thread->is_inherited = is_alive && status.pid != thread->process->pid &&
+			       sighted->call.arguments[1] & FUTEX_PRIVATE_FLAG;
 }
 
 static void identify(struct stack_survey *survey, struct sighted_thread *sighted)
@@ -210,6 +278,17 @@ static void describe(struct glance *glance, struct sighted_thread *sighted)
 			      sighted->frames.count, &sighted->thread);
 }
 
+static int compare_threads(const void *first, const void *second)
+{
+	const struct stack_thread *a = first, *b = second;
+	int order = COMPARE(a->process->pid, b->process->pid);
+	order = order ? order : COMPARE(a->is_goroutine, b->is_goroutine);
+	order = order ? order
+		      : COMPARE(a->id != (uint64_t)a->process->pid || a->is_goroutine,
+				b->id != (uint64_t)b->process->pid || b->is_goroutine);
+	return order ? order : COMPARE(a->id, b->id);
+}
+
 void looking_report(struct session *session)
 {
 	struct looking *looking = &session->looking;
@@ -225,5 +304,6 @@ void looking_report(struct session *session)
 			VEC_PUSH(&survey.threads, sighted->thread);
 		}
 	}
+	VEC_SORT(&survey.threads, compare_threads);
 	session->config->on_stacks(session->config->stacks_context, &survey);
 }

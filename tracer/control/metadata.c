@@ -82,6 +82,7 @@ void metadata_end(struct session *session, struct tracing_summary *summary)
 		count_decline(&census, map_slot_pointer(slot));
 	FACT(session, "functions", "%" PRIu64 " traced of %" PRIu64 " found",
 	     summary->functions_traced, summary->functions_found);
+	summary->lock_waits = session->lock_waits.count;
 	summary->functions_muted = session->budget.functions_muted;
 	if (session->config->selection.locks)
 		FACT(session, LOCKS_FACT, "%s",

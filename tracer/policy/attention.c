@@ -24,10 +24,12 @@ static void raise_neighbours(struct attention *attention, struct engine *engine,
 		if (!function->body)
 			continue;
 		VEC_EACH(finding, &function->body->findings) {
+			if (finding->kind != FOUND_RETURN_ADDRESS || !finding->target)
+				continue;
 			struct function *callee =
-				finding->kind == FOUND_RETURN_ADDRESS
-					? objfile_function_at(opened->objfile, finding->target)
-					: NULL;
+				objfile_import_behind(opened->objfile, finding->target);
+			callee = callee ? callee
+					: objfile_function_at(opened->objfile, finding->target);
 			if (callee == opened || function == opened)
 				raise_function(attention, engine,
 					       callee == opened ? function : callee,

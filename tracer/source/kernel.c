@@ -74,10 +74,11 @@ const char *kernel_syscall_name(const struct arch *arch, long number)
 	return call->name;
 }
 
-bool kernel_is_futex(const struct arch *arch, long number)
+bool kernel_may_be_futex(const struct arch *arch, long number)
 {
 	const char *name = kernel_syscall_name(arch, number);
-	return name && (!strcmp(name, "futex") || !strcmp(name, "futex_time64"));
+	return name && (!strcmp(name, "futex") || !strcmp(name, "futex_time64") ||
+			arch->syscall_name(number) == SYSCALL_RESTART);
 }
 
 static struct kernel_event *find_syscall(struct engine *engine, uint64_t number, bool is_compat,

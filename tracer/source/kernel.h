@@ -121,7 +121,9 @@ bool kernel_is_in_lock_wait(const struct thread *thread);
 
 /// NULL if there is no such call.
 const char *kernel_syscall_name(const struct arch *arch, long number);
-bool kernel_is_futex(const struct arch *arch, long number);
+
+/// One with a time limit goes on as restart_syscall after a stop, with the same arguments.
+bool kernel_may_be_futex(const struct arch *arch, long number);
 
 /// The thread is entering or leaving a system call.
 void kernel_at_syscall(struct thread *thread, const struct syscall_stop *stop);

@@ -124,7 +124,9 @@ static uint32_t add_fault(struct thread *thread, const siginfo_t *info)
 				? call_sites_at(&engine->callees, &thread->space->probes,
 						tracee_pc(&thread->tracee))
 				: 0;
-	return writer_add_fault(engine->writer, (uintptr_t)info->si_addr, site);
+	return writer_add_fault(engine->writer,
+				info->si_code == SI_KERNEL ? UINT64_MAX : (uintptr_t)info->si_addr,
+				site);
 }
 
 void thread_signalled(struct thread *thread, const siginfo_t *info)

@@ -35,7 +35,9 @@ struct stack_thread {
 	char *lock;	  ///< The name or address of the one that it waits for, or NULL.
 	int awaited;	  ///< The thread that holds that, or else whose end it waits for; or 0.
 	bool awaited_has_ended;
-	bool is_cut;			///< It has more frames than were read.
+	bool is_inherited; ///< The lock is a copy, which a fork made while another process's thread
+			   ///< held it.
+	bool is_cut;	   ///< It has more frames than were read.
 	VEC(struct stack_frame) frames; ///< Innermost first.
 };
 

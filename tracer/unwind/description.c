@@ -1,5 +1,6 @@
 #include "unwind/description.h"
 
+#include "arch/values.h"
 #include "symbols/frame_parameters.h"
 #include "symbols/inlines.h"
 #include "trace/values.h"
@@ -80,8 +81,11 @@ static void describe(struct describer *describer, struct machine_frame frame, ui
 					       .address = frame.pc });
 		return;
 	}
-	if (!frame.interrupted)
-		frame.known &= arch->preserved | UINT32_C(1) << arch->sp_number;
+	// The higher numbers are those of vector registers, which are not copied.
+	frame.known &=
+		frame.interrupted
+			? UINT32_MAX >> (32 - MIN(arch->values->convention->general_count, 32))
+			: arch->preserved | UINT32_C(1) << arch->sp_number;
 	const struct frame_state state = { &frame, arch_bytes_at(arch, inside) - module->bias,
 					   module->bias, frame.general[arch->sp_number], cfa };
 	struct code_place place;
@@ -107,7 +111,14 @@ void description_of_frames(const struct probes *probes, struct backtracer *backt
 			   struct stack_thread *thread)
 {
 	struct describer describer = { probes, backtracer, thread };
-	for (size_t i = 0; i < count; i++)
-		describe(&describer, frames[i],
-			 i + 1 < count ? frames[i + 1].general[probes->arch->sp_number] : 0);
+	for (size_t i = 0; i < count; i++) {
+		const struct machine_frame *caller = i + 1 < count ? &frames[i + 1] : NULL;
+		if (caller && caller->interrupted)
+			VEC_PUSH(&thread->frames,
+				 (struct stack_frame){ text_copy("<signal handler>"),
+						       .module = "" });
+		else
+			describe(&describer, frames[i],
+				 caller ? caller->general[probes->arch->sp_number] : 0);
+	}
 }

@@ -203,7 +203,7 @@ void writer_skip(struct writer_thread *thread, size_t events);
 void writer_enter_event(struct writer_thread *thread, uint32_t function, struct moment moment,
 			const struct values *values);
 
-/// Returns its id. `site` may be 0.
+/// Returns its id. `address` is UINT64_MAX if the kernel gives none, and `site` may be 0.
 uint32_t writer_add_fault(struct writer *writer, uint64_t address, uint32_t site);
 
 /// `fault` may be 0.
