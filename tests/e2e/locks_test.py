@@ -1,13 +1,12 @@
 """--locks: who waits for which lock, and who holds it."""
 
 import json
-import time
 
 from harness.compiler import build
 from harness.expect import expect_equal, expect_message, expect_refusal, expect_untouched
 from harness.marks import each, on, once
 from harness.paths import PROGRAMS
-from harness.process import Process
+from harness.process import Process, wait_until
 from harness.stored import store
 
 SOURCES = PROGRAMS / "servers"
@@ -46,8 +45,7 @@ def test_wait_that_never_ends_is_seen_from_the_attach_and_outlasts_it(tracer):
     expect_equal(target.read_line(), "ready")
     for _ in range(2):
         session = tracer.attach(target.pid, "--locks")
-        while len(tracer.view("replay").out.split("lock:wait(")) < 3:
-            time.sleep(0.05)
+        wait_until(lambda: tracer.view("replay").out.count("lock:wait(") == 2, "both are seen")
         session.detach()
         expect_equal(waits(tracer), [("cache", "take", "?"), ("journal", "take", "?")])
         expect_untouched(target.pid)

@@ -107,6 +107,8 @@ void space_start(struct session *session, struct space *space, bool running)
 		context_open(space, &thread->history, &stacks[i]);
 		VEC_FREE(&stacks[i].frames);
 		task_start(session, task_of(thread));
+		if (running)
+			lock_waits_at_attach(session, task_of(thread));
 	}
 	if (running && space->runtimes.has_fibers)
 		context_open_fibers(space);

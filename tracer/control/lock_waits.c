@@ -174,3 +174,22 @@ bool lock_waits_defers(struct session *session, struct task *task, const struct 
 	stops_put(&session->queue, *stop);
 	return true;
 }
+
+void lock_waits_at_attach(struct session *session, struct task *task)
+{
+	const struct probes *probes = &task->thread.space->probes;
+	struct syscall call = wait_current_call(task);
+	if (!session->config->selection.locks || !kernel_may_be_futex(probes->arch, call.number))
+		return;
+	struct unwound_stack stack = unwind(&task->thread);
+	struct insn insn;
+	const struct site *site =
+		stack.frames.count > 1 &&
+				probes_call_before(probes, stack.frames.items[1].pc, &insn)
+			? site_at(probes, insn.address)
+			: NULL;
+	const struct action *hook = site ? site_action(site, DOES(HOOK)) : NULL;
+	if (hook && hook->hook == HOOK_FUTEX)
+		begin_wait(session, task, &call, &insn);
+	VEC_FREE(&stack.frames);
+}

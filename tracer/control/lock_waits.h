@@ -30,3 +30,7 @@ void lock_waits_at_hook(struct session *session, struct task *task, const struct
 /// A lock may be free before its waiter sleeps, and the waiter then stops again at once. Its stop
 /// is put behind the holder's, which may be in the queue. Returns whether it has been.
 bool lock_waits_defers(struct session *session, struct task *task, const struct stop *stop);
+
+/// For a parked task at an attach, once the hooks are in. A call that is made again meets its hook,
+/// unless a function or the vDSO makes it for the hooked instruction.
+void lock_waits_at_attach(struct session *session, struct task *task);
