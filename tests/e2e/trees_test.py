@@ -79,7 +79,7 @@ def test_each_process_has_its_command_line(tracer):
 
 
 def test_fatal_signal_has_its_address_and_line(tracer):
-    program = build_text("struct s { long long a, b; } *volatile p;\n"
+    program = build_text("struct s { char a[8]; int b; } *volatile p;\n"
                          "int main(void) {\n return p->b; }", "gcc -g", "crash.c")
     tracer.record("", program, status=139)
     assert "/* signal SIGSEGV at 0x8 */" in tracer.view("replay").out

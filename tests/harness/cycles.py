@@ -66,7 +66,8 @@ def detach_politely(tracer, target, options, random):
 class Visit:
     """Stands for the session of a command that has ended well."""
 
-    err = "attached to"
+    def __init__(self, has_cleaned):
+        self.err = "attached to" * has_cleaned
 
     def wait(self):
         pass
@@ -83,12 +84,12 @@ def browse_in_top(tracer, target, options, random):
         time.sleep(random.uniform(0, 0.03))
     top.type("q")
     expect_equal(top.wait(), 0)
-    return Visit()
+    return Visit(has_cleaned=True)
 
 
 def look_at_stacks(tracer, target, options, random):
     assert "thread" in tracer.view(f"stack --children -p {target.pid}", status=0).out
-    return Visit()
+    return Visit(has_cleaned=False)
 
 
 def while_tracing(tracer, target, options, random):

@@ -156,7 +156,9 @@ static struct error *look_for_threads(struct session *session, bool *done)
 			     (session->attached || !session->tasks.count)))
 		return procfs_explain_refusal(seizure.pid, seizure.code ? seizure.code : ESRCH);
 	if (space && !seizure.again && space->deadline) {
-		if (!leftovers_remove(space,
+		// Not all threads are stopped for their stacks.
+		if (!session->config->on_stacks &&
+		    !leftovers_remove(space,
 				      now_ns() > session->attach_deadline - ATTACH_PATIENCE / 2))
 			return NULL;
 		if (session->config->on_stacks)

@@ -159,7 +159,8 @@ void family_cloned(struct session *session, struct task *parent, int tid)
 		space_leave(session, space);
 	} else if (space != from && space->phase == SPACE_ARRIVING) {
 		child->parked = true;
-		leftovers_remove(space, true);
+		if (!session->config->on_stacks)
+			leftovers_remove(space, true);
 		if (config_only_visits(session->config))
 			space_leave(session, space);
 		else
