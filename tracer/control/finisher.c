@@ -119,6 +119,7 @@ bool finisher_enter_bare(struct finishing *finishing, struct thread *thread,
 	uint64_t pc = arch->pc(returned);
 	tracee_set_pc(tracee, pc - arch_syscall_insn(arch, pc).size);
 	finishing->bare = TAKE(bare);
+	tracee->has_bare_call = true;
 	return tracee_store_regs(tracee);
 }
 
@@ -201,6 +202,7 @@ bool finisher_take_out(struct finishing *finishing, struct thread *thread, bool 
 	else
 		return false;
 	finishing_deinit(finishing);
+	thread->tracee.has_bare_call = false;
 	return true;
 }
 

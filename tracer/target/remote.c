@@ -125,13 +125,20 @@ static bool reenter_call(struct remote *remote, bool goes_on)
 	// It may be on its way into a call for the first time, and others bring stops of their own.
 	enum syscall_name name = arch->syscall_name(arch->read_syscall(&tracee->regs).number);
 	bool may_wait = name == SYSCALL_OTHER || name >= SYSCALL_FIRST_WAIT;
-	if (!arch->restarts_early || tracee->overtaken || !may_wait ||
-	    !has_syscall_at(remote, tracee_pc(tracee)) || !borrow(remote))
+	if (!arch->restarts_early || tracee->overtaken || !may_wait || tracee->has_bare_call ||
+	    !has_syscall_at(remote, tracee_pc(tracee)))
+		return false;
+	struct thread_status status;
+	uint64_t mask;
+	bool has_signal = tracee_get_mask(tracee->tid, &mask) &&
+			  procfs_status(tracee->tid, &status) && status.pending & ~mask;
+	// A transfer that has found room meanwhile would end with a short count, as only a signal
+	// may make it.
+	if ((name > SYSCALL_READ && !has_signal) || !borrow(remote))
 		return false;
 	// Nothing would unblock them if we were killed, so signals are blocked only if they must
 	// be.
-	struct thread_status status;
-	if (procfs_status(tracee->tid, &status) && (status.pending & ~remote->borrowed->mask))
+	if (has_signal)
 		tracee_set_mask(tracee->tid, UINT64_MAX);
 	bool entered = advance_to_syscall(tracee);
 	struct thread_port port = tracee_port(tracee);

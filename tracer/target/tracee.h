@@ -18,6 +18,7 @@ struct tracee {
 	struct regs regs;   ///< Valid after tracee_load_regs(), until it resumes.
 	bool regs_changed;  ///< `regs` is written back when it resumes.
 	bool group_stopped; ///< It is to stay stopped for job control.
+	bool has_bare_call; ///< It is about to make a call of ours, whose result we must see.
 	bool overtaken;	    ///< It has left this stop by dying, and a later stop is queued.
 };
 
