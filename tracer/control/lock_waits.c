@@ -154,11 +154,15 @@ void lock_waits_at_hook(struct session *session, struct task *task, const struct
 	struct syscall call = arch_syscall_ahead(arch, &tracee->regs);
 	// glibc's Thumb code passes the number in ip, to a function that makes the call.
 	enum { ARM_IP = 12 };
-	if (!kernel_may_be_futex(arch, insn.kind == INSN_CALL
-					       ? (long)arch->general(&tracee->regs, ARM_IP)
-					       : call.number))
+	bool is_futex = kernel_may_be_futex(
+		arch,
+		insn.kind == INSN_CALL ? (long)arch->general(&tracee->regs, ARM_IP) : call.number);
+	// On i386 one instruction makes all the calls that have six arguments.
+	if (!is_futex && (insn.kind != INSN_SYSCALL || arch->word_size == 8))
 		site_remove(&task->thread.space->probes, trap->site, DOES(HOOK));
-	else if (locks_wakes(call.arguments))
+	if (!is_futex)
+		return;
+	if (locks_wakes(call.arguments))
 		note_release(session, task, &call);
 	else
 		begin_wait(session, task, &call, &insn);
@@ -182,14 +186,14 @@ void lock_waits_at_attach(struct session *session, struct task *task)
 	if (!session->config->selection.locks || !kernel_may_be_futex(probes->arch, call.number))
 		return;
 	struct unwound_stack stack = unwind(&task->thread);
-	struct insn insn;
-	const struct site *site =
-		stack.frames.count > 1 &&
-				probes_call_before(probes, stack.frames.items[1].pc, &insn)
-			? site_at(probes, insn.address)
-			: NULL;
-	const struct action *hook = site ? site_action(site, DOES(HOOK)) : NULL;
-	if (hook && hook->hook == HOOK_FUTEX)
-		begin_wait(session, task, &call, &insn);
+	uint64_t end = stack.frames.count > 1 ? stack.frames.items[1].pc : 0;
 	VEC_FREE(&stack.frames);
+	for (uint64_t size = 1; end && size <= INSN_MAX_SIZE; size++) {
+		const struct site *site = site_at(probes, end - size);
+		const struct action *hook = site ? site_action(site, DOES(HOOK)) : NULL;
+		struct insn insn;
+		if (hook && hook->hook == HOOK_FUTEX &&
+		    probes_decode(probes, site->address, &insn) && insn_end(&insn) == end)
+			begin_wait(session, task, &call, &insn);
+	}
 }
