@@ -9,7 +9,7 @@
 static const struct example first_examples[] = {
 	{ "./prog", "Run a program, then print its calls" },
 	{ "-a -F main -D 2 ./prog", "Only main and its calls, with values" },
-	{ "-p PID -t 1ms", "Watch a running process for slow calls" },
+	{ "--fast -p PID -t 1ms", "Watch a running process for slow calls" },
 	{ 0 },
 };
 
