@@ -11,6 +11,7 @@ void call_tree_init(struct call_tree *tree)
 void call_tree_deinit(struct call_tree *tree)
 {
 	VEC_FREE(&tree->nodes);
+	VEC_FREE(&tree->extremes);
 	map_deinit(&tree->children);
 }
 
@@ -76,6 +77,26 @@ static uint32_t program_node(struct call_tree *tree, const struct reader *reader
 	return find_child(tree, 0, module);
 }
 
+struct call_extremes call_tree_extremes(const struct call_tree *tree, uint32_t node)
+{
+	return node < tree->extremes.count ? tree->extremes.items[node]
+					   : (struct call_extremes){ 0 };
+}
+
+static NOINLINE void widen_extremes(struct call_tree *tree, uint32_t node,
+				    struct call_extremes more)
+{
+	while (tree->extremes.count <= node)
+		VEC_PUSH(&tree->extremes, (struct call_extremes){ 0 });
+	struct call_extremes *known = &tree->extremes.items[node];
+	if (!known->has_calls)
+		*known = more;
+	known->total_min = MIN(known->total_min, more.total_min);
+	known->total_max = MAX(known->total_max, more.total_max);
+	known->self_min = MIN(known->self_min, more.self_min);
+	known->self_max = MAX(known->self_max, more.self_max);
+}
+
 ALWAYS_INLINE void add_step(struct call_tree *tree, const struct reader *reader,
 			    const struct step *step)
 {
@@ -101,6 +122,10 @@ ALWAYS_INLINE void add_step(struct call_tree *tree, const struct reader *reader,
 	}
 	node->calls += frame->calls;
 	node->total += step->total;
+	if (UNLIKELY(tree->keeps_extremes) && frame->opening == OPEN_CALL)
+		widen_extremes(tree, (uint32_t)frame->data,
+			       (struct call_extremes){ step->total, step->total, step->self,
+						       step->self, true });
 	if (!step->depth)
 		tree->nodes.items[node->parent].total += step->total;
 }
@@ -151,7 +176,11 @@ const struct collector call_tree_collector = { make_part, collect_part, merge_pa
 void call_tree_collect(struct call_tree *tree, const struct reader *reader, struct walker *walker)
 {
 	tree->reader = reader;
-	parts_collect_all(walker, &call_tree_collector, tree);
+	// The two halves of a call that is cut would pass for two short calls.
+	if (tree->keeps_extremes)
+		collect_part(tree, walker);
+	else
+		parts_collect_all(walker, &call_tree_collector, tree);
 }
 
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t top, uint32_t node,
@@ -181,16 +210,23 @@ node_list call_tree_find(const struct call_tree *tree, uint32_t name)
 	return found;
 }
 
+void call_tree_add_figures(struct call_tree *into, uint32_t place, const struct call_tree *tree,
+			   uint32_t node)
+{
+	const struct call_node *from = &tree->nodes.items[node];
+	struct call_node *to = &into->nodes.items[place];
+	to->calls += from->calls;
+	to->total += from->total;
+	to->self += from->self;
+	if (call_tree_extremes(tree, node).has_calls)
+		widen_extremes(into, place, tree->extremes.items[node]);
+}
+
 void call_tree_merge(struct call_tree *into, uint32_t place, const struct call_tree *tree,
 		     uint32_t node)
 {
 	for (uint32_t top = node, depth = 0;;) {
-		const struct call_node *from = &tree->nodes.items[node];
-		struct call_node *to = &into->nodes.items[place];
-		to->calls += from->calls;
-		to->total += from->total;
-		to->self += from->self;
-
+		call_tree_add_figures(into, place, tree, node);
 		uint32_t last_depth = depth;
 		node = call_tree_next(tree, top, node, false, &depth);
 		if (!node)

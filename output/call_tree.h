@@ -13,11 +13,19 @@ struct call_node {
 	uint64_t calls, total, self;
 };
 
+/// The shortest and the longest of a node's whole calls. A zeroed one has had none.
+struct call_extremes {
+	uint64_t total_min, total_max, self_min, self_max;
+	bool has_calls;
+};
+
 struct call_tree {
 	VEC(struct call_node) nodes; ///< Parents come before their children.
 	uint32_t max_depth;	     ///< Deeper calls count as their ancestor's self time.
 	bool by_program; ///< The root's children stand for programs. Their names are modules.
 	bool cut;	 ///< Some call was deeper.
+	bool keeps_extremes;
+	VEC(struct call_extremes) extremes; ///< By node. Those at the end may be missing.
 	struct map children;
 	const struct reader *reader; ///< For call_tree_collector.
 };
@@ -51,6 +59,12 @@ typedef VEC(uint32_t) node_list;
 
 /// The nodes called `name` that have no such ancestor. The caller frees the vector.
 node_list call_tree_find(const struct call_tree *tree, uint32_t name);
+
+struct call_extremes call_tree_extremes(const struct call_tree *tree, uint32_t node);
+
+/// Adds the figures of `node` alone to `place` in `into`.
+void call_tree_add_figures(struct call_tree *into, uint32_t place, const struct call_tree *tree,
+			   uint32_t node);
 
 /// Adds the figures of `node`, and all that is under it, to `place` in `into`.
 void call_tree_merge(struct call_tree *into, uint32_t place, const struct call_tree *tree,

@@ -7,6 +7,7 @@
 #include "output/number.h"
 #include "output/signal_note.h"
 #include "output/snippet.h"
+#include "trace/gauge.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -388,9 +389,11 @@ static void print_event(struct line_printer *printer, const struct line *line, s
 		return;
 	sink_commit(sink, open_comment(put_margin(printer, line, is_wait, sink), sink));
 	sink_text(sink, label_of(printer, line->function)->name.text);
-	const char *arguments = arguments_of(printer, line);
+	SCOPED(heap)
+	char *figures = gauge_text(label_of(printer, line->function)->name.text, line->arguments);
+	const char *arguments = figures ? figures : arguments_of(printer, line);
 	if (arguments)
-		print_between(sink, "(", arguments, ")");
+		print_between(sink, figures ? " (" : "(", arguments, ")");
 	sink_commit(sink, close_comment(sink_reserve(sink, LINE_SLACK), sink));
 	print_repeats(line, sink);
 	sink_text(sink, "\n");

@@ -266,7 +266,8 @@ static bool is_dropped(struct value_test test, int32_t argument)
 		struct call_rule rule;
 		struct value_test test;
 	} both = { { .size = sizeof(both), .actions = ACTION_NOTRACE }, test };
-	return !filter_enter_fully(UINT32_MAX, &(struct filter_state){ .levels = 1 },
+	return !filter_enter_fully((struct filter_limits){ UINT32_MAX, UINT32_MAX },
+				   &(struct filter_state){ .levels = 1 },
 				   &(struct call_rules){ MARK_RULES, sizeof(both), &both.rule },
 				   OPEN_CALL, (struct values){ bytes, sizeof(bytes) },
 				   &(struct call_effect){ 0 });

@@ -201,7 +201,7 @@ static uint32_t marks_of(struct filter *filter, const struct function *function,
 	if (filter_needs_sources(filter) && !function->is_import &&
 	    image_source_line(function->objfile->image, function->address, &source))
 		shape.source = source.file;
-	return filter_marks(filter, name) | filter_shape_marks(filter, &shape);
+	return filter_shape_marks(filter, filter_marks(filter, name), &shape);
 }
 
 /// How many kinds of option ask for a function by this name alone.
@@ -258,6 +258,7 @@ static void judge(struct docket *docket)
 		// One that is only hidden changes nothing, so it needs no probe.
 		function->selected &= marks != MARK_HIDE;
 		function->marks = function->selected ? marks : 0;
+		function->gauges = filter_gauges(&inventory->filter, function->marks);
 	}
 	VEC_FREE(&docket->functions);
 	VEC_FREE(&docket->namings);
@@ -320,6 +321,19 @@ bool inventory_traces(const struct inventory *inventory, struct image *image, bo
 					path_name(image_header(image)->path));
 }
 
+/// The start-up code of -pg calls atexit, as the program may too. So it is dropped as by -N, with
+/// what runs under it. It stays glue, which no list or count has.
+static void drop_profiling_start(struct objfile *objfile)
+{
+	uint64_t address = image_lookup_export(objfile->image, "__gmon_start__");
+	address = address ? address : image_lookup(objfile->image, "__gmon_start__");
+	struct function *start = address ? objfile_function_at(objfile, address) : NULL;
+	if (start && start->kind == SYMBOL_GLUE) {
+		start->selected = true;
+		start->marks = MARK_DROP;
+	}
+}
+
 static void choose(struct inventory *inventory, struct objfile *objfile)
 {
 	const struct selection *selection = inventory->selection;
@@ -335,6 +349,8 @@ static void choose(struct inventory *inventory, struct objfile *objfile)
 	struct docket docket = { .inventory = inventory };
 	inventory_each_candidate(objfile, learn, &docket);
 	judge(&docket);
+	if (objfile->is_program)
+		drop_profiling_start(objfile);
 
 	// A call straight through the GOT is seen only by decoding its caller.
 	objfile->must_explore = objfile->traced && objfile->sparse;

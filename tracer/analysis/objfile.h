@@ -70,6 +70,7 @@ struct function {
 	uint64_t stub;	  ///< An import's PLT stub, or 0.
 	uint8_t source;	  ///< enum symbol_source
 	uint8_t kind;	  ///< enum symbol_kind
+	uint8_t gauges;	  ///< A bit for each enum gauge that read= asks for.
 	uint8_t declined; ///< enum decline
 	bool is_import, never_returns;
 	bool is_on_fiber; ///< It runs on stacks that move, and from thread to thread.

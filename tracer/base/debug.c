@@ -3,8 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-struct debug_settings debug_settings;
+struct debug_settings debug_settings = { .log_fd = STDERR_FILENO };
 
 const char *const debug_domain_names[DEBUG_DOMAINS] = { "control", "source", "policy", "patch" };
 
@@ -22,6 +23,6 @@ void debug_write(enum debug_domain domain, const char *format, ...)
 	for (char *at = text; *at; at++)
 		*at = *at < ' ' || *at > '~' ? '?' : *at;
 	uint64_t now = now_ns();
-	fprintf(stderr, "ptr-trace: %" PRIu64 ".%06" PRIu64 " %s: %s\n", now / NS_PER_S,
-		now % NS_PER_S / NS_PER_US, debug_domain_names[domain], text);
+	dprintf(debug_settings.log_fd, "ptr-trace: %" PRIu64 ".%06" PRIu64 " %s: %s\n",
+		now / NS_PER_S, now % NS_PER_S / NS_PER_US, debug_domain_names[domain], text);
 }

@@ -22,6 +22,7 @@ struct debug_settings {
 	/// Each quick path has a plain one beside it, which gives the same result. This picks
 	/// those.
 	bool is_plain;
+	int log_fd; ///< For the log and for warnings: the standard error, or the file of --logfile.
 };
 
 extern struct debug_settings debug_settings;
@@ -29,7 +30,7 @@ extern struct debug_settings debug_settings;
 /// The names for --debug-domain.
 extern const char *const debug_domain_names[DEBUG_DOMAINS];
 
-/// Writes a line to the standard error, if the domain's level is at least `level`.
+/// Writes a line to the log, if the domain's level is at least `level`.
 #define DEBUG(domain, level, ...)                                                                  \
 	(UNLIKELY(debug_settings.levels[DEBUG_##domain] >= (level))                                \
 		 ? debug_write(DEBUG_##domain, __VA_ARGS__)                                        \

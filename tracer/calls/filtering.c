@@ -1,6 +1,15 @@
 #include "calls/filtering.h"
 
-NOINLINE bool filter_enter_fully(uint32_t depth, struct filter_state *state,
+static bool is_too_small(const struct call_rules *rules, unsigned sizing)
+{
+	EACH_RULE(rule, rules) {
+		if (rule->actions & ACTION_SMALL && rule->sizing == sizing)
+			return true;
+	}
+	return false;
+}
+
+NOINLINE bool filter_enter_fully(struct filter_limits limits, struct filter_state *state,
 				 const struct call_rules *rules, enum opening opening,
 				 struct values arguments, struct call_effect *effect)
 {
@@ -8,8 +17,8 @@ NOINLINE bool filter_enter_fully(uint32_t depth, struct filter_state *state,
 		return false;
 	// Of two settings, the one given later holds.
 	unsigned marks = rules->marks, actions = marks & MARK_SHOW ? ACTION_FILTER : 0, open = 0;
-	uint32_t levels = 0;
-	uint8_t timing = state->timing;
+	uint32_t levels = 0, depth = MIN(limits.depth, limits.room);
+	uint8_t timing = state->timing, sizing = state->sizing;
 	uint64_t finish_after = TERMS_NEVER;
 	struct call_facts facts;
 	facts.arguments = arguments;
@@ -22,7 +31,8 @@ NOINLINE bool filter_enter_fully(uint32_t depth, struct filter_state *state,
 		if (verdict != VERDICT_YES)
 			continue;
 		unsigned fresh = rule->actions & ~actions;
-		levels = fresh & ACTION_DEPTH ? rule->depth : levels;
+		levels = fresh & ACTION_DEPTH ? MIN(rule->depth, limits.room) : levels;
+		sizing = fresh & ACTION_SIZE ? rule->sizing : sizing;
 		timing = fresh & ACTION_TIME ? rule->timing : timing;
 		if ((rule->actions & ACTION_FINISH) && opening == OPEN_CALL)
 			finish_after = MIN(finish_after, rule->time);
@@ -37,10 +47,12 @@ NOINLINE bool filter_enter_fully(uint32_t depth, struct filter_state *state,
 	if (actions & ACTION_DEPTH && !state->outside)
 		state->levels = levels;
 	state->timing = timing;
+	state->sizing = sizing;
 	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
 		state->off = !!(actions & ACTION_TRACE_OFF);
 
-	bool is_hidden = marks & MARK_HIDE || actions & ACTION_HIDE;
+	bool is_hidden = marks & MARK_HIDE || actions & ACTION_HIDE ||
+			 (actions & ACTION_SMALL && is_too_small(rules, sizing));
 	effect->finish_after = finish_after;
 	effect->actions = (uint16_t)actions;
 	effect->open_actions = (uint16_t)open;

@@ -20,6 +20,8 @@ enum trigger_action {
 	ACTION_TRACE_ON = 1 << 7,
 	ACTION_TRACE_OFF = 1 << 8,
 	ACTION_FINISH = 1 << 9,
+	ACTION_SIZE = 1 << 10,	///< Puts its `sizing` in force.
+	ACTION_SMALL = 1 << 11, ///< Hides the call while its `sizing` is in force.
 };
 
 /// Those that a condition on a call's result or time can have.
@@ -27,11 +29,12 @@ enum trigger_action {
 
 /// A thread's state inside a frame. It may lie in the target, so its flags can hold any byte.
 struct filter_state {
-	uint32_t levels; ///< How many more levels are shown below here.
-	uint8_t timing;	 ///< 0 if calls have the usual terms. Else see trace/filter.c.
-	uint8_t outside; ///< There are -F functions, and this is under none.
-	uint8_t dropped; ///< Under a -N function.
-	uint8_t off;	 ///< After trace_off. Unlike the rest, it outlasts the frame.
+	uint32_t levels;     ///< How many more levels are shown below here.
+	uint8_t timing;	     ///< 0 if calls have the usual terms. Else see trace/filter.c.
+	uint8_t outside : 1; ///< There are -F functions, and this is under none.
+	uint8_t sizing : 7;  ///< Which size= holds, counted from 1, or 0 for -Z.
+	uint8_t dropped;     ///< Under a -N function.
+	uint8_t off;	     ///< After trace_off. Unlike the rest, it outlasts the frame.
 };
 
 /// A trigger, as it applies to one function. The tests of its condition follow it, if it has one.
@@ -42,6 +45,7 @@ struct call_rule {
 	uint16_t actions;	   ///< enum trigger_action
 	uint8_t timing;		   ///< For ACTION_TIME.
 	uint8_t is_late;	   ///< Its condition tests a result or the time.
+	uint8_t sizing;		   ///< For ACTION_SIZE and ACTION_SMALL.
 };
 
 /// A function's marks, with its rules from the last option given to the first.
@@ -107,10 +111,16 @@ static inline bool filter_enter(uint32_t depth, struct filter_state *state, uint
 	return true;
 }
 
+struct filter_limits {
+	uint32_t depth; ///< That of -D, or UINT32_MAX.
+	uint32_t room;	///< The levels that --max-stack has left, or UINT32_MAX.
+};
+
 /// The same for any call. Sets `*effect` if it is shown. While a condition is open, all is shown
 /// that may have to be; trace/verdicts.h takes the rest away.
-bool filter_enter_fully(uint32_t depth, struct filter_state *state, const struct call_rules *rules,
-			enum opening opening, struct values arguments, struct call_effect *effect);
+bool filter_enter_fully(struct filter_limits limits, struct filter_state *state,
+			const struct call_rules *rules, enum opening opening,
+			struct values arguments, struct call_effect *effect);
 
 /// Moves `*state` out of a frame, to which it was `outer` at entry.
 static inline void filter_leave(struct filter_state *state, struct filter_state outer)

@@ -34,6 +34,14 @@ static bool is_same_state(struct filter_state a, struct filter_state b)
 	return load_64(&a) == load_64(&b);
 }
 
+static struct filter_limits limits_of(const struct recorder *recorder)
+{
+	uint32_t room = recorder->max_stack ? recorder->max_stack : UINT32_MAX;
+	for (uint32_t i = 1; recorder->max_stack && room && i <= recorder->stack.depth; i++)
+		room -= !!recorder->stack.frames[i].is_shown;
+	return (struct filter_limits){ recorder->filter_depth, room };
+}
+
 /// Moves `*state` into the call, and writes its packet unless the call needs no frame.
 static enum start record_start(struct recorder *recorder, const struct probe_step *step,
 			       enum full_type type, enum opening opening, uint64_t site,
@@ -60,8 +68,8 @@ static enum start record_start(struct recorder *recorder, const struct probe_ste
 				    rules.size
 					    ? capture(recorder, step, number, packet, PACKET_FULL)
 					    : 0 };
-	bool is_shown = filter_enter_fully(recorder->filter_depth, state, &rules, opening,
-					   arguments, &full->effect);
+	bool is_shown = filter_enter_fully(limits_of(recorder), state, &rules, opening, arguments,
+					   &full->effect);
 	// A function that loops would be judged again, by arguments that have changed.
 	if (!is_shown && rules.size && opening == OPEN_CALL && !(step->flags & STEP_LOOPS) &&
 	    is_same_state(*state, outer))

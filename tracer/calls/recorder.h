@@ -112,6 +112,7 @@ struct recorder {
 	struct call_stack stack;
 	const struct recorder_host *host;
 	uint32_t filter_depth; ///< That of -D, or UINT32_MAX.
+	uint32_t max_stack;    ///< That of --max-stack, or 0.
 
 	bool gave_up;	   ///< The controller must see this hit.
 	bool has_returned; ///< A frame has returned here.

@@ -36,6 +36,21 @@ static const struct argp_option trace_file_options[] = {
 
 const struct option_group trace_file_group = { "Trace:", trace_file_options, take_trace_file };
 
+/// A -P overrides each -U before it.
+static void take_patch(struct invocation *invocation, struct walk_options *options,
+		       const char *value)
+{
+	const char *const *items = NULL;
+	list_append_each(invocation, &items, value);
+	for (; *items; items++) {
+		list_append(invocation, &options->only, *items);
+		if (options->except)
+			list_append(invocation, &options->except,
+				    invocation_keep(invocation,
+						    text_format(PATTERN_TAKES_BACK "%s", *items)));
+	}
+}
+
 static struct error *take_choice(struct invocation *invocation, void *target, int key,
 				 const char *value)
 {
@@ -46,10 +61,10 @@ static struct error *take_choice(struct invocation *invocation, void *target, in
 	unsigned style;
 	switch (key) {
 	case 'P':
-		list_append(invocation, &options->only, value);
+		take_patch(invocation, options, value);
 		break;
 	case 'U':
-		list_append(invocation, &options->except, value);
+		list_append_each(invocation, &options->except, value);
 		break;
 	default:
 		TRY(parse_choice("--match", value, styles, &style));
@@ -79,7 +94,7 @@ static struct error *take_filter(struct invocation *invocation, void *target, in
 					      &filter->hide, &filter->sources, &filter->triggers };
 	for (size_t i = 0; i < COUNT(lists); i++) {
 		if (key == "FNCHLT"[i])
-			list_append(invocation, lists[i], value);
+			list_append_each(invocation, lists[i], value);
 	}
 	switch (key) {
 	case 'Z':
@@ -112,7 +127,7 @@ static const struct argp_option filter_options[] = {
 	{ "loc-filter", 'L', "FILE[@hide]", 0,
 	  "Hide functions from other source files, or from this one", 0 },
 	{ "trigger", 'T', "PATTERN@ACTIONS", 0,
-	  "depth=N, time=TIME, trace, trace_on, trace_off, finish, backtrace, color=COLOR, filter, notrace, hide, callsite, if:CONDITION",
+	  "depth=N, time=TIME, size=BYTES, trace, trace_on, trace_off, finish, backtrace, color=COLOR, read=page-fault, read=proc/statm, filter, notrace, hide, callsite, argN, retval, clear, if:CONDITION",
 	  0 },
 	{ "trace", KEY_TRACE, "on|off", 0, "With off, show nothing until a trace_on", 0 },
 	{ "disable", KEY_TRACE, NULL, OPTION_HIDDEN, NULL, 0 },

@@ -1,5 +1,7 @@
 #include "cli/invocation.h"
 
+#include "trace/pattern.h"
+
 #include <string.h>
 
 void invocation_deinit(struct invocation *invocation)
@@ -30,6 +32,16 @@ void list_append(struct invocation *invocation, const char *const **list, const 
 	}
 	items[count] = item;
 	*list = items;
+}
+
+void list_append_each(struct invocation *invocation, const char *const **list, const char *text)
+{
+	do {
+		const char *end = pattern_list_item_end(text);
+		list_append(invocation, list,
+			    invocation_keep(invocation, text_copy_n(text, (size_t)(end - text))));
+		text = end + (*end != 0);
+	} while (*text);
 }
 
 const struct command *command_named(const struct command *commands, const char *name)

@@ -45,6 +45,9 @@ void invocation_deinit(struct invocation *invocation);
 /// Appends to a list that ends in NULL, or to NULL. The invocation owns the list.
 void list_append(struct invocation *invocation, const char *const **list, const char *item);
 
+/// The same for each of the items in `text` that have a `;` between them. It appends at least one.
+void list_append_each(struct invocation *invocation, const char *const **list, const char *text);
+
 /// Makes `block` live as long as the invocation, and returns it.
 void *invocation_keep(struct invocation *invocation, void *block);
 

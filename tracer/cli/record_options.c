@@ -23,6 +23,7 @@ enum {
 	KEY_LAST,
 	KEY_LIMIT_CALLS,
 	KEY_MAX_OVERHEAD,
+	KEY_MAX_STACK,
 };
 
 static struct error *take_pids(struct invocation *invocation, void *target, int key,
@@ -122,21 +123,24 @@ static const struct option_group recording_group = { "Recording:", recording_opt
 
 static struct error *add_signal_trigger(struct signal_triggers *triggers, const char *text)
 {
-	static const char *const actions[] = { "trace_on", "trace_off", "finish", NULL };
+	static const unsigned actions[] = { ACTION_TRACE_ON, ACTION_TRACE_OFF, ACTION_FINISH };
 	uint64_t *const sets[] = { &triggers->trace_on, &triggers->trace_off, &triggers->finish };
 	SCOPED(heap) char *name = text_copy_n(text, strcspn(text, "@"));
 	if (!text[strlen(name)])
 		return error_new("--signal takes SIGNAL@ACTION, such as SIGUSR1@finish, not '%s'",
 				 text);
 	int signal;
-	unsigned action;
 	TRY(parse_signal("--signal", name, &signal));
-	TRY(parse_choice("--signal SIGNAL@", text + strlen(name) + 1, actions, &action));
+	const char *word = text + strlen(name) + 1;
+	unsigned action = trigger_action_named(word);
+	if (!(action & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)))
+		return error_new("--signal SIGNAL@ takes trace_on, trace_off or finish, not '%s'",
+				 word);
 	if (signal == SIGKILL || signal == SIGSTOP || signal == SIGTRAP)
 		return error_new("--signal cannot use %s; try SIGUSR1", name);
 	uint64_t bit = UINT64_C(1) << (signal - 1);
 	for (size_t i = 0; i < COUNT(sets); i++)
-		*sets[i] = i == action ? *sets[i] | bit : *sets[i] & ~bit;
+		*sets[i] = actions[i] == action ? *sets[i] | bit : *sets[i] & ~bit;
 	return NULL;
 }
 
@@ -144,9 +148,17 @@ static struct error *take_long_run(struct invocation *invocation, void *target, 
 				   const char *value)
 {
 	struct record_config *config = target;
+	const char *const *triggers = NULL;
+	uint64_t depth;
 	switch (key) {
 	case KEY_SIGNAL:
-		return add_signal_trigger(&config->signals, value);
+		for (list_append_each(invocation, &triggers, value); *triggers; triggers++)
+			TRY(add_signal_trigger(&config->signals, *triggers));
+		return NULL;
+	case KEY_MAX_STACK:
+		TRY(parse_number("--max-stack", value, 1, TRACE_MAX_DEPTH, &depth));
+		config->selection.filter.max_stack = (uint32_t)depth;
+		return NULL;
 	case KEY_LAST:
 		TRY(parse_size("--last", value, &config->last));
 		return config->last >= SMALLEST_LAST
@@ -164,6 +176,8 @@ static const struct argp_option long_run_options[] = {
 	  "Keep only the newest events, such as 64M of them, and write them at the end", 0 },
 	{ "signal", KEY_SIGNAL, "SIGNAL@ACTION", 0,
 	  "When the program gets SIGNAL: trace_on, trace_off or finish", 0 },
+	{ "max-stack", KEY_MAX_STACK, "DEPTH", 0,
+	  "Record nothing deeper than this, whatever -F and depth= say", 0 },
 	{ "limit-calls", KEY_LIMIT_CALLS, "COUNT", 0, "Mute a function after this many calls", 0 },
 	{ "max-overhead", KEY_MAX_OVERHEAD, "PERCENT|none", 0,
 	  "Mute the hottest functions until the slowdown is under this (default: 20% with -p and no -F or -P)",
@@ -235,6 +249,27 @@ static const struct argp_option display_options[] = {
 
 static const struct option_group display_group = { NULL, display_options, take_display };
 
+/// A trigger's argN and retval are a way to write -A and -R.
+static struct error *add_trigger_values(struct invocation *invocation, struct selection *selection)
+{
+	SCOPED(filter) struct filter filter;
+	TRY(filter_init(&filter, &selection->filter));
+	VEC_EACH(rule, &filter.rules) {
+		struct trigger *trigger = &rule->trigger;
+		if (trigger->actions & ACTION_ARGUMENTS)
+			list_append(invocation, &selection->argument_specs,
+				    invocation_keep(invocation,
+						    text_format("%s%s", trigger->pattern,
+								buffer_text(&trigger->arguments))));
+		if (trigger->actions & ACTION_RESULT)
+			list_append(invocation, &selection->return_specs,
+				    invocation_keep(invocation,
+						    text_format("%s%s", trigger->pattern,
+								buffer_text(&trigger->results))));
+	}
+	return NULL;
+}
+
 /// Checks the options as a whole, and moves those that views take too into `config`.
 static struct error *complete_config(struct invocation *invocation,
 				     const struct walk_options *filters,
@@ -256,7 +291,10 @@ static struct error *complete_config(struct invocation *invocation,
 		list_append(invocation, &selection->except,
 			    filters->filter.match == MATCH_GLOB ? "*" : ".");
 	selection->no_libcall = filters->no_libcall;
+	uint32_t max_stack = selection->filter.max_stack;
 	selection->filter = filters->filter;
+	selection->filter.max_stack = max_stack;
+	TRY(add_trigger_values(invocation, selection));
 	selection->with_syms = naming->with_syms;
 	selection->names = naming->names;
 	selection->call_sites &= !naming->no_callsite;

@@ -21,7 +21,6 @@ static const struct argp_option options[] = {
 	IGNORED("keep-pid", KEY_IGNORED, NULL),
 	IGNORED("libmcount-path", KEY_IGNORED, "PATH"),
 	IGNORED("libmcount-single", KEY_IGNORED, NULL),
-	IGNORED("max-stack", KEY_IGNORED, "DEPTH"),
 	IGNORED("no-pltbind", KEY_IGNORED, NULL),
 	IGNORED("num-thread", KEY_IGNORED, "COUNT"),
 	IGNORED("rt-prio", KEY_IGNORED, "PRIORITY"),

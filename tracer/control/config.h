@@ -26,6 +26,7 @@ struct record_config {
 	bool fast;
 	bool only_cleans_up; ///< Removes what a killed controller has left in `pids`, and lets go.
 	bool no_follow;
+	bool no_randomize_addr;
 	bool no_event;
 	bool no_sched; ///< --no-sched, or --no-event.
 	bool no_sample;

@@ -7,6 +7,7 @@
 #include "control/session.h"
 #include "policy/attention.h"
 #include "source/drain.h"
+#include "source/gauges.h"
 #include "target/procfs.h"
 
 #include <errno.h>
@@ -460,6 +461,7 @@ static struct error *start(struct controller *controller)
 			budget_sample_period(&session->budget, config->program ? 0 : session->root),
 	};
 	kernel_init(engine, wishes, (struct warner){ pass_notice, session });
+	gauges_init(engine);
 	engine_calibrate(engine, config->min_duration);
 	session->fetching = fetching_new(session, (struct warner){ pass_notice, session });
 	if (!config->program) {

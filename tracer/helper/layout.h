@@ -138,7 +138,7 @@ struct fiber_layout {
 struct helper_settings {
 	uint64_t clock;	      ///< The vDSO's clock_gettime for 64-bit times, or 0 to count cycles.
 	int64_t errno_offset; ///< From the thread pointer, or 0 if it is not known.
-	uint32_t filter_depth;
+	uint32_t filter_depth, max_stack;
 	struct fiber_layout fibers;
 	uint8_t stops_for_pointers; ///< The controller runs each plan that follows one.
 };

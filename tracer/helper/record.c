@@ -219,6 +219,7 @@ __attribute__((flatten)) int32_t helper_record(struct helper_block *block, uint3
 	recorder->stack = (struct call_stack){ pointer_to(block->frames), helper.head % HEAD_WORD,
 					       block->capacity, was_signalled };
 	recorder->filter_depth = helper.settings->filter_depth;
+	recorder->max_stack = helper.settings->max_stack;
 	recorder->gave_up = recorder->has_returned = recorder->has_added = false;
 	if (ring->stop_request == STOP_AT_HIT || recorder->stack.depth > block->capacity)
 		return HELPER_MUST_TRAP;

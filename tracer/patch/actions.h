@@ -28,6 +28,7 @@ enum action_kind {
 	DO_EXPLORE, ///< `function` is to be decoded when it runs, though not shown.
 	DO_LOADER,  ///< Libraries have come or gone.
 	DO_HOOK,    ///< The controller acts here, as `hook` says.
+	DO_GAUGE,   ///< `function` has gauges, and starts or returns here.
 };
 
 // Sets of kinds.
@@ -37,7 +38,7 @@ enum action_kind {
 #define DOES_LIBRARY (DOES(LIBRARY_JUMP) | DOES(LIBRARY_CALL))
 #define DOES_CALL (DOES(ENTER) | DOES_LIBRARY)
 #define DOES_CALL_OR_EVENT (DOES_CALL | DOES(EVENT)) ///< These have a `function` that is shown.
-#define DOES_STOP (DOES(LOADER) | DOES(HOOK))	     ///< Under either engine.
+#define DOES_STOP (DOES(LOADER) | DOES(HOOK) | DOES(GAUGE)) ///< Under either engine.
 
 /// What the program is about to do at a DO_HOOK.
 enum hook_kind {

@@ -13,6 +13,8 @@ static bool entry_action(struct function *function, struct action *out)
 	*out = (struct action){ .function = function,
 				.kind = function->selected ? DO_ENTER : DO_EXPLORE,
 				.is_on_fiber = function->selected && function->is_on_fiber };
+	if (function->kind == SYMBOL_GLUE)
+		return function->selected;
 	return function->kind == SYMBOL_FUNCTION &&
 	       (function->selected || function->objfile->must_explore);
 }

@@ -220,7 +220,22 @@ void explore_landing(struct probes *probes, uint64_t address)
 	add_probe(probes, address, (struct action){ .kind = DO_LAND, .operand = left });
 }
 
-static void arm_exits(struct probes *probes, const struct module *module, uint64_t start, int depth)
+void explore_stop_for_gauges(struct probes *probes, struct function *function, uint64_t address)
+{
+	if (function->gauges && probes->fast)
+		site_add(probes, address,
+			 (struct action){ .function = function, .kind = DO_GAUGE });
+}
+
+static void arm_exit(struct probes *probes, struct function *leaving, uint64_t address)
+{
+	if (site_add(probes, address, (struct action){ .kind = DO_EXIT }))
+		explore_stop_for_gauges(probes, leaving, address);
+}
+
+/// `start` is that of `leaving`, or of code that it jumps to.
+static void arm_exits(struct probes *probes, const struct module *module, struct function *leaving,
+		      uint64_t start, int depth)
 {
 	struct objfile *objfile = module->objfile;
 	if (map_get(&probes->exits_armed, start + module->bias) || depth > MOST_JUMPS_FOLLOWED ||
@@ -229,8 +244,7 @@ static void arm_exits(struct probes *probes, const struct module *module, uint64
 	map_put(&probes->exits_armed, start + module->bias, 1);
 	// What a library does after the stub is not seen, so the frame ends there.
 	if (objfile_has_plt_at(objfile, start) || objfile_import_behind(objfile, start)) {
-		site_add(probes, objfile_entry_site(objfile, start) + module->bias,
-			 (struct action){ .kind = DO_EXIT });
+		arm_exit(probes, leaving, objfile_entry_site(objfile, start) + module->bias);
 		return;
 	}
 	struct function *function = objfile_function_at(objfile, start);
@@ -240,10 +254,9 @@ static void arm_exits(struct probes *probes, const struct module *module, uint64
 				 (finding->target || !body->has_switch);
 		if (finding->kind == FOUND_RETURN || finding->kind == FOUND_THUNK ||
 		    finding->kind == FOUND_LIBRARY_JUMP || tail_jump)
-			site_add(probes, finding->address + module->bias,
-				 (struct action){ .kind = DO_EXIT });
+			arm_exit(probes, leaving, finding->address + module->bias);
 		else if (finding->kind == FOUND_JUMP_OUT)
-			arm_exits(probes, module, finding->target, depth + 1);
+			arm_exits(probes, module, leaving, finding->target, depth + 1);
 	}
 }
 
@@ -279,7 +292,7 @@ enum return_kind explore_watch_return(struct probes *probes, struct function *fu
 	VEC_EACH(module, &probes->modules) {
 		if (kind >= RETURN_UNPROBED && module->objfile == function->objfile &&
 		    !function->is_import)
-			arm_exits(probes, module, function->address, 0);
+			arm_exits(probes, module, function, function->address, 0);
 	}
 	return kind;
 }

@@ -29,3 +29,6 @@ void explore_call(struct probes *probes, uint64_t address);
 /// Code is known to run at `address`. If `climb`, we have not seen its caller, and learn that when
 /// it returns.
 void explore_code(struct probes *probes, uint64_t address, bool climb);
+
+/// Under --fast, makes a thread stop at `address` if `function` has gauges.
+void explore_stop_for_gauges(struct probes *probes, struct function *function, uint64_t address);

@@ -18,7 +18,7 @@ void policy_after_hit(const struct budget *budget, struct thread *thread,
 	if (entry && entry->function->id && entry->function->heat.was_off)
 		callees_mark_partial(&thread->space->engine->callees, entry->function);
 	thread->policy.may_be_at_island = false;
-	thread->policy.is_at_probe = !site_has(trap->site, DOES_STOP);
+	thread->policy.is_at_probe = !site_has(trap->site, DOES_STOP & ~DOES(GAUGE));
 	site_follow_levels(probes, trap->site);
 	disarming_after_hit(thread, trap->site);
 }

@@ -46,6 +46,7 @@ void history_deinit(struct space *space, struct history *history)
 	set_interest(space, history, false, false);
 	free(TAKE(history->stack.frames));
 	VEC_FREE(&history->omitted);
+	VEC_FREE(&history->gauged);
 }
 
 struct range history_own_stack(const struct space *space, struct history *history)
@@ -78,9 +79,14 @@ bool history_enter_event(struct space *space, struct history *history,
 {
 	struct call_effect effect;
 	bool has_terms = !filter_is_simple(*state, rules->marks);
-	bool is_shown = filter_enter_fully(space->engine->inventory.filter.depth, state, rules,
-					   OPEN_CALL, arguments, &effect);
-	if (is_shown && (has_terms || space->engine->inventory.filter.has_late_conditions))
+	const struct filter *filter = &space->engine->inventory.filter;
+	struct filter_limits limits = {
+		filter->depth, filter->max_stack
+				       ? filter->max_stack - MIN(history->depth, filter->max_stack)
+				       : UINT32_MAX
+	};
+	bool is_shown = filter_enter_fully(limits, state, rules, OPEN_CALL, arguments, &effect);
+	if (is_shown && (has_terms || filter->has_late_conditions))
 		set_terms(space, history, rules, &effect);
 	return is_shown;
 }

@@ -3,11 +3,19 @@
 #pragma once
 
 #include "source/ring.h"
+#include "trace/gauge.h"
 #include "trace/write/writer.h"
 
 #include "base/vec.h"
 
 struct space;
+
+/// What a gauge showed at the entry of a call that is open.
+struct gauged_call {
+	uint32_t depth, function;
+	enum gauge gauge;
+	struct gauge_figures figures;
+};
 
 struct history {
 	/// Out of date while a thread keeps it in its ring. See source/lending.h.
@@ -27,9 +35,10 @@ struct history {
 	uint32_t state_depth;
 	bool is_dropping; ///< It has entered a -N function since.
 	VEC(uint32_t)
-	omitted;	 ///< The depths of open calls whose functions were no longer recorded.
-	bool in_syscall; ///< The trace has the frame of a system call open.
-	uint64_t lost;	 ///< Calls below TRACE_MAX_DEPTH, and coroutines with no room.
+	omitted; ///< The depths of open calls whose functions were no longer recorded.
+	VEC(struct gauged_call) gauged; ///< Outermost first.
+	bool in_syscall;		///< The trace has the frame of a system call open.
+	uint64_t lost; ///< Calls below TRACE_MAX_DEPTH, and coroutines with no room.
 
 	bool is_open;  ///< Counted among those that would show any call.
 	bool is_alert; ///< And those that a -F or -N function would make a difference to.

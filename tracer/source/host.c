@@ -1,6 +1,7 @@
 #include "source/host.h"
 
 #include "source/capturing.h"
+#include "source/gauges.h"
 #include "source/lending.h"
 
 #include <string.h>
@@ -39,9 +40,17 @@ static void publish(struct recorder *recorder, uint64_t *start, uint32_t words)
 {
 	struct host *host = host_of(recorder);
 	struct packet packet;
-	bool is_taken = packet_read(start, words, &packet) == words &&
-			history_take(host->space, host->history, &packet);
+	bool is_read = packet_read(start, words, &packet) == words;
+	ASSERT(is_read);
+	// A raw hit is in the past, so no gauge says how things stood then.
+	struct thread *stopped =
+		host->sighting && !host->sighting->raw ? host->sighting->thread : NULL;
+	if (stopped)
+		gauges_at_return(stopped, host->history, &packet);
+	bool is_taken = history_take(host->space, host->history, &packet);
 	ASSERT(is_taken);
+	if (stopped)
+		gauges_at_entry(stopped, host->history, &packet);
 }
 
 static enum return_kind return_kind(struct recorder *recorder, const struct probe_step *step,
@@ -176,8 +185,10 @@ static void begin(struct host *host, struct space *space, struct history *histor
 	static const struct recorder_extras extras = { grow, suspend, resume, forget };
 	static const struct recorder_host calls = { place,   publish,	NULL,	return_kind,
 						    capture, own_stack, &extras };
-	host->recorder = (struct recorder){ history->stack, &calls,
-					    .filter_depth = space->engine->inventory.filter.depth };
+	host->recorder =
+		(struct recorder){ history->stack, &calls,
+				   .filter_depth = space->engine->inventory.filter.depth,
+				   .max_stack = space->engine->inventory.filter.max_stack };
 	host->space = space;
 	host->history = history;
 	host->sighting = sighting;

@@ -340,6 +340,19 @@ void kernel_leave_event(struct thread *thread, enum closing closing, struct valu
 	writer_leave(thread->history.out, closing, thread->history.now, &result);
 }
 
+void kernel_put_instant(struct space *space, struct history *history, struct kernel_event *event,
+			struct values arguments)
+{
+	struct filter_state state = history_state(history);
+	if (!history->out || history->in_syscall ||
+	    !history_enter_event(space, history, &event->rules, arguments, &state))
+		return;
+	if (!event->id)
+		introduce(space->engine, event);
+	writer_enter_event(history->out, event->id, history->now, &arguments);
+	writer_leave(history->out, CLOSE_RETURN, history->now, NULL);
+}
+
 bool kernel_is_in_lock_wait(const struct thread *thread)
 {
 	return thread->history.in_syscall && thread->kernel.syscall->kind == KIND_LOCK;

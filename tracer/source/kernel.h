@@ -6,10 +6,13 @@
 #include "base/map.h"
 #include "calls/filtering.h"
 #include "source/switches.h"
+#include "trace/gauge.h"
 
 struct arch;
 struct engine;
+struct history;
 struct recipe;
+struct space;
 struct thread;
 struct syscall_stop;
 
@@ -34,6 +37,7 @@ struct kernel_events {
 	uint32_t module;
 	struct kernel_event waits[2]; ///< By enum wait_kind.
 	struct kernel_event lock_wait;
+	struct kernel_event gauges[GAUGE_COUNT][GAUGE_MOMENTS];
 	struct map syscalls;
 };
 
@@ -118,6 +122,10 @@ struct kernel_event kernel_event_new(struct engine *engine, char *name, enum fun
 void kernel_enter_event(struct thread *thread, struct kernel_event *event, struct values arguments);
 void kernel_leave_event(struct thread *thread, enum closing closing, struct values result);
 bool kernel_is_in_lock_wait(const struct thread *thread);
+
+/// Writes an event that takes no time, if the filter shows it.
+void kernel_put_instant(struct space *space, struct history *history, struct kernel_event *event,
+			struct values arguments);
 
 /// NULL if there is no such call.
 const char *kernel_syscall_name(const struct arch *arch, long number);

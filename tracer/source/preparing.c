@@ -24,6 +24,7 @@ void preparing_details(struct space *space, const struct site *site)
 		capturing_admit(space, action.details);
 		if (action.details != known->details || action.operand != known->operand)
 			site_add(probes, site->address, action);
+		explore_stop_for_gauges(probes, action.function, site->address);
 	}
 }
 
@@ -60,6 +61,8 @@ enum return_kind preparing_watch_return(struct space *space, const struct site *
 	struct probes *probes = &space->probes;
 	enum return_kind kind = explore_watch_return(probes, function, address,
 						     return_action(space, function, address));
+	if (kind == RETURN_PROBED)
+		explore_stop_for_gauges(probes, function, address);
 	if (site)
 		cache_add(probes,
 			  cache_return_key(address, kind, site->id, result_number(function)));

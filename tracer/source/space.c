@@ -99,6 +99,7 @@ struct space *space_new(struct engine *engine, const struct arch *arch, struct m
 	probes_init(&space->probes, &engine->inventory, engine->journal, arch, memory);
 	space->runtimes.events = &engine->events;
 	space->settings.filter_depth = engine->inventory.filter.depth;
+	space->settings.max_stack = engine->inventory.filter.max_stack;
 	return space;
 }
 

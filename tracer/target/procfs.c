@@ -243,6 +243,8 @@ char *procfs_variable(int tid, const char *name)
 enum stat_field {
 	STAT_NAME = 2,
 	STAT_PARENT = 4,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
 	STAT_START_TIME = 22,
 	STAT_FIRST_SP = 28,
 	STAT_HEAP_START = 47,
@@ -327,6 +329,21 @@ struct thread_times procfs_times(int tid)
 	uint64_t ran = strtoull(text, &rest, 10);
 	uint64_t delayed = strtoull(rest, &rest, 10);
 	return (struct thread_times){ ran, delayed, strtoull(rest, NULL, 10) };
+}
+
+struct process_faults procfs_faults(int tid)
+{
+	return (struct process_faults){ stat_field(tid, STAT_MAJOR_FAULTS),
+					stat_field(tid, STAT_MINOR_FAULTS) };
+}
+
+struct process_memory procfs_memory_use(int tid)
+{
+	char text[160], *rest;
+	procfs_read(tid, "statm", text, sizeof(text));
+	uint64_t mapped = strtoull(text, &rest, 10) * page_size();
+	uint64_t resident = strtoull(rest, &rest, 10) * page_size();
+	return (struct process_memory){ mapped, resident, strtoull(rest, NULL, 10) * page_size() };
 }
 
 bool procfs_shares_our_mounts(int tid)

@@ -113,6 +113,18 @@ struct thread_times {
 
 struct thread_times procfs_times(int tid);
 
+struct process_faults {
+	uint64_t major, minor;
+};
+
+struct process_memory {
+	uint64_t mapped, resident, shared; ///< In bytes.
+};
+
+/// Of the thread's whole process. They are zero once that has gone.
+struct process_faults procfs_faults(int tid);
+struct process_memory procfs_memory_use(int tid);
+
 bool procfs_shares_our_mounts(int tid);
 bool procfs_shares_our_clock(int tid);
 

@@ -7,7 +7,7 @@
 
 /// The values of `timing`, besides 0. A time= action sets TIMING_RULES plus its rule's index.
 enum { TIMING_PATHS = 1, TIMING_RULES };
-enum { MOST_RULES = UINT8_MAX - TIMING_RULES };
+enum { MOST_RULES = UINT8_MAX - TIMING_RULES, MOST_SIZINGS = 127 };
 
 typedef VEC(char *) text_list;
 
@@ -16,33 +16,9 @@ struct plain_patterns {
 	text_list show, drop, hide;
 };
 
-static struct error *add_trigger(struct filter *filter, const char *option, struct trigger trigger,
-				 enum match_style match, struct plain_patterns *plain)
-{
-	filter->actions |= trigger.actions;
-	filter->has_conditions |= trigger.condition.tests.count != 0;
-	filter->has_late_conditions |= trigger.condition.is_late;
-	filter->tests_time |= trigger.condition.tests_time;
-	text_list *list = trigger.actions == ACTION_FILTER    ? &plain->show
-			  : trigger.actions == ACTION_NOTRACE ? &plain->drop
-			  : trigger.actions == ACTION_HIDE    ? &plain->hide
-							      : NULL;
-	if (list && strcmp(option, "-T") != 0 && !trigger.condition.tests.count &&
-	    !trigger.keeps_site && !trigger.style.tint && !trigger.style.backtrace) {
-		VEC_PUSH(list, trigger.pattern);
-		return NULL;
-	}
-	VEC_PUSH(&filter->rules, (struct filter_rule){ .trigger = trigger, .option = option });
-	if (filter->rules.count > MOST_RULES)
-		return error_new(
-			"at most %d triggers are allowed; one pattern can match many functions",
-			MOST_RULES);
-	return pattern_set_new(option, (const char *[]){ trigger.pattern, NULL }, match,
-			       &VEC_LAST(&filter->rules).pattern);
-}
+typedef VEC(struct filter_rule) rule_list;
 
-static struct error *add_options(struct filter *filter, const struct filter_options *options,
-				 struct plain_patterns *plain)
+static struct error *parse_options(const struct filter_options *options, rule_list *out)
 {
 	const struct {
 		const char *option;
@@ -55,12 +31,99 @@ static struct error *add_options(struct filter *filter, const struct filter_opti
 		      { "-T", options->triggers, 0 } };
 	for (size_t i = 0; i < COUNT(lists); i++) {
 		for (const char *const *text = lists[i].texts; text && *text; text++) {
-			struct trigger trigger;
-			TRY(trigger_parse(lists[i].option, *text, lists[i].actions, options->match,
-					  &trigger));
-			TRY(add_trigger(filter, lists[i].option, trigger, options->match, plain));
+			struct filter_rule rule = { .option = lists[i].option };
+			TRY(trigger_parse(rule.option, *text, lists[i].actions, options->match,
+					  &rule.trigger));
+			VEC_PUSH(out, rule);
 		}
 	}
+	return NULL;
+}
+
+/// A clear with the same pattern takes an action back for good, so that the last -F can go too.
+/// Returns the actions that any clear names.
+static unsigned apply_clears(rule_list *rules)
+{
+	unsigned cleared = 0;
+	VEC_EACH(later, rules) {
+		const struct trigger *clear = &later->trigger;
+		cleared |= clear->clears;
+		for (struct filter_rule *rule = rules->items; clear->clears && rule < later;
+		     rule++) {
+			if (!strcmp(clear->pattern, ".") ||
+			    !strcmp(clear->pattern, rule->trigger.pattern))
+				rule->trigger.actions &= ~clear->clears;
+		}
+	}
+	return cleared;
+}
+
+/// Takes over the rule's trigger.
+static void add_rule(struct filter *filter, struct filter_rule *rule, unsigned cleared,
+		     struct plain_patterns *plain)
+{
+	struct trigger *trigger = &rule->trigger;
+	filter->actions |= trigger->actions;
+	filter->has_conditions |= trigger->condition.tests.count != 0;
+	filter->has_late_conditions |= trigger->condition.is_late;
+	filter->tests_time |= trigger->condition.tests_time;
+	text_list *list = trigger->actions == ACTION_FILTER    ? &plain->show
+			  : trigger->actions == ACTION_NOTRACE ? &plain->drop
+			  : trigger->actions == ACTION_HIDE    ? &plain->hide
+							       : NULL;
+	if (list && strcmp(rule->option, "-T") != 0 && !trigger->condition.tests.count &&
+	    !trigger->clears && !(trigger->actions & cleared)) {
+		VEC_PUSH(list, TAKE(trigger->pattern));
+		trigger_deinit(trigger);
+	} else {
+		VEC_PUSH(&filter->rules, *rule);
+	}
+}
+
+static void add_small_rule(struct filter *filter, uint64_t size, uint8_t sizing)
+{
+	VEC_PUSH(&filter->rules, (struct filter_rule){ { .actions = ACTION_SMALL, .size = size },
+						       .option = "-Z",
+						       .sizing = sizing });
+}
+
+/// Numbers each size=. Whether a function is too small then depends on the thread's state, so -Z
+/// and each of those get a rule with no pattern, which filter_shape_marks() gives to smaller
+/// functions.
+static struct error *add_size_rules(struct filter *filter)
+{
+	uint8_t sizing = 0;
+	for (size_t i = 0; i < filter->rules.count; i++) {
+		struct filter_rule *rule = &filter->rules.items[i];
+		if (!(rule->trigger.actions & ACTION_SIZE))
+			continue;
+		if (sizing == MOST_SIZINGS)
+			return error_new("at most %d triggers can have size=", MOST_SIZINGS);
+		rule->sizing = ++sizing;
+		add_small_rule(filter, rule->trigger.size, sizing);
+	}
+	if (sizing)
+		add_small_rule(filter, filter->min_size, 0);
+	return NULL;
+}
+
+static struct error *add_options(struct filter *filter, const struct filter_options *options,
+				 struct plain_patterns *plain)
+{
+	SCOPED(vec) rule_list parsed = { 0 };
+	struct error *error = parse_options(options, &parsed);
+	unsigned cleared = apply_clears(&parsed);
+	VEC_EACH(rule, &parsed)
+		add_rule(filter, rule, cleared, plain);
+	TRY(error);
+	if (filter->rules.count > MOST_RULES)
+		return error_new(
+			"at most %d triggers are allowed; one pattern can match many functions",
+			MOST_RULES);
+	TRY(add_size_rules(filter));
+	VEC_EACH(rule, &filter->rules)
+		TRY(pattern_set_new(rule->option, (const char *[]){ rule->trigger.pattern, NULL },
+				    options->match, &rule->pattern));
 	return NULL;
 }
 
@@ -80,9 +143,12 @@ static struct error *make_set(struct error *error, const char *option, text_list
 struct error *filter_init(struct filter *filter, const struct filter_options *options)
 {
 	*filter = (struct filter){ .depth = options->depth ? options->depth : UINT32_MAX,
+				   .max_stack = options->max_stack,
 				   .starts_off = options->starts_off,
 				   .hides_preemption = options->hides_preemption,
 				   .min_size = options->min_size };
+	if (filter->max_stack)
+		filter->depth = MIN(filter->depth, filter->max_stack);
 	struct plain_patterns plain = { 0 };
 	struct error *error = add_options(filter, options, &plain);
 	error = make_set(error, "-F", &plain.show, options->match, &filter->show);
@@ -136,11 +202,14 @@ void filter_learn(struct filter *filter, const struct function_name *name)
 		pattern_set_learn(rule->pattern, name);
 }
 
-static uint32_t extend_list(struct filter *filter, uint32_t previous, uint32_t rule)
+static uint32_t extend_list(struct filter *filter, uint32_t previous, uint32_t rule,
+			    unsigned actions)
 {
-	uint64_t key = (uint64_t)previous << 32 | rule;
+	_Static_assert((uint64_t)(EVERY_ACTION + 1) * (MOST_RULES + MOST_SIZINGS + 1) <= UINT32_MAX,
+		       "a key holds both");
+	uint64_t key = (uint64_t)previous << 32 | ((uint64_t)rule * (EVERY_ACTION + 1) + actions);
 	if (!map_get(&filter->links_by_key, key)) {
-		VEC_PUSH(&filter->links, (struct rule_link){ rule, previous });
+		VEC_PUSH(&filter->links, (struct rule_link){ rule, actions, previous });
 		map_put(&filter->links_by_key, key, filter->links.count);
 	}
 	return (uint32_t)map_get(&filter->links_by_key, key);
@@ -158,10 +227,18 @@ static const struct rule_link *link_at(const struct filter *filter, uint32_t pla
 
 uint32_t filter_marks(struct filter *filter, const struct function_name *name)
 {
+	SCOPED(vec) VEC(struct rule_link) matched = { 0 };
+	for (uint32_t i = 0; i < filter->rules.count; i++) {
+		const struct filter_rule *rule = &filter->rules.items[i];
+		if (!pattern_set_match(rule->pattern, name))
+			continue;
+		VEC_EACH(earlier, &matched)
+			earlier->actions &= ~rule->trigger.clears;
+		VEC_PUSH(&matched, (struct rule_link){ i, .actions = rule->trigger.actions });
+	}
 	uint32_t list = 0;
-	for (uint32_t i = 0; i < filter->rules.count; i++)
-		if (pattern_set_match(filter->rules.items[i].pattern, name))
-			list = extend_list(filter, list, i);
+	VEC_EACH(link, &matched)
+		list = link->actions ? extend_list(filter, list, link->rule, link->actions) : list;
 	return (pattern_set_match(filter->show, name) ? MARK_SHOW : 0) |
 	       (pattern_set_match(filter->drop, name) ? MARK_DROP : 0) |
 	       (pattern_set_match(filter->hide, name) ? MARK_HIDE : 0) | list * MARK_RULES;
@@ -181,30 +258,50 @@ uint32_t filter_event_marks(struct filter *filter, const char *name, enum functi
 	return pattern_set_match(filter->hide, &subject) || dropped ? MARK_HIDE : 0;
 }
 
-uint32_t filter_shape_marks(struct filter *filter, const struct function_shape *shape)
+uint32_t filter_shape_marks(struct filter *filter, uint32_t marks,
+			    const struct function_shape *shape)
 {
 	uint64_t size = shape->is_library_call ? STUB_SIZE : shape->size;
-	bool hidden = source_filter_hides(&filter->sources, shape->source);
-	return hidden || (size && size < filter->min_size) ? MARK_HIDE : 0;
+	if (source_filter_hides(&filter->sources, shape->source))
+		return marks | MARK_HIDE;
+	if (!(filter->actions & ACTION_SIZE))
+		return marks | (size && size < filter->min_size ? MARK_HIDE : 0);
+	uint32_t list = marks / MARK_RULES;
+	for (uint32_t i = 0; size && i < filter->rules.count; i++) {
+		const struct trigger *trigger = &filter->rules.items[i].trigger;
+		if (trigger->actions == ACTION_SMALL && size < trigger->size)
+			list = extend_list(filter, list, i, ACTION_SMALL);
+	}
+	return marks % MARK_RULES | list * MARK_RULES;
 }
 
 struct function_style filter_style(const struct filter *filter, uint32_t marks)
 {
 	struct function_style style = { 0 };
 	EACH_LINK(link, filter, marks) {
-		const struct function_style *given = &filter->rules.items[link->rule].trigger.style;
-		style.tint = style.tint ? style.tint : given->tint;
-		style.backtrace |= given->backtrace;
+		if (!style.tint && link->actions & ACTION_COLOR)
+			style.tint = filter->rules.items[link->rule].trigger.tint;
+		style.backtrace |= !!(link->actions & ACTION_BACKTRACE);
 	}
 	return style;
 }
 
 bool filter_keeps_site(const struct filter *filter, uint32_t marks)
 {
-	bool keeps = false;
+	unsigned actions = 0;
 	EACH_LINK(link, filter, marks)
-		keeps |= filter->rules.items[link->rule].trigger.keeps_site;
-	return keeps;
+		actions |= link->actions;
+	return actions & ACTION_CALLSITE;
+}
+
+uint8_t filter_gauges(const struct filter *filter, uint32_t marks)
+{
+	uint8_t gauges = 0;
+	EACH_LINK(link, filter, marks)
+		gauges |= link->actions & ACTION_READ
+				  ? filter->rules.items[link->rule].trigger.gauges
+				  : 0;
+	return gauges;
 }
 
 test_list filter_tests(const struct filter *filter, uint32_t marks)
@@ -235,7 +332,8 @@ struct call_rules filter_rules(struct filter *filter, uint32_t marks,
 		rule->size = (uint32_t)(bytes.size - start);
 		rule->time = trigger->time;
 		rule->depth = trigger->depth;
-		rule->actions = (uint16_t)trigger->actions;
+		rule->actions = (uint16_t)link->actions;
+		rule->sizing = filter->rules.items[link->rule].sizing;
 		rule->timing = (uint8_t)(TIMING_RULES + link->rule);
 		rule->is_late = trigger->condition.is_late;
 	}

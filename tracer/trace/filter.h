@@ -18,6 +18,7 @@ struct filter_options {
 	const char *const *triggers; ///< -T
 	const char *const *sources;  ///< -L
 	uint64_t min_size;	     ///< -Z
+	uint32_t max_stack;	     ///< --max-stack, or 0. Only a recording heeds it.
 	bool starts_off;	     ///< --trace=off
 	bool hides_preemption;	     ///< --no-sched-preempt
 };
@@ -27,17 +28,20 @@ struct filter_rule {
 	struct trigger trigger;
 	struct pattern_set *pattern;
 	const char *option;
+	uint8_t sizing; ///< As in struct call_rule.
 };
 
 /// The rules that match a function, as a list that shares its start with others.
 struct rule_link {
 	uint32_t rule;
+	unsigned actions;  ///< Those of the rule's that no later one has cleared.
 	uint32_t previous; ///< Counted from 1, or 0.
 };
 
 struct filter {
 	struct pattern_set *show, *drop, *hide;
-	uint32_t depth; ///< UINT32_MAX for no limit.
+	uint32_t depth;	    ///< UINT32_MAX for no limit.
+	uint32_t max_stack; ///< 0 for no limit.
 	VEC(struct filter_rule) rules;
 	VEC(struct rule_link) links;
 	struct map links_by_key;
@@ -79,8 +83,9 @@ struct function_shape {
 	const char *source; ///< NULL if it is not known. Needed only if filter_needs_sources().
 };
 
-/// MARK_HIDE if -Z or -L leaves the function out, else 0.
-uint32_t filter_shape_marks(struct filter *filter, const struct function_shape *shape);
+/// `marks`, from filter_marks(), with what -Z, size= and -L say of the function.
+uint32_t filter_shape_marks(struct filter *filter, uint32_t marks,
+			    const struct function_shape *shape);
 
 static inline bool filter_needs_sources(const struct filter *filter)
 {
@@ -92,6 +97,9 @@ struct function_style filter_style(const struct filter *filter, uint32_t marks);
 
 /// Whether a trigger asks for the function's call sites.
 bool filter_keeps_site(const struct filter *filter, uint32_t marks);
+
+/// A bit for each enum gauge that read= asks for.
+uint8_t filter_gauges(const struct filter *filter, uint32_t marks);
 
 typedef VEC(struct condition_test *) test_list;
 

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/spelling.h"
 #include "base/vec.h"
+#include "trace/path.h"
 
 #include <fnmatch.h>
 #include <regex.h>
@@ -22,6 +23,7 @@ struct pattern {
 	char *module; ///< NULL for any.
 	size_t length;
 	bool wild; ///< Still taken as a regex or glob.
+	bool takes_back;
 	bool may_have_facets;
 	bool is_whole; ///< It is some function's whole name, so it stands for no other's end.
 	regex_t *regex;
@@ -32,6 +34,7 @@ struct pattern {
 struct pattern_set {
 	char *option;
 	VEC(struct pattern) patterns;
+	bool has_taken_back;
 };
 
 /// C++ has names such as `operator[]` and `operator*`, Go has `main.(*T).run`, and Rust has
@@ -58,8 +61,18 @@ static struct error *compile(struct pattern *pattern, const char *option)
 			 reason, pattern->text[0] == '*' ? "; for a glob, add --match=glob" : "");
 }
 
+const char *pattern_list_item_end(const char *text)
+{
+	// Brackets in a function's pattern need not pair up.
+	const char *sign = text + strcspn(text, "@;");
+	return expression_find(*sign == '@' ? sign : text, ";");
+}
+
 static struct error *add_pattern(struct pattern_set *set, const char *given, enum match_style style)
 {
+	bool takes_back = set->patterns.count && starts_with(given, PATTERN_TAKES_BACK);
+	set->has_taken_back |= takes_back;
+	given += takes_back ? strlen(PATTERN_TAKES_BACK) : 0;
 	const char *at = strrchr(given, '@');
 	size_t length = at ? (size_t)(at - given) : strlen(given);
 	if (!length)
@@ -72,6 +85,7 @@ static struct error *add_pattern(struct pattern_set *set, const char *given, enu
 				   .text = text_copy_n(given, length),
 				   .module = at ? text_copy(path_name(at + 1)) : NULL,
 				   .length = length,
+				   .takes_back = takes_back,
 				   .may_have_facets = strpbrk(given, "(<:") });
 	struct pattern *pattern = &VEC_LAST(&set->patterns);
 
@@ -178,6 +192,12 @@ static bool covers_module(const struct pattern *pattern, const char *module)
 	return !pattern->module || (module && strstr(module, pattern->module));
 }
 
+static bool covers(const struct pattern *pattern, const struct function_name *name)
+{
+	return covers_module(pattern, name->module) ||
+	       (name->is_library_call && !strcasecmp(pattern->module, LIBRARY_CALLS_MODULE));
+}
+
 static void consider_suggesting(struct pattern *pattern, const char *name)
 {
 	size_t limit = spelling_tolerance(pattern->length);
@@ -203,7 +223,7 @@ static void consider_suggesting(struct pattern *pattern, const char *name)
 
 static void learn(struct pattern *pattern, const struct spelling *spelling)
 {
-	if (!covers_module(pattern, spelling->name.module))
+	if (!covers(pattern, &spelling->name))
 		return;
 	if (is_name_of(pattern, spelling)) {
 		pattern->wild = false;
@@ -231,7 +251,7 @@ static bool matches_wild(const struct pattern *pattern, const char *name)
 static bool matches(const struct pattern *pattern, const struct spelling *spelling)
 {
 	const char *shown = spelling->name.shown;
-	return covers_module(pattern, spelling->name.module) &&
+	return covers(pattern, &spelling->name) &&
 	       (is_name_of(pattern, spelling) || is_end_of(pattern, spelling) ||
 		(pattern->wild && (matches_wild(pattern, spelling->simple) ||
 				   (shown != spelling->simple && matches_wild(pattern, shown)))));
@@ -239,15 +259,28 @@ static bool matches(const struct pattern *pattern, const struct spelling *spelli
 
 bool pattern_set_match(struct pattern_set *set, const struct function_name *name)
 {
-	bool any = false;
+	// Of those that match any of its names, the last one decides.
+	const struct pattern *last = NULL;
 	for (size_t i = 0; set->patterns.count && i <= name->alias_count; i++) {
 		SCOPED(spelling) struct spelling spelling = spell(name, i);
 		VEC_EACH(pattern, &set->patterns) {
-			if (!(any && pattern->matched) && matches(pattern, &spelling))
-				any = pattern->matched = true;
+			bool is_settled = last && pattern->matched &&
+					  (pattern <= last || !set->has_taken_back);
+			if (is_settled || !matches(pattern, &spelling))
+				continue;
+			pattern->matched = true;
+			last = last && last > pattern ? last : pattern;
 		}
 	}
-	return any;
+	return last && !last->takes_back;
+}
+
+bool pattern_set_is_exact(const struct pattern_set *set)
+{
+	VEC_EACH(pattern, &set->patterns)
+		if (pattern->wild)
+			return false;
+	return true;
 }
 
 bool pattern_set_names_module(const struct pattern_set *set, const char *module)
@@ -284,7 +317,7 @@ void pattern_set_warn(const struct pattern_set *set, absence_explainer explain, 
 		      const struct warner *warner)
 {
 	VEC_EACH(pattern, &set->patterns) {
-		if (pattern->matched)
+		if (pattern->matched || pattern->takes_back)
 			continue;
 		SCOPED(buffer) struct buffer hint = { 0 };
 		SCOPED(heap) char *reason = explain ? explain(context, pattern->text) : NULL;

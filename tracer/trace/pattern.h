@@ -8,6 +8,16 @@ enum match_style { MATCH_REGEX, MATCH_GLOB };
 
 struct pattern_set;
 
+/// As a MODULE, it stands for library calls.
+#define LIBRARY_CALLS_MODULE "plt"
+
+/// Before any pattern of a set but the first: what it matches is taken out of the set again.
+#define PATTERN_TAKES_BACK "!"
+
+/// Where the first of an option's items ends: at a `;` that is in no quotes or brackets, or at the
+/// end of `text`.
+const char *pattern_list_item_end(const char *text);
+
 /// `texts` are PATTERN[@MODULE] and end in NULL; NULL itself is an empty list. `option` names
 /// them in messages, as in "-F".
 MUST_USE struct error *pattern_set_new(const char *option, const char *const *texts,
@@ -22,6 +32,9 @@ bool pattern_set_is_empty(const struct pattern_set *set);
 void pattern_set_learn(struct pattern_set *set, const struct function_name *name);
 
 bool pattern_set_match(struct pattern_set *set, const struct function_name *name);
+
+/// Whether all are names, and none a regex or a glob, as far as it has learnt.
+bool pattern_set_is_exact(const struct pattern_set *set);
 
 /// Whether some pattern's @MODULE names this file.
 bool pattern_set_names_module(const struct pattern_set *set, const char *module);

@@ -10,6 +10,7 @@
 struct request {
 	bool wants_own_types;
 	struct spec_item *items[SIGNATURE_MAX_PARAMETERS];
+	bool is_exact[SIGNATURE_MAX_PARAMETERS]; ///< The item's pattern is a name, and no regex.
 	size_t count;
 };
 
@@ -29,15 +30,17 @@ struct kitchen {
 	struct readings readings;
 };
 
-/// A later option changes the format of a value that an earlier one listed.
-static void add_item(struct request *request, struct spec_item *item)
+/// A later option changes the format of a value that an earlier one listed, unless only the earlier
+/// one has the function's name.
+static void add_item(struct request *request, struct spec_item *item, bool is_exact)
 {
 	size_t at = 0;
 	while (at < request->count &&
 	       !path_texts_agree(request->items[at]->path.label, item->path.label))
 		at++;
-	if (at == COUNT(request->items))
+	if (at == COUNT(request->items) || (request->is_exact[at] && !is_exact))
 		return;
+	request->is_exact[at] = is_exact;
 	request->items[at] = item;
 	request->count += at == request->count;
 }
@@ -48,11 +51,16 @@ static bool names_file(const char *word, const char *file)
 	return file && starts_with(file, word) && strchr(".-", file[strlen(word)]);
 }
 
+static bool names_library_calls(const char *word)
+{
+	return !strcasecmp(word, LIBRARY_CALLS_MODULE);
+}
+
 /// As in `f@libz,arg1`.
 static bool is_module(const struct kitchen *kitchen, const struct spec_item *item)
 {
 	const struct reading_scope *scope = &kitchen->scope;
-	bool is_loaded = false;
+	bool is_loaded = names_library_calls(item->path.text);
 	for (size_t i = 0; i < scope->file_count; i++)
 		is_loaded |= names_file(item->path.text, scope->files[i].name);
 	VEC_EACH(parameter, &scope->signature->parameters)
@@ -71,7 +79,8 @@ static void gather(struct kitchen *kitchen, const struct function_name *name)
 		if (left && !strchr(rule->spec.pattern, '@') && is_module(kitchen, item)) {
 			item->fate.has_served = true;
 			if (!names_file(item->path.text, name->module) &&
-			    !names_file(item->path.text, scope->file.name))
+			    !names_file(item->path.text, scope->file.name) &&
+			    !(name->is_library_call && names_library_calls(item->path.text)))
 				continue;
 			item++;
 			left--;
@@ -81,7 +90,7 @@ static void gather(struct kitchen *kitchen, const struct function_name *name)
 		rule->found_types |= !left && scope->is_described;
 		rule->lacked_types |= !left && !scope->is_described;
 		while (left--)
-			add_item(request, item++);
+			add_item(request, item++, pattern_set_is_exact(rule->pattern));
 	}
 	for (struct request *request = kitchen->requests; request < kitchen->requests + 2;
 	     request++)

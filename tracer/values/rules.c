@@ -24,7 +24,7 @@ static struct error *add_rules(struct value_rules *rules, const char *const *tex
 {
 	for (; texts && *texts; texts++) {
 		for (const char *start = *texts, *end = ";"; *end; start = end + 1) {
-			end = expression_find(start + strcspn(start, "@;"), ";");
+			end = pattern_list_item_end(start);
 			SCOPED(heap) char *text = text_copy_n(start, (size_t)(end - start));
 			TRY(add_rule(rules, text, is_result, match));
 		}

@@ -152,6 +152,29 @@ static size_t library_length(const char *items)
 		       : 0;
 }
 
+/// Takes a word that may be a file's name and can be no path, such as `my-prog`, as a name. It is
+/// then a module if such a file is loaded, and else refused as any unknown name is.
+static bool take_file_name(struct reading_place *place, struct path *out)
+{
+	SCOPED(heap) char *word = text_copy_n(place->at, strcspn(place->at, ","));
+	bool has_sign = false;
+	for (const char *at = word; *at; at++) {
+		has_sign |= *at == '-' || *at == '+';
+		if (!isalnum((unsigned char)*at) && !strchr("_.-+", *at))
+			return false;
+	}
+	struct reading_place trial = { word, word };
+	SCOPED(path) struct path path = { 0 };
+	SCOPED(error) struct error *error = path_parse(&trial, &path);
+	bool is_value = path.root >= ROOT_ARGUMENT && path.root <= ROOT_RESULT;
+	if (!has_sign || !isalnum((unsigned char)*word) || is_value || (!error && !*trial.at))
+		return false;
+	place->at += strlen(word);
+	*out = (struct path){ text_copy(word), text_copy(word), ROOT_NAME,
+			      .name = text_copy(word) };
+	return true;
+}
+
 static struct error *parse(const char *text, const struct convention *convention,
 			   struct value_spec *out)
 {
@@ -168,7 +191,8 @@ static struct error *parse(const char *text, const struct convention *convention
 		if (out->items.count == SIGNATURE_MAX_PARAMETERS)
 			return place_fail(&place, "no more than 32 values");
 		VEC_PUSH(&out->items, (struct spec_item){ 0 });
-		TRY(parse_item(&place, out->is_result, convention, &VEC_LAST(&out->items)));
+		if (out->items.count > 1 || !take_file_name(&place, &out->items.items->path))
+			TRY(parse_item(&place, out->is_result, convention, &VEC_LAST(&out->items)));
 	} while (place_accept(&place, ","));
 	return *place.at ? place_fail(&place, "a comma") : NULL;
 }

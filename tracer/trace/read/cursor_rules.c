@@ -69,7 +69,7 @@ static struct function_rules rules_for(struct cursor_rules *rules, const struct 
 	struct function_shape shape = { function->size, function->library, function->file };
 	uint32_t marks = function->kind
 				 ? filter_event_marks(filter, name.shown, function->kind)
-				 : filter_marks(filter, &name) | filter_shape_marks(filter, &shape);
+				 : filter_shape_marks(filter, filter_marks(filter, &name), &shape);
 	if (is_absent(rules, function, &name))
 		marks = MARK_HIDE;
 	SCOPED(signature) struct signature *signature = NULL;

@@ -267,8 +267,9 @@ static void apply_triggers(struct thread_cursor *thread_cursor, struct trace_eve
 		struct call_effect effect;
 		own.marks = marks_for(thread_cursor, &event);
 		own.size = event.how == OPEN_SAMPLED ? 0 : own.size;
-		frame.shown = filter_enter_fully(rules->filter.depth, &thread_cursor->state, &own,
-						 event.how, values, &effect);
+		frame.shown = filter_enter_fully(
+			(struct filter_limits){ rules->filter.depth, UINT32_MAX },
+			&thread_cursor->state, &own, event.how, values, &effect);
 		EACH_RULE(rule, &own)
 			rule_judge(rule, &(struct call_facts){
 						 values, .is_unsure = &rules->has_met_cut_text });

@@ -1,0 +1,13 @@
+/// The action read=: takes a process's page faults or memory use while a thread is stopped at a
+/// call's entry and at its return. Under --fast, DO_GAUGE makes it stop at both.
+#pragma once
+
+#include "source/engine.h"
+
+/// Makes the events that the filter's triggers ask for.
+void gauges_init(struct engine *engine);
+
+/// For each packet that the stopped thread's hit makes: the first before history_take(), and the
+/// second after it.
+void gauges_at_return(struct thread *thread, struct history *history, const struct packet *packet);
+void gauges_at_entry(struct thread *thread, struct history *history, const struct packet *packet);
