@@ -30,7 +30,7 @@ static struct error *take_trace_file(struct invocation *invocation, void *target
 }
 
 static const struct argp_option trace_file_options[] = {
-	{ "data", 'd', "FILE", 0, "The trace file (default: ptr-trace.data)", 0 },
+	{ "data", 'd', "FILE", 0, "The trace file, or - for a pipe (default: ptr-trace.data)", 0 },
 	{ 0 },
 };
 

@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "cli/message.h"
+#include "cli/standard_streams.h"
 #include "symbols/inlines.h"
 #include "trace/import/dmtrace.h"
 
@@ -133,6 +134,7 @@ struct error *input_open_fd(int fd, const char *path, const struct naming_option
 	SCOPED(input) struct input *input = NEW(struct input);
 	input->fd = input->imported = -1;
 	input->naming = *naming;
+	path = names_standard_stream(path) ? STANDARD_INPUT_NAME : path;
 	struct reader_options options = { unstripped_name,
 					  input,
 					  demangle,
@@ -155,6 +157,8 @@ struct error *input_open_fd(int fd, const char *path, const struct naming_option
 
 struct error *input_open_file(const char *path, int *fd)
 {
+	if (names_standard_stream(path))
+		return standard_input_read(fd);
 	// Without O_NONBLOCK a named pipe would hang here, where it should be refused.
 	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (*fd >= 0)

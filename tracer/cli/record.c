@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/held_output.h"
 #include "cli/message.h"
+#include "cli/standard_streams.h"
 #include "cli/trace_file.h"
 #include "control/front.h"
 #include "output/number.h"
@@ -121,6 +122,7 @@ static struct error *record(struct viewer *viewer, struct trace_file *file,
 		.controller = { .config = &options->config,
 				.trace_fd = file->fd,
 				.streaming = options->stream,
+				.never_waits = file->is_piped,
 				.on_start = trace_file_publish,
 				.context = file },
 		.warnings = warner,
@@ -189,15 +191,28 @@ static struct error *check_paths(const struct record_config *config)
 	return recipes_check(&inventory);
 }
 
+static struct error *open_trace(const struct record_options *options, struct trace_file *file)
+{
+	if (!names_standard_stream(options->path))
+		return trace_file_open(file, options->path || options->live ? options->path
+									    : DEFAULT_TRACE_PATH);
+	*file = (struct trace_file){ .fd = -1, .path = STANDARD_OUTPUT_NAME, .oldest = -1 };
+	return standard_output_take(&file->fd, &file->is_piped);
+}
+
 int command_record(const struct record_options *options)
 {
 	occupy_standard_descriptors();
+	if (options->live &&
+	    names_standard_stream(options->top ? options->top->path : options->path))
+		return message_fail(
+			error_new("only `ptr-trace record` can write the trace to standard output"),
+			STATUS_USAGE);
 	if (message_fail(check_paths(&options->config), STATUS_USAGE))
 		return STATUS_USAGE;
 	SCOPED(trace_file) struct trace_file file;
 	SCOPED(destination) struct destination *destination = NULL;
-	const char *path = options->path || options->live ? options->path : DEFAULT_TRACE_PATH;
-	struct error *error = trace_file_open(&file, path);
+	struct error *error = open_trace(options, &file);
 	if (!error && options->live)
 		error = open_destination(options, &destination);
 	struct viewer viewer = { .options = options, .file = &file, .destination = destination };

@@ -2,6 +2,7 @@
 #include "cli/groups.h"
 #include "cli/message.h"
 #include "cli/option_values.h"
+#include "cli/standard_streams.h"
 #include "cli/viewing.h"
 #include "output/diff/diff.h"
 
@@ -65,8 +66,28 @@ static struct error *compare(const struct replay_command *command, bool *differ)
 	return destination_close(TAKE(destination));
 }
 
+static struct error *follow_standard_input(const struct replay_command *command)
+{
+	SCOPED(destination) struct destination *destination = NULL;
+	TRY(destination_open(&command->view.output, &destination));
+	struct arrival *arrival;
+	int fd;
+	TRY(arrival_open(&arrival, &fd));
+	SCOPED(error)
+	struct error *error = view_stream(
+		fd, command->path, &command->view,
+		&(struct stream_options){ arrival_has_ended, arrival, true }, destination);
+	bool is_trace_missing = !error && arrival_has_ended(arrival) && !view_has_header(fd);
+	TRY(arrival_close(arrival));
+	if (is_trace_missing)
+		return error_new(STANDARD_INPUT_NAME " has ended before a trace began");
+	return error ? TAKE(error) : destination_close(TAKE(destination));
+}
+
 static struct error *replay(const struct replay_command *command)
 {
+	if (command->follow && names_standard_stream(command->path))
+		return follow_standard_input(command);
 	SCOPED(fd) int fd = -1;
 	TRY(input_open_file(command->path, &fd));
 	SCOPED(destination) struct destination *destination = NULL;

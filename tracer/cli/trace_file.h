@@ -22,6 +22,7 @@ struct trace_file {
 	const char *path; ///< For messages.
 	char *staging;	  ///< Its name until it is published; NULL if it needs none.
 	bool temporary;	  ///< It has no name, and goes when it is closed.
+	bool is_piped;	  ///< It is the standard output, and another program reads that.
 	/// PATH.old as it was, or -1. Freeing a large file takes seconds, for which the controller
 	/// would serve no stop, so the front holds this one until it has been replaced.
 	int oldest;

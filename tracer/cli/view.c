@@ -57,7 +57,7 @@ static bool idle(const struct sink *sink)
 	return poll(&output, 1, IDLE_WAIT_MS) <= 0;
 }
 
-static bool has_header(int fd)
+bool view_has_header(int fd)
 {
 	struct stat status;
 	return fstat(fd, &status) || !S_ISREG(status.st_mode) ||
@@ -80,8 +80,8 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 {
 	TRY(destination_check_apart(&options->output, fd));
 	struct sink *sink = destination_begin(destination, false);
-	while (!has_header(fd)) {
-		if (has_ended(stream) && !has_header(fd))
+	while (!view_has_header(fd)) {
+		if (has_ended(stream) && !view_has_header(fd))
 			return NULL;
 		if (!idle(sink))
 			return NULL;

@@ -43,6 +43,9 @@ MUST_USE struct error *view_stream(int fd, const char *path, const struct view_o
 				   const struct stream_options *stream,
 				   struct destination *destination);
 
+/// Whether enough of a growing trace is there to open it.
+bool view_has_header(int fd);
+
 /// Frees the room that a temporary trace takes between two offsets, where its file system has
 /// holes. Returns the `start` for the next time.
 uint64_t view_punch_hole(int fd, uint64_t start, uint64_t end);

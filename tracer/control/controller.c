@@ -98,10 +98,16 @@ static struct error *become_controller(struct controller *controller)
 	return controller->signals < 0 ? error_os(errno, "cannot watch for signals") : NULL;
 }
 
-/// Whether a launched program is left in its stops until the trace has room for more.
-static bool waits_for_room(const struct session *session)
+static bool may_hold_target(const struct controller *controller)
 {
-	return session->config->program && session->tasks.count && !session->ending &&
+	return controller->session.config->program && !controller->setup->never_waits;
+}
+
+/// Whether a launched program is left in its stops until the trace has room for more.
+static bool waits_for_room(const struct controller *controller)
+{
+	const struct session *session = &controller->session;
+	return may_hold_target(controller) && session->tasks.count && !session->ending &&
 	       writer_is_full(session->engine.writer);
 }
 
@@ -128,7 +134,7 @@ static void read_requests(struct controller *controller)
 		return;
 	}
 	controller->asked_to_end = true;
-	if (request.from_terminal && !waits_for_room(&controller->session) &&
+	if (request.from_terminal && !waits_for_room(controller) &&
 	    !fetching_holds_threads(&controller->session))
 		return;
 	if (request.signal && !controller->leave_signal) {
@@ -221,11 +227,11 @@ static void check_queue(struct controller *controller)
 	if (!controller->told_of_full_queue)
 		session_say(session, REPORT_NOTICE,
 			    "the trace is not being written fast enough; %s",
-			    session->config->program ? "the program waits for it"
-						     : "events are dropped until it catches up");
+			    may_hold_target(controller) ? "the program waits for it"
+							: "events are dropped until it catches up");
 	controller->told_of_full_queue = true;
 	// The records of threads and functions cannot be dropped.
-	if (!session->config->program &&
+	if (!may_hold_target(controller) &&
 	    writer_queued(session->engine.writer) >= 2 * (uint64_t)WRITER_QUEUE_SIZE) {
 		session_say(session, REPORT_WARNING,
 			    "the trace is still not being written: detaching");
@@ -269,7 +275,7 @@ static void do_chores(struct controller *controller, uint64_t now)
 	check_queue(controller);
 	if (now >= controller->end_time)
 		session_leave(session);
-	if (waits_for_room(session))
+	if (waits_for_room(controller))
 		return;
 	fetching_chores(session);
 	policy_chores(&session->budget, &session->engine);
@@ -313,7 +319,7 @@ static void sleep_for(struct controller *controller, uint64_t time)
 static void take_turn(struct controller *controller)
 {
 	struct session *session = &controller->session;
-	if (waits_for_room(session)) {
+	if (waits_for_room(controller)) {
 		// Each stop gets its time now, so that the wait is not charged to the program.
 		stops_collect(&session->queue, SIZE_MAX);
 		sleep_for(controller, NS_PER_MS);
@@ -436,7 +442,8 @@ static struct error *start(struct controller *controller)
 	struct session *session = &controller->session;
 	struct engine *engine = &session->engine;
 	struct writer_options options = { now_ns(), config->min_duration, config->raw_time,
-					  config->program ? WRITER_QUEUES : WRITER_DROPS };
+					  may_hold_target(controller) ? WRITER_QUEUES
+								      : WRITER_DROPS };
 	TRY(become_controller(controller));
 	TRY(inventory_init(&engine->inventory, &config->selection,
 			   (struct warner){ pass_warning, session }));

@@ -9,8 +9,9 @@ struct controller_setup {
 	struct journal *journal;
 	int channel;
 	int trace_fd;
-	bool streaming; ///< Someone is reading the trace as it grows.
-	int child;	///< The process that is waiting to run the program, or 0 to attach.
+	bool streaming;	  ///< Someone is reading the trace as it grows.
+	bool never_waits; ///< Even a launched program's events are dropped if the file is slow.
+	int child;	  ///< The process that is waiting to run the program, or 0 to attach.
 	int child_socket;
 	/// Called once the target is being traced, to give the trace its name. It runs on a
 	/// thread of its own. May be NULL.

@@ -4,6 +4,7 @@
 #include "base/worker.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -33,12 +34,15 @@ static void write_all(struct spool *spool, const uint8_t *bytes, size_t size)
 		pthread_mutex_unlock(&spool->lock);
 		ssize_t written = write(spool->fd, bytes, MIN(size, LARGEST_WRITE));
 		int code = written ? errno : ENOSPC;
+		// An inherited pipe may not block, and its flags are not ours to change.
+		if (written < 0 && code == EAGAIN)
+			poll(&(struct pollfd){ .fd = spool->fd, .events = POLLOUT }, 1, -1);
 		pthread_mutex_lock(&spool->lock);
 		if (written > 0) {
 			bytes += written;
 			size -= (size_t)written;
 			spool->progress.written += (size_t)written;
-		} else if (code != EINTR) {
+		} else if (code != EINTR && code != EAGAIN) {
 			spool->progress.failure = code;
 		}
 	}
