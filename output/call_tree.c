@@ -83,18 +83,22 @@ struct call_extremes call_tree_extremes(const struct call_tree *tree, uint32_t n
 					   : (struct call_extremes){ 0 };
 }
 
+static void widen_extent(struct time_extent *known, struct time_extent more, bool is_first)
+{
+	*known = (struct time_extent){ known->sum + more.sum,
+				       is_first ? more.min : MIN(known->min, more.min),
+				       MAX(known->max, more.max) };
+}
+
 static NOINLINE void widen_extremes(struct call_tree *tree, uint32_t node,
 				    struct call_extremes more)
 {
 	while (tree->extremes.count <= node)
 		VEC_PUSH(&tree->extremes, (struct call_extremes){ 0 });
 	struct call_extremes *known = &tree->extremes.items[node];
-	if (!known->has_calls)
-		*known = more;
-	known->total_min = MIN(known->total_min, more.total_min);
-	known->total_max = MAX(known->total_max, more.total_max);
-	known->self_min = MIN(known->self_min, more.self_min);
-	known->self_max = MAX(known->self_max, more.self_max);
+	widen_extent(&known->total, more.total, !known->calls);
+	widen_extent(&known->self, more.self, !known->calls);
+	known->calls += more.calls;
 }
 
 ALWAYS_INLINE void add_step(struct call_tree *tree, const struct reader *reader,
@@ -124,8 +128,9 @@ ALWAYS_INLINE void add_step(struct call_tree *tree, const struct reader *reader,
 	node->total += step->total;
 	if (UNLIKELY(tree->keeps_extremes) && frame->opening == OPEN_CALL)
 		widen_extremes(tree, (uint32_t)frame->data,
-			       (struct call_extremes){ step->total, step->total, step->self,
-						       step->self, true });
+			       (struct call_extremes){ 1,
+						       { step->total, step->total, step->total },
+						       { step->self, step->self, step->self } });
 	if (!step->depth)
 		tree->nodes.items[node->parent].total += step->total;
 }
@@ -218,7 +223,7 @@ void call_tree_add_figures(struct call_tree *into, uint32_t place, const struct 
 	to->calls += from->calls;
 	to->total += from->total;
 	to->self += from->self;
-	if (call_tree_extremes(tree, node).has_calls)
+	if (call_tree_extremes(tree, node).calls)
 		widen_extremes(into, place, tree->extremes.items[node]);
 }
 

@@ -13,10 +13,14 @@ struct call_node {
 	uint64_t calls, total, self;
 };
 
-/// The shortest and the longest of a node's whole calls. A zeroed one has had none.
+struct time_extent {
+	uint64_t sum, min, max;
+};
+
+/// Of a node's whole calls. A zeroed one has had none.
 struct call_extremes {
-	uint64_t total_min, total_max, self_min, self_max;
-	bool has_calls;
+	uint64_t calls;
+	struct time_extent total, self;
 };
 
 struct call_tree {

@@ -6,7 +6,9 @@
 
 #include <inttypes.h>
 
-const char *const graph_field_names[] = { "total", "self", "addr", NULL };
+const char *const graph_field_names[] = { "total",    "total-avg", "total-min", "total-max", "self",
+					  "self-avg", "self-min",  "self-max",	"addr",	     NULL };
+const char *const task_graph_field_names[] = { "total", "self", "tid", NULL };
 
 static const struct branch_glyphs ascii = { " +-", " +-", " | ", "   " };
 
@@ -17,40 +19,81 @@ static uint64_t address_of(const struct reader *reader, uint32_t name)
 				       reader->start_time);
 }
 
-static void print_header(unsigned fields, struct sink *sink)
+/// Each title is as wide as its column, with the gap before that.
+static void print_titles(const char *const *titles, unsigned fields, char mark, struct sink *sink)
 {
-	static const char *const titles[] = { " TOTAL TIME", "  SELF TIME", "    ADDRESS  " };
-	const char *separator = "#";
-	sink_text(sink, "========== FUNCTION CALL GRAPH ==========\n");
-	for (size_t i = 0; i < COUNT(titles); i++) {
-		if (fields & 1u << i) {
-			sink_printf(sink, "%s%s", separator, titles[i]);
-			separator = " ";
+	for (; fields; fields >>= 1, titles++) {
+		if (fields & 1) {
+			sink_printf(sink, "%c%s", mark, *titles + 1);
+			mark = ' ';
 		}
 	}
+}
+
+void graph_print_titles(unsigned fields, char mark, struct sink *sink)
+{
+	static const char *const titles[] = { "  TOTAL TIME", "   TOTAL AVG", "   TOTAL MIN",
+					      "   TOTAL MAX", "   SELF TIME", "    SELF AVG",
+					      "    SELF MIN", "    SELF MAX", "     ADDRESS  " };
+	print_titles(titles, fields, mark, sink);
+}
+
+static void print_header(unsigned fields, struct sink *sink)
+{
+	sink_text(sink, "========== FUNCTION CALL GRAPH ==========\n");
+	graph_print_titles(fields, '#', sink);
 	if (fields)
 		sink_text(sink, "   FUNCTION\n");
 }
 
-/// `node` is NULL for a gap, and `named` false for the program's own row.
-static void print_fields(const struct reader *reader, const struct call_node *node, bool named,
-			 unsigned fields, struct sink *sink)
+/// The figure in one of the columns of times. False if the node has none.
+static bool time_of(const struct call_tree *tree, uint32_t id, unsigned field, enum partial partial,
+		    uint64_t *out)
 {
-	// The mark of a lower bound takes the place of a space.
-	size_t marked =
-		fields & GRAPH_TOTAL && node && named && reader->names.items[node->name].partial;
-	if (fields & GRAPH_TOTAL)
-		print_duration_column(sink, 2, node ? node->total : 0, node);
-	sink_text(sink, marked ? "+" : "");
-	if (fields & GRAPH_SELF)
-		print_duration_column(sink, 2 - marked, node ? node->self : 0, node && named);
-	marked &= !(fields & GRAPH_SELF);
-	if (fields & GRAPH_ADDR && node && named)
-		sink_printf(sink, "%*" PRIx64, 14 - (int)marked, address_of(reader, node->name));
+	const struct call_node *node = &tree->nodes.items[id];
+	struct call_extremes extremes = call_tree_extremes(tree, id);
+	bool is_self = field >= GRAPH_SELF;
+	struct time_extent extent = is_self ? extremes.self : extremes.total;
+	uint64_t sum = is_self ? node->self : node->total;
+	switch (is_self ? field / GRAPH_SELF : field) {
+	case GRAPH_TOTAL:
+		*out = sum;
+		return true;
+	case GRAPH_TOTAL << 1:
+		// The extremes know only the calls that have frames.
+		*out = partial == PARTIAL_TOTAL ? sum / MAX(node->calls, 1)
+						: extent.sum / MAX(extremes.calls, 1);
+		return partial == PARTIAL_TOTAL ? node->calls : extremes.calls;
+	default:
+		*out = field & (GRAPH_TOTAL | GRAPH_SELF) << 2 ? extent.min : extent.max;
+		return extremes.calls;
+	}
+}
+
+void graph_print_figures(const struct reader *reader, const struct call_tree *tree, uint32_t node,
+			 enum graph_row row, unsigned fields, struct sink *sink)
+{
+	uint32_t name = tree->nodes.items[node].name;
+	bool is_function = row == GRAPH_ROW_FUNCTION;
+	enum partial partial = is_function ? reader->names.items[name].partial : PARTIAL_NOTHING;
+	// The mark of a lower bound takes the place of the next space.
+	bool is_marked = false;
+	for (unsigned field = GRAPH_TOTAL; field < GRAPH_ADDR; field <<= 1) {
+		if (!(fields & field))
+			continue;
+		uint64_t time;
+		bool is_shown = time_of(tree, node, field, partial, &time) &&
+				(is_function || (row == GRAPH_ROW_PROGRAM && field == GRAPH_TOTAL));
+		print_duration_column(sink, 2 - is_marked, time, is_shown);
+		is_marked = partial && field == GRAPH_TOTAL;
+		sink_text(sink, is_marked ? "+" : "");
+	}
+	if (fields & GRAPH_ADDR && is_function)
+		sink_printf(sink, "%*" PRIx64, 14 - is_marked, address_of(reader, name));
 	else if (fields & GRAPH_ADDR)
-		sink_printf(sink, "  %12s", "");
+		sink_printf(sink, "%14s", "");
 	if (fields)
-		sink_text(sink, marked && !(fields & GRAPH_ADDR) ? ": " : " : ");
+		sink_text(sink, is_marked && !(fields & GRAPH_ADDR) ? ": " : " : ");
 }
 
 static void print_source(const struct trace_function *function, struct sink *sink)
@@ -75,12 +118,15 @@ static void print_tree(const struct reader *reader, const struct call_tree *tree
 		const struct call_node *node = &tree->nodes.items[id];
 		bool named = id || !program;
 		if (node_has_gap(tree, id)) {
-			print_fields(reader, NULL, false, options->fields, sink);
+			graph_print_figures(reader, tree, id, GRAPH_ROW_BLANK, options->fields,
+					    sink);
 			branches_append(&branches, tree, id, true, MOST_BRANCH_LEVELS, &ascii,
 					&sink->buffer);
 			sink_text(sink, "\n");
 		}
-		print_fields(reader, node, named, options->fields, sink);
+		graph_print_figures(reader, tree, id,
+				    named ? GRAPH_ROW_FUNCTION : GRAPH_ROW_PROGRAM, options->fields,
+				    sink);
 		branches_append(&branches, tree, id, false, MOST_BRANCH_LEVELS, &ascii,
 				&sink->buffer);
 		char *at = put_decimal(PUT_LITERAL(sink_reserve(sink, NUMBER_SIZE), "("),
@@ -203,7 +249,7 @@ static void build_task_tree(const struct summary *summary, struct call_tree *tre
 	}
 }
 
-void graph_print_tasks(const struct summary *summary, struct sink *sink)
+void graph_print_tasks(const struct summary *summary, unsigned fields, struct sink *sink)
 {
 	SCOPED(call_tree) struct call_tree tree;
 	call_tree_init(&tree);
@@ -212,10 +258,11 @@ void graph_print_tasks(const struct summary *summary, struct sink *sink)
 	VEC_EACH(thread, &summary->reader->threads)
 		if ((*thread)->tid > 999999)
 			width = 7;
-	sink_printf(
-		sink,
-		"========== TASK GRAPH ==========\n# TOTAL TIME   SELF TIME  %*s     TASK NAME\n",
-		width, "TID");
+	sink_text(sink, "========== TASK GRAPH ==========\n");
+	print_titles((const char *[]){ "  TOTAL TIME", "   SELF TIME",
+				       width > 6 ? "      TID  " : "     TID  " },
+		     fields, '#', sink);
+	sink_text(sink, fields ? "   TASK NAME\n" : "");
 
 	const struct call_node *nodes = tree.nodes.items;
 	bool continues[MOST_BRANCH_LEVELS + 1] = { 0 };
@@ -223,9 +270,13 @@ void graph_print_tasks(const struct summary *summary, struct sink *sink)
 		const struct trace_thread *thread = summary->reader->threads.items[nodes[id].name];
 		uint32_t level = MIN(depth, MOST_BRANCH_LEVELS);
 		continues[level] = nodes[id].next_sibling;
-		print_duration_column(sink, 2, nodes[id].total, true);
-		print_duration_column(sink, 2, nodes[id].self, true);
-		sink_printf(sink, "  [%*d] : ", width, thread->tid);
+		if (fields & TASK_GRAPH_TOTAL)
+			print_duration_column(sink, 2, nodes[id].total, true);
+		if (fields & TASK_GRAPH_SELF)
+			print_duration_column(sink, 2, nodes[id].self, true);
+		if (fields & TASK_GRAPH_TID)
+			sink_printf(sink, "  [%*d]", width, thread->tid);
+		sink_text(sink, fields ? " : " : "");
 		for (uint32_t outer = 2; outer < level; outer++)
 			sink_text(sink, continues[outer] ? ascii.line : ascii.blank);
 		if (level > 1)

@@ -12,7 +12,7 @@ static void print_key(struct sink *sink, const char *key)
 	sink_printf(sink, "# %-19s : ", safe);
 }
 
-static void print_fact(struct sink *sink, const char *key, const char *value)
+void info_print_fact(struct sink *sink, const char *key, const char *value)
 {
 	print_key(sink, key);
 	sink_escaped(sink, value);
@@ -44,17 +44,17 @@ static void print_totals(const struct reader *reader, const struct thread_totals
 		map_put(&processes, (uint64_t)reader->threads.items[i]->pid, 1);
 	}
 	print_title(sink, "trace", !reader->metadata.count);
-	print_fact(sink, "file", reader->path);
+	info_print_fact(sink, "file", reader->path);
 	print_key(sink, "size");
 	sink_text(sink, size_text(reader->size).text);
 	if (sum.calls)
 		sink_printf(sink, " (%.1f bytes a call)", (double)reader->size / (double)sum.calls);
 	sink_text(sink, "\n");
-	print_fact(sink, "state",
-		   !reader->complete	  ? "incomplete"
-		   : reader->damage.count ? "damaged"
-					  : "complete");
-	print_fact(
+	info_print_fact(sink, "state",
+			!reader->complete      ? "incomplete"
+			: reader->damage.count ? "damaged"
+					       : "complete");
+	info_print_fact(
 		sink, "elapsed time",
 		duration_text(reader->end_time - MIN(reader->start_time, reader->end_time)).text);
 	print_count(sink, "calls", sum.calls);
@@ -63,7 +63,7 @@ static void print_totals(const struct reader *reader, const struct thread_totals
 	print_count(sink, "threads", reader->threads.count);
 	print_count(sink, "lost events", sum.lost);
 	VEC_EACH(damage, &reader->damage)
-		print_fact(sink, "damage", damage->message);
+		info_print_fact(sink, "damage", damage->message);
 }
 
 static void print_threads(const struct reader *reader, const struct thread_totals *totals,
@@ -112,10 +112,36 @@ void info_print(struct reader *reader, struct sink *sink)
 	if (reader->metadata.count)
 		print_title(sink, "recording", true);
 	VEC_EACH(fact, &reader->metadata)
-		print_fact(sink, fact->key, fact->value);
+		info_print_fact(sink, fact->key, fact->value);
 	print_totals(reader, totals, sink);
 	if (reader->threads.count)
 		print_threads(reader, totals, sink);
 	if (reader->modules.count > 1)
 		print_modules(reader, sink);
+}
+
+/// F is for a process, and S for one that has started a program of its own.
+static const char *task_flags(const struct reader *reader, const struct trace_thread *thread)
+{
+	if (thread->is_goroutine || thread->tid != thread->pid)
+		return "";
+	return !thread->parent_tid || reader_program_at(reader, thread, thread->start_time) !=
+					      reader_program_at(reader, thread, thread->end_time)
+		       ? "FS"
+		       : "F";
+}
+
+void info_print_tasks(const struct reader *reader, struct sink *sink)
+{
+	sink_text(sink, "#         TIMESTAMP       FLAGS     TID    TASK              DATA SIZE\n");
+	VEC_EACH(item, &reader->threads) {
+		const struct trace_thread *thread = *item;
+		uint64_t size = 0;
+		VEC_EACH(chunk, &thread->chunks)
+			size += chunk->size;
+		SCOPED(heap) char *name = escape_copy(thread->name);
+		sink_printf(sink, "%24s  %-5s  [%6d]  %-16s %10.3f MB\n",
+			    timestamp_text(thread->start_time).text, task_flags(reader, thread),
+			    thread->tid, name, (double)size / 1e6);
+	}
 }

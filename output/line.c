@@ -183,8 +183,7 @@ static void print_other_fields(const struct line_printer *printer, const struct 
 	else if (fields & FIELD_ADDR)
 		sink_printf(sink, " %12s", "");
 	if (fields & FIELD_TIME)
-		sink_printf(sink, " %8" PRIu64 ".%09" PRIu64, line->time / NS_PER_S,
-			    line->time % NS_PER_S);
+		sink_printf(sink, " %*s", TIMESTAMP_WIDTH, timestamp_text(line->time).text);
 	if (fields & FIELD_DELTA)
 		print_duration_column(sink, 1, line->delta, line->delta);
 	if (fields & FIELD_ELAPSED)

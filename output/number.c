@@ -69,6 +69,14 @@ struct number_text duration_text(uint64_t ns)
 	return result;
 }
 
+struct number_text timestamp_text(uint64_t ns)
+{
+	struct number_text result;
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%09" PRIu64, ns / NS_PER_S,
+		 ns % NS_PER_S);
+	return result;
+}
+
 struct number_text size_text(uint64_t bytes)
 {
 	static const char *const units[] = { "kB", "MB", "GB", "TB" };

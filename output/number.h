@@ -98,6 +98,10 @@ struct number_text {
 /// With no padding in front.
 struct number_text duration_text(uint64_t ns);
 
+/// In seconds, to the nanosecond, as -r takes it.
+struct number_text timestamp_text(uint64_t ns);
+#define TIMESTAMP_WIDTH 18
+
 /// As in `1.5 MB`.
 struct number_text size_text(uint64_t bytes);
 

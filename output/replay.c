@@ -1,6 +1,7 @@
 #include "output/replay.h"
 
 #include "output/fold.h"
+#include "output/raw_lines.h"
 
 /// An inlined function that is drawn around calls.
 struct inlined_frame {
@@ -25,6 +26,7 @@ struct replay {
 	bool has_header;
 	const struct replay_thread *last; ///< That of the line before, or NULL once it has ended.
 	bool has_lines;
+	uint64_t flat_lines;
 	VEC(struct replay_thread *) threads; ///< Those that are alive. NULL marks a free column.
 };
 
@@ -152,8 +154,20 @@ static void part_threads(struct replay *replay, const struct replay_thread *thre
 	replay->last = thread;
 }
 
+static void print_flat(struct replay *replay, struct walker *walker)
+{
+	for (const struct step *step; !replay->sink->error && (step = walker_next(walker));) {
+		if (raw_has_line(replay->reader, step))
+			raw_print_flat(replay->reader, step, replay->flat_lines++, replay->sink);
+	}
+}
+
 void replay_print(struct replay *replay, struct walker *walker)
 {
+	if (replay->options.flat) {
+		print_flat(replay, walker);
+		return;
+	}
 	const struct step *step;
 	bool plain = !replay->fold && !replay->options.column_offset &&
 		     !replay->options.task_newline && !replay->reader->has_inlined_sites;

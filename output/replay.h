@@ -10,13 +10,13 @@ struct replay_options {
 	struct line_style style;
 	uint32_t column_offset; ///< --column-view: how many levels each thread lies right of the
 				///< last.
-	bool fold, no_merge, task_newline;
+	bool fold, no_merge, task_newline, flat;
 	bool live; ///< The walker has WALK_FORGET.
 };
 
 static inline unsigned replay_walk_mode(const struct replay_options *options)
 {
-	return options->no_merge ? WALK_BY_TIME : REPLAY_WALK;
+	return options->no_merge || options->flat ? WALK_BY_TIME : REPLAY_WALK;
 }
 
 struct replay;

@@ -9,9 +9,10 @@
 #include <stdio.h>
 
 const char *const report_field_names[] = {
-	"total", "total-avg", "total-min", "total-max", "total-median", "total-p99", "total-stdv",
-	"self",	 "self-avg",  "self-min",  "self-max",	"self-median",	"self-p99",  "self-stdv",
-	"call",	 "size",      "partial",   "suffix",	NULL,
+	"total",       "total-avg",   "total-min", "total-max", "total-median", "total-p99",
+	"total-stdv",  "self",	      "self-avg",  "self-min",	"self-max",	"self-median",
+	"self-p99",    "self-stdv",   "call",	   "size",	"total-min-ts", "total-max-ts",
+	"self-min-ts", "self-max-ts", "partial",   "suffix",	NULL,
 };
 
 const char *const task_field_names[] = { "total", "self", "tid", "func", NULL };
@@ -28,7 +29,7 @@ struct row {
 
 typedef VEC(struct row) row_list;
 
-static unsigned used_fields(const struct report_options *options)
+unsigned report_used_fields(const struct report_options *options)
 {
 	unsigned fields = options->fields;
 	for (size_t i = 0; i < options->key_count; i++)
@@ -38,12 +39,13 @@ static unsigned used_fields(const struct report_options *options)
 
 unsigned report_detail(const struct report_options *options)
 {
-	unsigned fields = options->tasks ? 0 : used_fields(options);
+	unsigned fields = options->tasks ? 0 : report_used_fields(options);
 	unsigned statistics =
 		(fields >> REPORT_TOTAL | fields >> REPORT_SELF) & ((1u << STAT_COUNT) - 1);
 	if (statistics & (1u << STAT_MEDIAN | 1u << STAT_P99))
 		return SUMMARY_QUANTILES;
-	return statistics & ~(1u << STAT_SUM) ? SUMMARY_SPREAD : 0;
+	return statistics & ~(1u << STAT_SUM) || fields & REPORT_TIMESTAMP_FIELDS ? SUMMARY_SPREAD
+										  : 0;
 }
 
 static void fill_statistics(int64_t *values, struct spread *spread)
@@ -73,6 +75,9 @@ static void fill_values(struct row *row, int64_t *values, struct summary *summar
 		struct function_spread *spread = group ? &group->spread : &summary->spreads[name];
 		fill_statistics(&values[REPORT_TOTAL], &spread->total);
 		fill_statistics(&values[REPORT_SELF], &spread->self);
+		const uint64_t times[] = { spread->total_min_at, spread->total_max_at,
+					   spread->self_min_at, spread->self_max_at };
+		memcpy(&values[REPORT_TIMESTAMPS], times, sizeof(times));
 	}
 	// The spreads know only the calls that have frames.
 	if (values[REPORT_PARTIAL] == PARTIAL_TOTAL && values[REPORT_CALLS]) {
@@ -89,6 +94,12 @@ static bool is_lower_bound(unsigned field, int64_t partial)
 		return partial == PARTIAL_TOTAL;
 	return partial && (field == REPORT_TOTAL || field == REPORT_TOTAL + STAT_MAX ||
 			   field == REPORT_SELF + STAT_MAX);
+}
+
+/// Counts and sizes change by a number under any policy.
+static bool is_in_percent(const struct report_options *options, unsigned field)
+{
+	return options->percent && field < REPORT_CALLS;
 }
 
 static int64_t change_of(const struct row *row, unsigned field, bool percent)
@@ -109,7 +120,7 @@ static int64_t sort_value(const struct row *row, unsigned field,
 	if (!comparing || options->sort_by)
 		return (comparing && options->sort_by == SORT_BY_OTHER ? row->other
 								       : row->base)[field];
-	int64_t change = change_of(row, field, options->percent);
+	int64_t change = change_of(row, field, is_in_percent(options, field));
 	return change == NO_PERCENT ? INT64_MAX : options->signed_sort ? change : imaxabs(change);
 }
 
@@ -151,6 +162,12 @@ static struct table_column column_of(unsigned field, bool tasks)
 		{ "TID", "tid", CELL_COUNT, 7 },
 		{ "Num funcs", "calls", CELL_COUNT, DURATION_WIDTH },
 	};
+	static const struct table_column timestamp_columns[] = {
+		{ "Total min ts", "total_min_ts_ns", CELL_TIMESTAMP, TIMESTAMP_WIDTH },
+		{ "Total max ts", "total_max_ts_ns", CELL_TIMESTAMP, TIMESTAMP_WIDTH },
+		{ "Self min ts", "self_min_ts_ns", CELL_TIMESTAMP, TIMESTAMP_WIDTH },
+		{ "Self max ts", "self_max_ts_ns", CELL_TIMESTAMP, TIMESTAMP_WIDTH },
+	};
 	static const char *const titles[] = { "time", "avg", "min", "max", "med", "p99", "stdv" };
 	static const char *const keys[] = {
 		"", "_avg", "_min", "_max", "_median", "_p99", "_stdv"
@@ -163,6 +180,8 @@ static struct table_column column_of(unsigned field, bool tasks)
 		return (struct table_column){ "Partial", "partial", CELL_COUNT, DURATION_WIDTH };
 	if (field == REPORT_SIZE)
 		return (struct table_column){ "Size", "size", CELL_COUNT, DURATION_WIDTH };
+	if (field >= REPORT_TIMESTAMPS)
+		return timestamp_columns[field - REPORT_TIMESTAMPS];
 	struct table_column column = { .type = CELL_TIME, .width = DURATION_WIDTH };
 	bool self = field >= REPORT_SELF;
 	snprintf(column.title, sizeof(column.title), "%s %s", self ? "Self" : "Total",
@@ -214,7 +233,7 @@ static void print_rows(const row_list *rows, const struct report_options *option
 			continue;
 		if (comparing)
 			add_compared_columns(&table, column_of(field, false), full,
-					     options->percent);
+					     is_in_percent(options, field));
 		else
 			table.columns[table.column_count++] = column_of(field, options->tasks);
 	}
@@ -233,7 +252,7 @@ static void print_rows(const row_list *rows, const struct report_options *option
 			if (full)
 				*cell++ = row->other[field];
 			if (comparing)
-				*cell++ = change_of(row, field, options->percent);
+				*cell++ = change_of(row, field, is_in_percent(options, field));
 		}
 		SCOPED(heap) char *source = table.has_sources ? source_text(row->function) : NULL;
 		table_row(&table, cells,
@@ -275,6 +294,38 @@ static void add_task_rows(row_list *rows, const struct summary *summary)
 		row.base[TASK_TID] = thread->thread->tid;
 		row.base[TASK_CALLS] = (int64_t)thread->calls;
 		VEC_PUSH(rows, row);
+	}
+}
+
+report_rows report_function_rows(struct summary *summary, const struct report_options *options)
+{
+	SCOPED(vec) row_list rows = { 0 };
+	add_function_rows(&rows, summary, NULL);
+	sort_rows(&rows, options, false);
+	report_rows result = { 0 };
+	VEC_EACH(row, &rows) {
+		VEC_PUSH(&result,
+			 (struct report_row){
+				 .name = (uint32_t)(row->parts - summary->reader->names.items) });
+		memcpy(VEC_LAST(&result).values, row->base, sizeof(row->base));
+	}
+	return result;
+}
+
+struct table_column report_column(unsigned field)
+{
+	return column_of(field, false);
+}
+
+void report_print_figures(const struct report_row *row, unsigned fields, struct sink *sink)
+{
+	sink_text(sink, "  ");
+	for (unsigned field = 0; field < REPORT_FIELD_COUNT; field++) {
+		if (!(fields & 1u << field))
+			continue;
+		struct table_column column = report_column(field);
+		table_print_cell(sink, &column, row->values[field]);
+		sink_text(sink, is_lower_bound(field, row->values[REPORT_PARTIAL]) ? "+ " : "  ");
 	}
 }
 

@@ -21,7 +21,8 @@ enum report_field {
 	REPORT_SELF = STAT_COUNT, ///< The same.
 	REPORT_CALLS = 2 * STAT_COUNT,
 	REPORT_SIZE,
-	REPORT_PARTIAL, ///< enum partial
+	REPORT_TIMESTAMPS, ///< Four: of the calls with the least and greatest total, and self time.
+	REPORT_PARTIAL = REPORT_TIMESTAMPS + 4, ///< enum partial
 	REPORT_FIELD_COUNT,
 	REPORT_SUFFIX = REPORT_FIELD_COUNT, ///< No number, but a part of the name.
 	REPORT_NAME,			    ///< Only a sort key.
@@ -36,6 +37,7 @@ extern const char *const task_field_names[];
 
 #define DEFAULT_REPORT_FIELDS (1u << REPORT_TOTAL | 1u << REPORT_SELF | 1u << REPORT_CALLS)
 #define DEFAULT_TASK_FIELDS ((1u << TASK_FIELD_COUNT) - 1)
+#define REPORT_TIMESTAMP_FIELDS ((1u << REPORT_PARTIAL) - (1u << REPORT_TIMESTAMPS))
 #define REPORT_MAX_KEYS 8
 
 struct report_options {
@@ -54,6 +56,9 @@ struct report_options {
 	bool signed_sort; ///< Slowdowns first, rather than the largest changes.
 };
 
+/// A bit for each field that is shown or sorted by.
+unsigned report_used_fields(const struct report_options *options);
+
 /// What the summaries must be made with.
 unsigned report_detail(const struct report_options *options);
 
@@ -61,6 +66,22 @@ unsigned report_detail(const struct report_options *options);
 /// be compared.
 void report_print(struct summary *base, struct summary *other, const struct report_options *options,
 		  struct sink *sink);
+
+/// For a view that lays the rows of functions out itself.
+struct report_row {
+	uint32_t name;
+	int64_t values[REPORT_FIELD_COUNT];
+};
+
+typedef VEC(struct report_row) report_rows;
+
+/// In order. The caller frees the vector.
+report_rows report_function_rows(struct summary *summary, const struct report_options *options);
+
+struct table_column report_column(unsigned field);
+
+/// All that comes before the function's name in a line of text.
+void report_print_figures(const struct report_row *row, unsigned fields, struct sink *sink);
 
 /// The comment above a comparison in text.
 void report_print_diff_header(const struct reader *base, const struct reader *other,

@@ -108,8 +108,21 @@ static void add_edge(struct summary *summary, const struct step *step, uint32_t 
 	add_to_edge(summary, edge);
 }
 
+static void note_extremes(const struct spread *before, uint64_t value, uint64_t time,
+			  uint64_t *min_at, uint64_t *max_at)
+{
+	if (!before->count || value < before->min)
+		*min_at = time;
+	if (!before->count || value > before->max)
+		*max_at = time;
+}
+
 void function_spread_add(struct function_spread *spread, const struct step *step, unsigned detail)
 {
+	note_extremes(&spread->total, step->total, step->frame->time, &spread->total_min_at,
+		      &spread->total_max_at);
+	note_extremes(&spread->self, step->self, step->frame->time, &spread->self_min_at,
+		      &spread->self_max_at);
 	spread_add(&spread->total, step->total, detail & SUMMARY_QUANTILES);
 	spread_add(&spread->self, step->self, detail & SUMMARY_QUANTILES);
 }

@@ -25,6 +25,8 @@ struct function_totals {
 /// How the durations of a function's calls vary.
 struct function_spread {
 	struct spread total, self;
+	/// When the first calls started that have the least and the greatest of each.
+	uint64_t total_min_at, total_max_at, self_min_at, self_max_at;
 };
 
 /// Those of a function's calls, or that part of its time, that have something in common.

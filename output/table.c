@@ -95,7 +95,7 @@ static void print_text_change(struct sink *sink, const struct table_column *colu
 		    column->width, text, colored ? ANSI_RESET : "");
 }
 
-static void print_text_cell(struct sink *sink, const struct table_column *column, int64_t cell)
+void table_print_cell(struct sink *sink, const struct table_column *column, int64_t cell)
 {
 	size_t width = (size_t)column->width;
 	char *at = sink_reserve(sink, width + NUMBER_SIZE);
@@ -104,6 +104,9 @@ static void print_text_cell(struct sink *sink, const struct table_column *column
 	else if (column->type == CELL_TIME)
 		sink_commit(sink, put_duration(put_spaces(at, width - DURATION_WIDTH),
 					       (uint64_t)cell, sink->color));
+	else if (column->type == CELL_TIMESTAMP)
+		sink_printf(sink, "%*s", column->width,
+			    cell ? timestamp_text((uint64_t)cell).text : "");
 	else
 		print_text_change(sink, column, cell);
 }
@@ -123,7 +126,7 @@ static void print_text_row(const struct table *table, const int64_t *cells, stru
 	struct sink *sink = table->sink;
 	sink_text(sink, "  ");
 	for (size_t i = 0; i < table->column_count; i++) {
-		print_text_cell(sink, &table->columns[i], cells[i]);
+		table_print_cell(sink, &table->columns[i], cells[i]);
 		sink_text(sink, table->lower_bounds >> i & 1 ? "+ " : "  ");
 	}
 	sink_escaped(sink, name.name);

@@ -8,6 +8,7 @@ enum table_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
 enum cell_type {
 	CELL_COUNT,
 	CELL_TIME,
+	CELL_TIMESTAMP, ///< Or 0 for none.
 	CELL_COUNT_CHANGE,
 	CELL_TIME_CHANGE,
 	CELL_PERCENT_CHANGE, ///< In hundredths of a percent, or NO_PERCENT.
@@ -40,6 +41,9 @@ struct table {
 };
 
 void table_begin(struct table *table);
+
+/// As text has it, in the column's width.
+void table_print_cell(struct sink *sink, const struct table_column *column, int64_t cell);
 
 /// Text joins these. CSV and JSON have a column for each that is asked for.
 struct row_name {

@@ -3,6 +3,7 @@
 #include "output/info.h"
 #include "output/number.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 /// Names for the two headings in a function's pane. No trace has this many.
@@ -11,8 +12,6 @@
 
 /// Paths to a function are followed back this far, since each may be a long one of its own.
 #define MOST_CALLER_LEVELS 64
-
-enum report_order { BY_TOTAL, BY_SELF, BY_CALLS, BY_NAME, REPORT_ORDER_COUNT };
 
 static const struct branch_glyphs unicode_glyphs = { " ├─", " └─", " │ ", "   " };
 static const struct branch_glyphs ascii_glyphs = { " +-", " `-", " | ", "   " };
@@ -24,20 +23,28 @@ void row_text_cleanup(struct row_text *text)
 	sink_deinit(&text->label);
 }
 
-void content_init(struct content *content, struct call_list calls, const struct line_style *style,
-		  bool unicode)
+void content_init(struct content *content, struct call_list calls,
+		  const struct tui_options *screens, bool unicode)
 {
 	*content = (struct content){ .reader = calls.reader,
 				     .calls = calls,
-				     .style = *style,
+				     .style = screens->style,
+				     .graph_fields = screens->graph_fields,
+				     .report = screens->report,
 				     .options = calls.options,
 				     .unicode = unicode };
-	struct line_style bare = *style;
+	struct line_style bare = screens->style;
 	bare.fields = 0;
 	content->printer = line_printer_new(content->reader, &bare);
 	for (unsigned kind = 0; kind < PANE_COUNT; kind++)
 		pane_init(&content->panes[kind], kind);
-	summary_init(&content->summary, content->reader, 0);
+	content->panes[PANE_GRAPH].tree.keeps_extremes = content->graph_fields & GRAPH_EXTREMES;
+	summary_init(&content->summary, content->reader, report_detail(&content->report));
+}
+
+bool content_can_be_read_in_parts(const struct content *content)
+{
+	return !content->summary.spreads && !content->panes[PANE_GRAPH].tree.keeps_extremes;
 }
 
 void content_deinit(struct content *content)
@@ -45,6 +52,7 @@ void content_deinit(struct content *content)
 	for (unsigned kind = 0; kind < PANE_COUNT; kind++)
 		pane_deinit(&content->panes[kind]);
 	summary_deinit(&content->summary);
+	VEC_FREE(&content->report_rows);
 	call_list_deinit(&content->calls);
 	line_printer_free(content->printer);
 	for (size_t i = 0; i < COUNT(content->texts); i++)
@@ -117,11 +125,9 @@ static struct pane *empty_pane(struct content *content, enum pane_kind kind)
 static void add_callers(struct call_tree *tree, uint32_t place, const struct call_tree *graph,
 			uint32_t node)
 {
-	const struct call_node *called = &graph->nodes.items[node];
+	uint32_t called = node;
 	for (size_t level = 0;; level++) {
-		tree->nodes.items[place].calls += called->calls;
-		tree->nodes.items[place].total += called->total;
-		tree->nodes.items[place].self += called->self;
+		call_tree_add_figures(tree, place, graph, called);
 		node = graph->nodes.items[node].parent;
 		if (!node || level == MOST_CALLER_LEVELS)
 			return;
@@ -144,9 +150,8 @@ void content_open_function(struct content *content, uint32_t name)
 	VEC_FREE(&found);
 	struct call_node *nodes = tree->nodes.items;
 	nodes[0].name = name;
-	nodes[0].calls = nodes[callees].calls;
-	nodes[0].total = nodes[callees].total;
-	nodes[0].self = nodes[callees].self;
+	nodes[0].calls = 0;
+	call_tree_add_figures(tree, 0, tree, callees);
 
 	pane->order = ORDER_LONGEST;
 	call_tree_sort(tree, ORDER_LONGEST);
@@ -157,41 +162,15 @@ void content_open_function(struct content *content, uint32_t name)
 	pane_show(pane, 0);
 }
 
-struct report_entry {
-	uint64_t key;
-	const char *text;
-	uint32_t name;
-};
-
-static int compare_entries(const void *first, const void *second)
-{
-	const struct report_entry *a = first, *b = second;
-	return a->key != b->key ? COMPARE(b->key, a->key) : strcmp(a->text, b->text);
-}
-
 void content_open_report(struct content *content)
 {
 	struct pane *pane = empty_pane(content, PANE_REPORT);
-	const struct function_totals *functions = content->summary.functions;
-	VEC(struct report_entry) entries = { 0 };
-	for (uint32_t name = 0; name < content->reader->names.count; name++) {
-		const uint64_t keys[] = { functions[name].total, functions[name].self,
-					  functions[name].calls, 0 };
-		if (functions[name].seen)
-			VEC_PUSH(&entries,
-				 (struct report_entry){ keys[pane->order],
-							content->reader->names.items[name].label,
-							name });
+	VEC_FREE(&content->report_rows);
+	content->report_rows = report_function_rows(&content->summary, &content->report);
+	VEC_EACH(row, &content->report_rows) {
+		call_tree_append(&pane->tree, 0, row->name);
+		VEC_LAST(&pane->tree.nodes).total = (uint64_t)row->values[REPORT_TOTAL];
 	}
-	VEC_SORT(&entries, compare_entries);
-	VEC_EACH(entry, &entries) {
-		call_tree_append(&pane->tree, 0, entry->name);
-		struct call_node *node = &VEC_LAST(&pane->tree.nodes);
-		node->total = functions[entry->name].total;
-		node->self = functions[entry->name].self;
-		node->calls = functions[entry->name].calls;
-	}
-	VEC_FREE(&entries);
 	pane_tree_changed(pane);
 	pane_show(pane, 0);
 }
@@ -294,14 +273,30 @@ struct error *content_open_slow(struct content *content, uint32_t name)
 	return NULL;
 }
 
+/// Goes on to the next column that is shown. The names are the last.
+static const char *sort_report(struct content *content)
+{
+	struct report_options *report = &content->report;
+	unsigned key = report->keys[0];
+	do
+		key = key == REPORT_NAME	      ? 0
+		      : key + 1 == REPORT_FIELD_COUNT ? REPORT_NAME
+						      : key + 1;
+	while (key != REPORT_NAME && !(report->fields & 1u << key));
+	report->keys[0] = key;
+	report->key_count = 1;
+	content_open_report(content);
+	if (key == REPORT_NAME)
+		return "name";
+	content->sorted_by = report_column(key);
+	content->sorted_by.title[0] = (char)tolower(content->sorted_by.title[0]);
+	return content->sorted_by.title;
+}
+
 const char *content_sort(struct content *content, struct pane *pane)
 {
-	static const char *const report_orders[] = { "total time", "self time", "calls", "name" };
-	if (pane->kind == PANE_REPORT) {
-		pane->order = (pane->order + 1) % REPORT_ORDER_COUNT;
-		content_open_report(content);
-		return report_orders[pane->order];
-	}
+	if (pane->kind == PANE_REPORT)
+		return sort_report(content);
 	if (!pane_is_graph(pane))
 		return NULL;
 	pane->order = pane->order == ORDER_LONGEST ? ORDER_FIRST_CALL : ORDER_LONGEST;
@@ -337,20 +332,32 @@ size_t content_level(const struct content *content, const struct pane *pane, uin
 	return pane->kind == PANE_REPLAY ? content->calls.items.items[node].level : 0;
 }
 
-void content_header(const struct pane *pane, struct sink *out)
+static void put_report_header(const struct report_options *report, struct sink *out)
 {
-	static const char *const columns[] = { "TOTAL TIME", "SELF TIME", "CALLS", "FUNCTION" };
+	for (unsigned field = 0; field < REPORT_FIELD_COUNT; field++) {
+		if (!(report->fields & 1u << field))
+			continue;
+		struct table_column column = report_column(field);
+		for (char *at = column.title; *at; at++)
+			*at = (char)toupper(*at);
+		sink_printf(out, "%*s%s", column.width + 2 - (int)strlen(column.title),
+			    field == report->keys[0] ? "*" : "", column.title);
+	}
+	sink_text(out, report->keys[0] == REPORT_NAME ? " *FUNCTION" : "  FUNCTION");
+}
+
+void content_header(const struct content *content, const struct pane *pane, struct sink *out)
+{
 	if (pane_is_text(pane)) {
 		sink_text(out, pane->kind == PANE_INFO ? "  ABOUT THE TRACE"
 						       : "  SLOW CALLS (Enter replays one)");
-	} else if (pane->kind != PANE_REPORT) {
-		sink_printf(out, "  %10s  %10s : FUNCTION",
-			    pane->kind == PANE_REPLAY ? "DURATION" : columns[BY_TOTAL],
-			    columns[BY_SELF]);
+	} else if (pane->kind == PANE_REPLAY) {
+		sink_text(out, "    DURATION   SELF TIME : FUNCTION");
+	} else if (pane->kind == PANE_REPORT) {
+		put_report_header(&content->report, out);
 	} else {
-		for (unsigned i = 0; i < COUNT(columns); i++)
-			sink_printf(out, "%*s%s", i == BY_NAME ? 2 : 12 - (int)strlen(columns[i]),
-				    i == pane->order ? "*" : "", columns[i]);
+		graph_print_titles(content->graph_fields, ' ', out);
+		sink_text(out, content->graph_fields ? " : FUNCTION" : "FUNCTION");
 	}
 }
 
@@ -418,24 +425,25 @@ struct row_text content_row(struct content *content, const struct pane *pane, st
 	const struct call_node *node = &pane->tree.nodes.items[row.node];
 	uint32_t name = row.gap ? NO_NAME : content_name(content, pane, row.node);
 	bool is_function = name != NO_NAME;
-	// The mark of a lower bound takes the place of a space.
-	enum partial partial = is_function && pane->kind != PANE_REPLAY
-				       ? content->reader->names.items[name].partial
-				       : 0;
-	bool lacks_calls = partial == PARTIAL_TOTAL_AND_CALLS;
+	bool lacks_calls = is_function &&
+			   content->reader->names.items[name].partial == PARTIAL_TOTAL_AND_CALLS;
 	bool is_whole = !row.gap && (pane->kind == PANE_REPLAY ? !node->parent : !row.node);
 	size_t level = content_level(content, pane, row.node);
 	level -= MIN(level, hidden_levels);
-	if (!pane_is_text(pane)) {
+	if (pane_is_graph(pane)) {
+		graph_print_figures(content->reader, &pane->tree, row.node,
+				    is_function ? GRAPH_ROW_FUNCTION
+				    : is_whole	? GRAPH_ROW_PROGRAM
+						: GRAPH_ROW_BLANK,
+				    content->graph_fields, &text.figures);
+	} else if (pane->kind == PANE_REPORT && row.node) {
+		report_print_figures(&content->report_rows.items[row.node - 1],
+				     content->report.fields, &text.figures);
+	} else if (pane->kind == PANE_REPLAY) {
 		print_duration_column(&text.figures, 2, node->total, is_function || is_whole);
-		sink_text(&text.figures, partial ? "+" : " ");
-		print_duration_column(&text.figures, 1, node->self, is_function);
-	}
-	if (pane->kind == PANE_REPORT)
-		sink_printf(&text.figures, "  %10" PRIu64 "%s ", node->calls,
-			    lacks_calls ? "+" : " ");
-	else if (!pane_is_text(pane))
+		print_duration_column(&text.figures, 2, node->self, is_function);
 		sink_text(&text.figures, " : ");
+	}
 
 	if (pane->kind == PANE_REPLAY)
 		sink_printf(&text.branches, "%*s%s ", 2 * (int)MIN(level, MOST_BRANCH_LEVELS), "",

@@ -3,6 +3,7 @@
 
 #include "output/slow.h"
 #include "output/tui/calls.h"
+#include "output/tui/options.h"
 
 #define NO_NAME UINT32_MAX
 
@@ -13,6 +14,10 @@ struct content {
 	struct call_list calls;
 	struct line_printer *printer;
 	struct line_style style;
+	unsigned graph_fields;
+	struct report_options report;
+	report_rows report_rows;       ///< One for each node of its pane but the root.
+	struct table_column sorted_by; ///< Holds the text that content_sort() gives.
 	/// For each pane of text, lines that end in NUL. A node's name is its offset.
 	struct buffer texts[PANE_COUNT - PANE_INFO];
 	struct slow_study slow; ///< A node's `calls` count its call among these from 1.
@@ -31,12 +36,15 @@ struct row_text {
 void row_text_cleanup(struct row_text *text);
 
 /// `calls` has all but its items set.
-void content_init(struct content *content, struct call_list calls, const struct line_style *style,
-		  bool unicode);
+void content_init(struct content *content, struct call_list calls,
+		  const struct tui_options *screens, bool unicode);
 void content_deinit(struct content *content);
 
 /// Adds steps to a content's summary and graph. content_refresh() must follow.
 extern const struct collector content_collector;
+
+/// Not if a column needs whole calls, since a part may end within one.
+bool content_can_be_read_in_parts(const struct content *content);
 
 /// Brings the graph and the report up to date, and keeps their cursors and their order.
 void content_refresh(struct content *content);
@@ -66,7 +74,7 @@ double content_share(const struct content *content, const struct pane *pane, uin
 size_t content_level(const struct content *content, const struct pane *pane, uint32_t node);
 #define LEVEL_WIDTH 3
 
-void content_header(const struct pane *pane, struct sink *out);
+void content_header(const struct content *content, const struct pane *pane, struct sink *out);
 void content_label(struct content *content, const struct pane *pane, uint32_t node,
 		   struct sink *out);
 

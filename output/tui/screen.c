@@ -207,7 +207,7 @@ void screen_draw(struct tui_screen *screen, struct content *content, struct pane
 	size_t height = screen_pane_height(screen);
 	pane_scroll_to_cursor(pane, height);
 	SCOPED(sink) struct sink header = { .fd = -1 };
-	content_header(pane, &header);
+	content_header(content, pane, &header);
 	screen_begin_lines(screen, buffer_text(&header.buffer));
 
 	size_t end = MIN(pane->top + height, pane->rows.count);

@@ -418,7 +418,8 @@ static void take_key(struct tui *tui, int key)
 
 static void read_first_screen(struct tui *tui, struct walker *walker)
 {
-	tui->unread = parts_new(walker, (struct parts_options){ 0 });
+	if (content_can_be_read_in_parts(&tui->content))
+		tui->unread = parts_new(walker, (struct parts_options){ 0 });
 	if (!tui->unread) {
 		walker_on_progress(walker, show_progress, tui);
 		content_collector.collect(&tui->content, walker);
@@ -430,7 +431,7 @@ static void read_first_screen(struct tui *tui, struct walker *walker)
 }
 
 struct error *tui_run(struct reader *reader, struct walker *walker,
-		      const struct walk_options *options, const struct line_style *style)
+		      const struct walk_options *options, const struct tui_options *screens)
 {
 	SCOPED(tui_screen) struct tui_screen *screen = NULL;
 	TRY(screen_open(&screen));
@@ -439,10 +440,12 @@ struct error *tui_run(struct reader *reader, struct walker *walker,
 		.reader = reader, .options = options, .progress = show_progress, .context = &tui
 	};
 	draw_progress(&tui, 0);
-	content_init(&tui.content, calls, style, screen_has_unicode(screen));
+	content_init(&tui.content, calls, screens, screen_has_unicode(screen));
 	read_first_screen(&tui, walker);
 	tui.loaded = true;
 	tui.pane = tui.previous = &tui.content.panes[PANE_GRAPH];
+	if (screens->starts_in_report)
+		show_report(&tui, NO_NAME);
 	while (!tui.quitting) {
 		draw(&tui);
 		int key = next_key(&tui);

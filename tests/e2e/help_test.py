@@ -29,17 +29,17 @@ def test_help_fits_one_screen_and_leads_with_examples(tracer):
 
 
 @once
-@each(("--fsat true", 2, "did you mean --fast?"),
+@each(("--fsat true", 2, "did you mean --fast or --flat?"),
       ("record --args true", 2, "did you mean --auto-args?"),
-      ("replay --fast", 2, "replay has no option --fast; it belongs to live, record and top"),
-      ("graph -s self", 2, "it belongs to report"),
+      ("replay --last 1M", 2, "replay has no option --last; it belongs to live, record and top"),
+      ("graph -s self", 2, "it belongs to live, report and tui"),
       ("replay -y", 2, "no option -y; see `ptr-trace replay --help`"),
       ("report --avg", 2, "--avg could be --avg-total or --avg-self"),
       ("report --task -d", 2, "-d needs a value: FILE"),
       ("replay --fold=3", 2, "--fold takes no value"),
       ("help grpah", 2, "did you mean graph?"),
       ("reprot -s self", 127, "neither a command nor a program in PATH; did you mean report?"),
-      ("-d old.data replay", 127, "a command comes before its options"))
+      ("-- replay", 127, "start with `ptr-trace replay`"))
 def test_a_slip_gets_advice(tracer, case):
     expect_refusal(tracer.view(case[0]), *case[1:])
 

@@ -167,3 +167,21 @@ def test_slow_calls_lead_to_their_replay(tracer):
     assert "+900.000 us in rare" in "\n".join(tui.wait_for("f: 52 calls"))
     assert "  900.000 us  900.000 us :         rare();" in tui.press("Enter", "ptr-trace replay")
     tui.quit()
+
+
+@once
+def test_columns_and_first_screen_come_from_the_options(tracer):
+    store(SAMPLE)
+    tui = Tui(tracer, "-f total-max,self-min -s call")
+    expect_equal(tui.lines()[:3:2], ["   TOTAL MAX    SELF MIN : FUNCTION",
+                                     "  137.000 us   71.000 us :  ├─(1) main"])
+    expect_equal(tui.press("R", "ptr-trace report")[0].split()[-2:], ["5", "leaf"])
+    tui.quit()
+    options = "-f total-avg,call -s total-avg"
+    tui = Screen(tracer, f"tui --report {options}", "ptr-trace report")
+    expect_equal(tui.lines()[0], "  *TOTAL AVG       CALLS  FUNCTION")
+    expect_equal(tui.press("Down", "in work"),
+                 tracer.view(f"report {options}", status=0).out.splitlines()[2:])
+    tui.press("s", "sorted by calls")
+    tui.press("s s", "sorted by total avg")
+    tui.quit()

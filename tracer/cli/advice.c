@@ -151,7 +151,7 @@ static candidate_list commands_like(const struct command *commands, const char *
 	return nearest.words;
 }
 
-/// Also true for a file in the current folder, which the launch has its own advice for.
+/// Also true for any file in the current folder, which the launch will try.
 static bool may_be_a_program(const char *word)
 {
 	SCOPED(heap) char *path = survey_find_program(word);
@@ -165,10 +165,26 @@ struct error *advise_on_program(const struct command *commands, const char *word
 	if (!*list || may_be_a_program(word))
 		return NULL;
 	if (command_named(commands, word))
-		return error_new("a command comes before its options, as in `ptr-trace %s OPTIONS`",
-				 word);
+		return error_new(
+			"%s is no program in PATH, and a command cannot stand here; start with `ptr-trace %s`",
+			word, word);
 	return error_new("%s is neither a command nor a program in PATH; did you mean %s?", word,
 			 list);
+}
+
+struct error *advise_on_other_tools(const char *word, const char *before, bool may_be_command)
+{
+	bool is_recv = may_be_command && !strcmp(word, "recv");
+	if ((!is_recv && strcmp(before, "-e") != 0) || may_be_a_program(word))
+		return NULL;
+	if (is_recv)
+		return error_new("uftrace's recv is not built; " FOR_ANOTHER_HOST);
+	// ltrace has a `+` between names.
+	SCOPED(heap) char *names = text_copy(word);
+	for (char *at = names; (at = strchr(at, '+'));)
+		*at = ';';
+	return error_new("-e takes no function here; for ltrace's `-e %s`, use -P '%s'", word,
+			 names);
 }
 
 struct error *advise_on_command(const struct command *commands, const char *word)

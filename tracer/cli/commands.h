@@ -13,13 +13,16 @@ struct record_options {
 	const char *path; ///< -d, or NULL.
 	bool stream;	  ///< Show calls as they happen: --stream, or a live attach.
 	bool quiet;
-	const struct top_options *top; ///< NULL for any other command.
-	struct view_options view;      ///< It holds none of the filters, which `config` applies.
+	bool prints_times, lists_events; ///< --time, --list-event
+	bool wants_waits;		 ///< -E has named them.
+	const struct top_options *top;	 ///< NULL for any other command.
+	struct view_options view;	 ///< It holds none of the filters, which `config` applies.
 };
 
 struct list_options {
 	struct record_config config; ///< `program` or `pids`, and `selection`.
 	struct output_options output;
+	bool lists_events; ///< USDT probes, in place of functions.
 };
 
 /// The options have been checked, patterns included.

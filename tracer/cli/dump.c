@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "cli/option_values.h"
 #include "cli/viewing.h"
+#include "output/raw_lines.h"
 
 /// Each format's key is KEY_FIRST_FORMAT plus its place in dump_formats.
 enum { KEY_FORMAT = FIRST_LONG_KEY, KEY_SAMPLE_TIME, KEY_FIRST_FORMAT };
@@ -17,6 +18,19 @@ struct dump_command {
 	struct view_options view;
 };
 
+static struct error *dump_plainly(const struct dump_job *job)
+{
+	const struct line_style style = { .no_args = job->options.no_args,
+					  .arg_names = job->options.arg_names };
+	raw_print_dump(job->reader, job->walker, &style, job->sink);
+	return NULL;
+}
+
+/// For when none is named.
+static const struct dump_format plain_format = {
+	.name = "normal", .walk_mode = WALK_BY_THREAD, .has_values = true, .run = dump_plainly
+};
+
 static struct error *take_dump(struct invocation *invocation, void *target, int key,
 			       const char *value)
 {
@@ -27,10 +41,12 @@ static struct error *take_dump(struct invocation *invocation, void *target, int 
 	}
 	unsigned index = (unsigned)(key - KEY_FIRST_FORMAT);
 	if (key == KEY_FORMAT) {
-		const char *names[DUMP_FORMAT_COUNT + 1] = { 0 };
+		const char *names[DUMP_FORMAT_COUNT + 2] = { plain_format.name };
 		for (size_t i = 0; i < DUMP_FORMAT_COUNT; i++)
-			names[i] = dump_formats[i].name;
-		TRY(parse_choice("--format", value, names, &index));
+			names[i + 1] = dump_formats[i].name;
+		TRY(parse_format(value, names, &index));
+		if (!index--)
+			return NULL;
 	}
 	if (command->format && command->format != &dump_formats[index])
 		return error_new("dump writes one format at a time, not both --%s and --%s",
@@ -92,16 +108,16 @@ int run_dump(struct invocation *invocation)
 		VIEW_GROUPS(&command.view),
 		{ 0 },
 	};
-	const struct syntax syntax = { .summary = "Export a trace for another tool.",
-				       .groups = groups };
+	const struct syntax syntax = {
+		.summary =
+			"Export a trace for another tool. With no format, list its entries and returns.",
+		.groups = groups
+	};
 	int status;
 	if (!parse_view_command(invocation, &syntax, &command.view, &status))
 		return status;
 	if (!command.format)
-		return message_fail(
-			error_new(
-				"dump needs a format, such as --chrome or --svg; `ptr-trace dump --help` lists them"),
-			STATUS_USAGE);
+		command.format = &plain_format;
 	if (command.shows_inlined && !command.format->has_paths)
 		return message_fail(
 			error_new("--inline goes only with --flame-graph, --svg and --pprof"),

@@ -10,6 +10,7 @@ struct graph_command {
 	const char *path;
 	const char *function; ///< A pattern, or NULL.
 	bool tasks;
+	const char *const *fields; ///< Each -f. What they mean depends on --task.
 	struct graph_options graph;
 	struct view_options view;
 };
@@ -17,13 +18,16 @@ struct graph_command {
 static struct error *take_graph(struct invocation *invocation, void *target, int key,
 				const char *value)
 {
-	struct graph_command *command = target;
-	return parse_fields("-f", value, graph_field_names, &command->graph.fields);
+	list_append(invocation, &((struct graph_command *)target)->fields, value);
+	return NULL;
 }
 
 static const struct argp_option graph_options[] = {
-	{ "output-fields", 'f', "[+]FIELDS", 0, "Columns: total, self, addr, or none", 0 },
-	{ "task", SETS(graph_command, tasks), NULL, 0, "The tree of threads and processes", 0 },
+	{ "output-fields", 'f', "[+]FIELDS", 0,
+	  "Columns: total, self, addr, or none; and total-X or self-X, where X is avg, min or max",
+	  0 },
+	{ "task", SETS(graph_command, tasks), NULL, 0,
+	  "The tree of threads and processes; fields: total, self, tid", 0 },
 	{ 0 },
 };
 
@@ -41,6 +45,7 @@ static struct error *print_calls(const struct graph_command *command, struct pat
 	VEC_EACH(module, &reader->modules)
 		programs += module->is_program;
 	tree.by_program = !command->function && programs > 1;
+	tree.keeps_extremes = command->graph.fields & GRAPH_EXTREMES;
 	call_tree_collect(&tree, reader, viewing->walker);
 	viewing_end_progress(viewing);
 
@@ -67,7 +72,8 @@ static struct error *graph(const struct graph_command *command, struct pattern_s
 	if (command->tasks) {
 		SCOPED(summary) struct summary summary;
 		viewing_summarize(&viewing, 0, &summary);
-		graph_print_tasks(&summary, destination_begin(destination, true));
+		graph_print_tasks(&summary, command->graph.fields,
+				  destination_begin(destination, true));
 	} else {
 		TRY(print_calls(command, pattern, &viewing, destination));
 	}
@@ -76,7 +82,7 @@ static struct error *graph(const struct graph_command *command, struct pattern_s
 
 int run_graph(struct invocation *invocation)
 {
-	struct graph_command command = { .path = DEFAULT_TRACE_PATH, .graph.fields = GRAPH_TOTAL };
+	struct graph_command command = { .path = DEFAULT_TRACE_PATH };
 	const struct group_use groups[] = {
 		{ &trace_file_group, &command.path },
 		{ &graph_group, &command },
@@ -97,9 +103,13 @@ int run_graph(struct invocation *invocation)
 	if (command.tasks && command.function)
 		return message_fail(error_new("graph --task takes no function"), STATUS_USAGE);
 	SCOPED(pattern_set) struct pattern_set *pattern = NULL;
-	struct error *error =
-		pattern_set_new("graph", (const char *const[]){ command.function, NULL },
-				command.view.walk.filter.match, &pattern);
+	command.graph.fields = command.tasks ? DEFAULT_TASK_GRAPH_FIELDS : GRAPH_TOTAL;
+	struct error *error = parse_field_lists(
+		"-f", command.fields, command.tasks ? task_graph_field_names : graph_field_names,
+		&command.graph.fields);
+	if (!error)
+		error = pattern_set_new("graph", (const char *const[]){ command.function, NULL },
+					command.view.walk.filter.match, &pattern);
 	return error ? message_fail(error, STATUS_USAGE)
 		     : message_fail(graph(&command, pattern), STATUS_FAILED);
 }

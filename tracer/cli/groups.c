@@ -2,6 +2,7 @@
 
 #include "cli/message.h"
 #include "cli/option_file.h"
+#include "cli/option_scan.h"
 #include "cli/option_values.h"
 
 #include <errno.h>
@@ -227,8 +228,6 @@ const struct option_group naming_group = { "Names:", naming_options, take_naming
 static struct error *take_output(struct invocation *invocation, void *target, int key,
 				 const char *value)
 {
-	static const char *const names[] = { "auto",  "yes", "no",  "always",
-					     "never", "on",  "off", NULL };
 	struct output_options *options = target;
 	unsigned choice;
 	switch (key) {
@@ -237,7 +236,7 @@ static struct error *take_output(struct invocation *invocation, void *target, in
 		options->option_files = &invocation->option_files;
 		break;
 	default:
-		TRY(parse_choice("--color", value ? value : "yes", names, &choice));
+		TRY(parse_choice("--color", value ? value : "yes", color_choices, &choice));
 		options->color = !choice ? COLOR_AUTO : choice % 2 ? COLOR_ALWAYS : COLOR_NEVER;
 	}
 	return NULL;
@@ -253,28 +252,31 @@ static const struct argp_option output_options[] = {
 
 const struct option_group output_group = { "Output:", output_options, take_output };
 
+static struct error *take_line_fields(struct invocation *invocation, void *target, int key,
+				      const char *value)
+{
+	return parse_fields("-f", value, line_field_names, target);
+}
+
+static const struct argp_option line_fields_options[] = {
+	{ "output-fields", 'f', "[+]FIELDS", 0, "Columns: " LINE_FIELDS_HELP, 0 },
+	{ 0 },
+};
+
+const struct option_group line_fields_group = { NULL, line_fields_options, take_line_fields };
+
 static struct error *take_replay(struct invocation *invocation, void *target, int key,
 				 const char *value)
 {
 	struct replay_options *options = target;
-	uint64_t offset;
-	switch (key) {
-	case 'f':
-		return parse_fields("-f", value, line_field_names, &options->style.fields);
-	case KEY_COLUMN_VIEW:
-		if (!options->column_offset)
-			options->column_offset = DEFAULT_COLUMN_OFFSET;
-		break;
-	default:
+	uint64_t offset = options->column_offset ? options->column_offset : DEFAULT_COLUMN_OFFSET;
+	if (key == KEY_COLUMN_OFFSET)
 		TRY(parse_number("--column-offset", value, 1, 100, &offset));
-		options->column_offset = (uint32_t)offset;
-	}
+	options->column_offset = (uint32_t)offset;
 	return NULL;
 }
 
 static const struct argp_option replay_options[] = {
-	{ "output-fields", 'f', "[+]FIELDS", 0,
-	  "Columns: duration, tid, addr, time, delta, elapsed, task, module, or none", 0 },
 	{ "column-view", KEY_COLUMN_VIEW, NULL, 0, "Give each thread a column of its own", 0 },
 	{ "column-offset", KEY_COLUMN_OFFSET, "LEVELS", 0,
 	  "The width of those columns (default: 8)", 0 },
@@ -282,6 +284,8 @@ static const struct argp_option replay_options[] = {
 	  "Print a run of identical calls once, with its count", 0 },
 	{ "no-merge", SETS(replay_options, no_merge), NULL, 0,
 	  "Give every call two lines, each at its own time", 0 },
+	{ "flat", SETS(replay_options, flat), NULL, 0,
+	  "A numbered line for each entry and return, with no indentation", 0 },
 	{ "task-newline", SETS(replay_options, task_newline), NULL, 0,
 	  "An empty line wherever the thread changes", 0 },
 	{ "libname", SETS(replay_options, style.libname), NULL, 0,
@@ -325,15 +329,22 @@ struct error *check_patterns(const struct walk_options *options)
 	return check_list("-U", options->except, style);
 }
 
+struct error *check_clocks(const struct walk_options *options)
+{
+	return options->on_cpu && options->raw_time
+		       ? error_new("--on-cpu and --raw-time ask for different clocks")
+		       : NULL;
+}
+
 bool parse_view_command(struct invocation *invocation, const struct syntax *syntax,
-			const struct view_options *view, int *status)
+			struct view_options *view, int *status)
 {
 	if (!parse_command(invocation, syntax, status))
 		return false;
-	struct error *error =
-		view->walk.on_cpu && view->walk.raw_time
-			? error_new("--on-cpu and --raw-time ask for different clocks")
-			: check_patterns(&view->walk);
+	view->program = invocation->viewed_program;
+	struct error *error = check_clocks(&view->walk);
+	if (!error)
+		error = check_patterns(&view->walk);
 	*status = message_fail(error, STATUS_USAGE);
 	return *status == STATUS_OK;
 }

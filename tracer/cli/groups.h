@@ -11,13 +11,18 @@ extern const struct option_group filter_group;	    ///< struct walk_options: -F,
 extern const struct option_group range_group;	    ///< struct walk_options: --tid, -r
 extern const struct option_group naming_group;	    ///< struct naming_options
 extern const struct option_group output_group;	    ///< struct output_options
+extern const struct option_group line_fields_group; ///< unsigned: the replay's -f
 extern const struct option_group replay_group;	    ///< struct replay_options
 extern const struct option_group value_style_group; ///< struct line_style: --no-args, --arg-names
 extern const struct option_group source_group;	    ///< bool: --srcline
 extern const struct option_group uftrace_group;	    ///< None. Every command takes it.
 
+#define LINE_FIELDS_HELP "duration, tid, addr, time, delta, elapsed, task, module, or none"
+
 /// Refuses bad patterns. This must wait for the last option, which may be --match.
 MUST_USE struct error *check_patterns(const struct walk_options *options);
+
+MUST_USE struct error *check_clocks(const struct walk_options *options);
 
 /// The groups that every view takes, for a `struct view_options *`.
 #define VIEW_GROUPS(view)                                                                          \
@@ -27,6 +32,6 @@ MUST_USE struct error *check_patterns(const struct walk_options *options);
 		&output_group, &(view)->output                                                     \
 	}
 
-/// parse_command(), then check_patterns().
+/// parse_command(), then those two checks.
 bool parse_view_command(struct invocation *invocation, const struct syntax *syntax,
-			const struct view_options *view, int *status);
+			struct view_options *view, int *status);

@@ -34,6 +34,7 @@ struct invocation {
 	VEC(void *) allocations;	 ///< What parsed options point into.
 	const char *const *option_files; ///< Those that have been read, as from list_append().
 	given_names names;
+	const char *viewed_program; ///< The path of a program that was named after a view, or NULL.
 
 	/// If set, parse_command() only calls this, and there are no arguments.
 	syntax_visitor *inspect;

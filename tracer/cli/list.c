@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "policy/survey.h"
+#include "symbols/usdt.h"
 
 #include <inttypes.h>
 
@@ -50,6 +51,37 @@ static void print_objfile(const struct inventory *inventory, const struct objfil
 			objfile->name);
 }
 
+/// Each name once, though a probe may have several places.
+static void print_events(const struct inventory *inventory, struct sink *sink)
+{
+	SCOPED(map) struct map seen = { 0 };
+	VEC_EACH(objfile, &inventory->objfiles) {
+		size_t count;
+		const struct usdt_probe *probes = image_usdt_probes((*objfile)->image, &count);
+		for (size_t i = 0; i < count; i++) {
+			SCOPED(heap)
+			char *name = text_format("%s:%s", probes[i].provider, probes[i].name);
+			uint64_t key = hash_bytes(name, strlen(name));
+			if (map_get(&seen, key))
+				continue;
+			map_put(&seen, key, 1);
+			sink_text(sink, "[SDT event] ");
+			sink_escaped(sink, name);
+			sink_text(sink, "\n");
+		}
+	}
+	if (!seen.count)
+		message_say("there are no USDT probes for -E; waits and --syscalls need none");
+}
+
+static void print_functions(const struct inventory *inventory, struct sink *sink)
+{
+	sink_printf(sink, "# %14s %7s  %-20s %-13s %s\n", "ADDRESS", "SIZE", "MODULE", "SOURCE",
+		    "FUNCTION");
+	VEC_EACH(objfile, &inventory->objfiles)
+		print_objfile(inventory, *objfile, sink);
+}
+
 static struct error *list(const struct list_options *options)
 {
 	const struct record_config *config = &options->config;
@@ -63,11 +95,8 @@ static struct error *list(const struct list_options *options)
 
 	struct destination *destination;
 	TRY(destination_open(&options->output, &destination));
-	struct sink *sink = destination_begin(destination, true);
-	sink_printf(sink, "# %14s %7s  %-20s %-13s %s\n", "ADDRESS", "SIZE", "MODULE", "SOURCE",
-		    "FUNCTION");
-	VEC_EACH(objfile, &inventory.objfiles)
-		print_objfile(&inventory, *objfile, sink);
+	(options->lists_events ? print_events
+			       : print_functions)(&inventory, destination_begin(destination, true));
 	return destination_close(destination);
 }
 

@@ -4,6 +4,7 @@
 #include "cli/complete.h"
 #include "cli/help.h"
 #include "cli/message.h"
+#include "cli/option_scan.h"
 
 #include <unistd.h>
 
@@ -55,6 +56,22 @@ static int describe(const char *request, char *const *words, int count)
 			    STATUS_FAILED);
 }
 
+/// Options may come before the command. Moves that in front of them, unless `--` marks it as a
+/// program.
+static void put_command_first(char **words, int count)
+{
+	if (!count || words[0][0] != '-')
+		return;
+	SCOPED(vec) option_list options = { 0 };
+	option_list_add_all(&options, commands);
+	struct scan scan = scan_words(&options, true, words, count);
+	if (scan.program < 0 || scan.options_ended || !command_named(commands, words[scan.program]))
+		return;
+	char *command = words[scan.program];
+	memmove(words + 1, words, (size_t)scan.program * sizeof(*words));
+	words[0] = command;
+}
+
 static int run(int count, char **arguments)
 {
 	const char *first = count > 1 ? arguments[1] : "";
@@ -78,7 +95,8 @@ static int run(int count, char **arguments)
 					 .arguments = arguments,
 					 .command_line = buffer_text(&line),
 					 .defaults = defaults };
-	const struct command *command = command_named(commands, first);
+	put_command_first(arguments + 1, count - 1);
+	const struct command *command = count > 1 ? command_named(commands, arguments[1]) : NULL;
 	if (command) {
 		invocation.command = command->name;
 		invocation.count--;

@@ -16,6 +16,9 @@ enum exit_status {
 /// Prints one line that starts with "ptr-trace: ", in a single write. Control bytes are escaped.
 void message_say(const char *format, ...) PRINTF(1, 2);
 
+/// Sends messages and the debug log to the end of a file. An error goes to standard error too.
+MUST_USE struct error *message_log_to(const char *path);
+
 /// Prints and frees `error` and returns `status`. Returns STATUS_OK for NULL.
 int message_fail(struct error *error, int status);
 

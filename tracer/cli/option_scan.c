@@ -11,7 +11,10 @@ const struct argp_option common_options[] = {
 	{ "debug", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0 },
 	{ "debug-domain", KEY_DEBUG_DOMAIN, "NAME[:LEVEL],...", 0,
 	  "Log only control, source, policy or patch", 0 },
+	{ "logfile", KEY_LOGFILE, "FILE", 0,
+	  "Append messages and the log to FILE, not to standard error", 0 },
 	{ "help", 'h', NULL, 0, "Print this help", 0 },
+	{ "usage", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0 },
 	{ "version", 'V', NULL, 0, "Print the version", 0 },
 	{ 0 },
 };
@@ -41,6 +44,38 @@ option_list option_list_of(const struct syntax *syntax)
 	option_list_add(&list, common_options);
 	option_list_add(&list, uftrace_group.options);
 	return list;
+}
+
+static void add_new_options(void *context, const struct syntax *syntax)
+{
+	option_list *known = context;
+	SCOPED(vec) option_list options = option_list_of(syntax);
+	VEC_EACH(option, &options) {
+		option->flags &= ~OPTION_ALIAS;
+		if (option->name && !option_named(known, option->name))
+			VEC_PUSH(known, *option);
+	}
+}
+
+void option_list_add_all(option_list *list, const struct command *commands)
+{
+	for (const struct command *command = commands; command->name; command++)
+		command_inspect(command, add_new_options, list);
+}
+
+const char *const color_choices[] = { "auto", "yes",  "no",    "always", "never", "on",
+				      "off",  "true", "false", "1",	 "0",	  NULL };
+
+char *option_value(const struct argp_option *option, char *value, struct argp_state *state)
+{
+	if (value || !option->name || strcmp(option->name, "color") != 0 ||
+	    state->next == state->argc)
+		return value;
+	for (const char *const *choice = color_choices; *choice; choice++) {
+		if (!strcmp(*choice, state->argv[state->next]))
+			return state->argv[state->next++];
+	}
+	return NULL;
 }
 
 const struct argp_option *option_named(const option_list *list, const char *name)
@@ -94,6 +129,8 @@ static error_t note(int key, char *value, struct argp_state *state)
 		scan->options_ended = state->quoted;
 		return 0;
 	}
+	if (key >= FIRST_LONG_KEY)
+		option_value(&scan->table[key - FIRST_LONG_KEY], value, state);
 	scan->taken = state->next - 1;
 	scan->trace_path = key == 'd' ? value : scan->trace_path;
 	if (key == ARGP_KEY_ARG && scan->takes_program) {
@@ -118,6 +155,7 @@ struct scan scan_words(const option_list *options, bool takes_program, char *con
 	arguments[0] = "";
 	memcpy(arguments + 1, words, (size_t)count * sizeof(*words));
 	struct scan scan = { .program = -1,
+			     .table = table,
 			     .takes_program = takes_program,
 			     .silence = fmemopen(NULL, 1, "w+") };
 	if (argp_parse(&(struct argp){ .options = table, .parser = note }, count + 1, arguments,

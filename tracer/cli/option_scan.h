@@ -6,7 +6,7 @@
 
 typedef VEC(struct argp_option) option_list;
 
-enum { KEY_OPT_FILE = FIRST_LONG_KEY, KEY_DEBUG_DOMAIN };
+enum { KEY_OPT_FILE = FIRST_LONG_KEY, KEY_DEBUG_DOMAIN, KEY_LOGFILE };
 
 /// --opt-file, --help and --version.
 extern const struct argp_option common_options[];
@@ -16,6 +16,16 @@ void option_list_add(option_list *list, const struct argp_option *table);
 
 /// All that the command takes, hidden ones too. The caller frees the vector.
 option_list option_list_of(const struct syntax *syntax);
+
+/// Appends the options of all commands, but for those whose names it has.
+void option_list_add_all(option_list *list, const struct command *commands);
+
+/// What --color takes: `auto`, and then pairs of a yes and a no. It ends in NULL.
+extern const char *const color_choices[];
+
+/// The value of `option`, for which argp has given `value`. --color needs none, so argp would not
+/// look for it in the next word, as uftrace does.
+char *option_value(const struct argp_option *option, char *value, struct argp_state *state);
 
 /// NULL if no option has this whole name, or this letter.
 const struct argp_option *option_named(const option_list *list, const char *name);
@@ -41,6 +51,7 @@ struct scan {
 	bool options_ended;		    ///< By `--`.
 	const char *trace_path;		    ///< The value of -d, or NULL.
 
+	const struct argp_option *table;
 	bool takes_program;
 	int taken;     ///< How many words argp has got through.
 	FILE *silence; ///< argp-standalone prints errors despite ARGP_NO_ERRS.

@@ -101,6 +101,14 @@ struct error *parse_choice(const char *option, const char *text, const char *con
 	return error_new("%s takes %s, not '%s'", option, buffer_text(&choices), text);
 }
 
+struct error *parse_format(const char *text, const char *const *names, unsigned *out)
+{
+	if (!strcmp(text, "html"))
+		return error_new(
+			"uftrace's --format=html is not built; `ptr-trace profile --html` writes a web page");
+	return parse_choice("--format", strcmp(text, "normal") ? text : names[0], names, out);
+}
+
 struct error *parse_fields(const char *option, const char *text, const char *const *names,
 			   unsigned *bits)
 {
@@ -117,5 +125,13 @@ struct error *parse_fields(const char *option, const char *text, const char *con
 		}
 	}
 	*bits = result;
+	return NULL;
+}
+
+struct error *parse_field_lists(const char *option, const char *const *texts,
+				const char *const *names, unsigned *bits)
+{
+	for (; texts && *texts; texts++)
+		TRY(parse_fields(option, *texts, names, bits));
 	return NULL;
 }

@@ -30,7 +30,14 @@ MUST_USE struct error *parse_time_range(const char *option, const char *text,
 MUST_USE struct error *parse_choice(const char *option, const char *text, const char *const *names,
 				    unsigned *out);
 
+/// The same for --format. uftrace's `normal` is the first of `names`.
+MUST_USE struct error *parse_format(const char *text, const char *const *names, unsigned *out);
+
 /// A list of `names` with commas between, as bits. It replaces `*bits`, or adds to them if it
 /// starts with a plus. `none` and `all` are allowed.
 MUST_USE struct error *parse_fields(const char *option, const char *text, const char *const *names,
 				    unsigned *bits);
+
+/// The same for each of `texts` in turn, which end in NULL and may be NULL.
+MUST_USE struct error *parse_field_lists(const char *option, const char *const *texts,
+					 const char *const *names, unsigned *bits);

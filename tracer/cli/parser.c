@@ -7,7 +7,10 @@
 #include "cli/message.h"
 #include "cli/option_file.h"
 #include "cli/option_scan.h"
+#include "cli/option_values.h"
+#include "cli/passing.h"
 #include "cli/version.h"
+#include "policy/survey.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,6 +47,7 @@ static error_t parse_group_option(int key, char *value, struct argp_state *state
 	const struct group_input *input = state->input;
 	struct parser *parser = input->parser;
 	char *target = input->use.target;
+	value = option_value(option_keyed(input->use.group->options, key), value, state);
 	if (target && key >= KEY_KEEPS)
 		memcpy(target + (key - KEY_KEEPS), &value, sizeof(value));
 	else if (target && key >= KEY_SETS)
@@ -53,6 +57,19 @@ static error_t parse_group_option(int key, char *value, struct argp_state *state
 	return parser->error ? EINVAL : 0;
 }
 
+/// uftrace lets the program and its arguments follow a view, which needs neither.
+static bool take_viewed_program(const struct parser *parser, const char *operand)
+{
+	struct invocation *invocation = parser->invocation;
+	bool is_view = false;
+	for (const struct group_use *use = parser->syntax->groups; use->group; use++)
+		is_view |= use->group == &trace_file_group;
+	SCOPED(heap) char *path = survey_find_program(operand);
+	if (is_view && !invocation->viewed_program && survey_is_program(path))
+		invocation->viewed_program = invocation_keep(invocation, TAKE(path));
+	return invocation->viewed_program;
+}
+
 static error_t take_operand(struct parser *parser, const char *operand, struct argp_state *state)
 {
 	const struct syntax *syntax = parser->syntax;
@@ -60,13 +77,15 @@ static error_t take_operand(struct parser *parser, const char *operand, struct a
 		parser->error = error_new("it may hold only options, not '%s'", operand);
 	} else if (syntax->program) {
 		*syntax->program = &state->argv[state->next - 1];
+		parser->error = advise_on_other_tools(operand, state->argv[state->next - 2],
+						      !parser->invocation->command);
 		state->next = state->argc;
-		if (!parser->invocation->command &&
+		if (!parser->error && !parser->invocation->command &&
 		    (parser->error = advise_on_program(parser->invocation->commands, operand)))
 			parser->status = STATUS_NOT_FOUND;
 	} else if (syntax->operand && !*syntax->operand) {
 		*syntax->operand = operand;
-	} else {
+	} else if (!take_viewed_program(parser, operand)) {
 		parser->error = error_new(
 			"%s does not take the argument '%s'; a trace file is named with -d",
 			parser->invocation->command, operand);
@@ -184,6 +203,9 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 	case KEY_DEBUG_DOMAIN:
 		parser->error = choose_domains(value);
 		return parser->error ? EINVAL : 0;
+	case KEY_LOGFILE:
+		parser->error = message_log_to(value);
+		return parser->error ? EINVAL : 0;
 	case 'h':
 	case 'V':
 		answer(parser, key);
@@ -193,27 +215,41 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 	}
 }
 
-static void add_new_options(void *context, const struct syntax *syntax)
+static const char *command_name(const struct invocation *invocation)
 {
-	option_list *known = context;
-	SCOPED(vec) option_list options = option_list_of(syntax);
-	VEC_EACH(option, &options) {
-		option->flags &= ~OPTION_ALIAS;
-		if (option->name && !option_named(known, option->name))
-			VEC_PUSH(known, *option);
-	}
+	return invocation->command ? invocation->command : invocation->commands[0].name;
 }
 
-/// The options that only other commands take, so that one file can serve them all.
+/// The options that only other commands take, and that this one passes over. A file may have any of
+/// them, so that one can serve all commands.
 static const struct argp_option *other_options(const struct parser *parser)
 {
-	option_list options = option_list_of(parser->syntax);
-	size_t own = options.count;
-	for (const struct command *command = parser->invocation->commands; command->name; command++)
-		command_inspect(command, add_new_options, &options);
-	VEC_PUSH(&options, (struct argp_option){ 0 });
-	invocation_keep(parser->invocation, options.items);
-	return options.items + own;
+	SCOPED(vec) option_list all = option_list_of(parser->syntax);
+	size_t own = all.count;
+	option_list_add_all(&all, parser->invocation->commands);
+	option_list others = { 0 };
+	for (size_t i = own; i < all.count; i++) {
+		struct argp_option option = all.items[i];
+		option.flags |= OPTION_HIDDEN; // Advice is not to suggest it.
+		// The keys of different groups may be equal.
+		option.key = option_has_letter(&option) ? option.key : FIRST_LONG_KEY + (int)i;
+		if (parser->depth || passing_of(command_name(parser->invocation), option.name))
+			VEC_PUSH(&others, option);
+	}
+	VEC_PUSH(&others, (struct argp_option){ 0 });
+	return invocation_keep(parser->invocation, others.items);
+}
+
+static struct error *pass_over(struct invocation *invocation, void *target, int key,
+			       const char *value)
+{
+	const struct argp_option *option = option_keyed(target, key);
+	if (!strcmp(option->name, "format"))
+		return parse_format(value, (const char *[]){ "normal", NULL }, &(unsigned){ 0 });
+	if (passing_of(command_name(invocation), option->name) == PASSING_WITH_NOTE)
+		message_say("--%s takes effect only when recording; %s shows what was recorded",
+			    option->name, command_name(invocation));
+	return NULL;
 }
 
 static bool parse_words(struct parser *parser, int count, char **words)
@@ -223,10 +259,9 @@ static bool parse_words(struct parser *parser, int count, char **words)
 	size_t last = 0;
 	for (; last < MOST_GROUPS - 2 && syntax.groups[last].group; last++)
 		uses[last] = syntax.groups[last];
-	const struct option_group others = { .options =
-						     parser->depth ? other_options(parser) : NULL };
-	if (parser->depth)
-		uses[last++].group = &others;
+	const struct option_group others = { NULL, other_options(parser),
+					     parser->depth ? NULL : pass_over };
+	uses[last++] = (struct group_use){ &others, (void *)others.options };
 	uses[last].group = &uftrace_group;
 
 	struct argp groups[MOST_GROUPS];

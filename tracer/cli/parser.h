@@ -23,6 +23,14 @@ struct option_group {
 			      const char *value);
 };
 
+/// The table must have the key.
+static inline const struct argp_option *option_keyed(const struct argp_option *table, int key)
+{
+	while (table->key != key)
+		table++;
+	return table;
+}
+
 struct group_use {
 	const struct option_group *group;
 	void *target;

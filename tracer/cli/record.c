@@ -79,6 +79,22 @@ static void print_summary(const struct record_options *options, const struct tra
 	message_say("%s", buffer_text(&line));
 }
 
+static void print_times(const struct record_options *options, const struct front_outcome *outcome)
+{
+	if (!outcome->program_ended) {
+		message_say("--time has no times, since the program has not ended");
+		return;
+	}
+	bool is_output_taken = options->path && !strcmp(options->path, "-");
+	SCOPED(sink) struct sink sink = { .fd = is_output_taken ? STDERR_FILENO : STDOUT_FILENO };
+	sink_printf(&sink,
+		    "elapsed time: %16s sec\n system time: %16s sec\n   user time: %16s sec\n",
+		    timestamp_text(outcome->times.elapsed).text,
+		    timestamp_text(outcome->times.system).text,
+		    timestamp_text(outcome->times.user).text);
+	sink_flush(&sink);
+}
+
 static int exit_status(const struct record_options *options, const struct front_outcome *outcome)
 {
 	static const int statuses[] = {
@@ -202,6 +218,9 @@ static struct error *open_trace(const struct record_options *options, struct tra
 
 int command_record(const struct record_options *options)
 {
+	if (options->lists_events)
+		return command_list(
+			&(struct list_options){ options->config, options->view.output, true });
 	occupy_standard_descriptors();
 	if (options->live &&
 	    names_standard_stream(options->top ? options->top->path : options->path))
@@ -224,6 +243,8 @@ int command_record(const struct record_options *options)
 
 	if (outcome.started)
 		trace_file_keep(&file, &message_warner);
+	if (outcome.started && options->prints_times)
+		print_times(options, &outcome);
 	error = viewer.error;
 	if (options->live && outcome.started && !viewer.running)
 		error = view_show(file.fd, file.path, &options->view, destination);

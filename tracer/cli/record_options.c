@@ -1,8 +1,10 @@
 /// The options of the commands that work on a program: live, record, top and list.
+#include "cli/advice.h"
 #include "cli/commands.h"
 #include "cli/groups.h"
 #include "cli/message.h"
 #include "cli/option_values.h"
+#include "cli/report_columns.h"
 #include "values/recipe.h"
 
 #include <signal.h>
@@ -18,12 +20,12 @@ enum {
 	KEY_FORCE,
 	KEY_DURATION,
 	KEY_STRING_SIZE,
-	KEY_DISPLAY,
 	KEY_SIGNAL,
 	KEY_LAST,
 	KEY_LIMIT_CALLS,
 	KEY_MAX_OVERHEAD,
 	KEY_MAX_STACK,
+	KEY_RECORD,
 };
 
 static struct error *take_pids(struct invocation *invocation, void *target, int key,
@@ -80,14 +82,32 @@ static const struct argp_option target_options[] = {
 
 static const struct option_group target_group = { "Libraries:", target_options, take_target };
 
+static struct error *take_events(struct invocation *invocation, struct record_options *options,
+				 const char *text)
+{
+	const char *const *events = NULL;
+	for (list_append_each(invocation, &events, text); *events; events++) {
+		const char *at = strrchr(*events, '@');
+		if (at && (!strcmp(at, "@kernel") || !strcmp(at, "@k")))
+			return error_new(
+				"-E %s: the kernel's tracepoints are not built; " FOR_THE_KERNEL,
+				*events);
+		// These are uftrace's names for what is recorded anyway.
+		if (starts_with(*events, "linux:sched") || !strcmp(*events, "linux:*"))
+			options->wants_waits = true;
+		else if (!starts_with(*events, "linux:task-"))
+			list_append(invocation, &options->config.selection.probes, *events);
+	}
+	return NULL;
+}
+
 static struct error *take_recording(struct invocation *invocation, void *target, int key,
 				    const char *value)
 {
 	struct record_options *options = target;
 	switch (key) {
 	case 'E':
-		list_append(invocation, &options->config.selection.probes, value);
-		break;
+		return take_events(invocation, options, value);
 	case KEY_DURATION:
 		TRY(parse_time("--duration", value, NS_PER_S, &options->config.duration));
 		return options->config.duration ? NULL
@@ -110,6 +130,13 @@ static const struct argp_option recording_options[] = {
 	{ "locks", SETS(record_options, config.selection.locks), NULL, 0,
 	  "Show waits for mutexes and read-write locks; with no -F, -P, -T or -a, only those", 0 },
 	{ "Event", 'E', "PROVIDER:NAME", 0, "Show the program's own USDT probes", 0 },
+	{ "event", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0 },
+	{ "list-event", SETS(record_options, lists_events), NULL, 0,
+	  "List those probes, and run nothing", 0 },
+	{ "no-randomize-addr", SETS(record_options, config.no_randomize_addr), NULL, 0,
+	  "Launch the program at the same addresses each time", 0 },
+	{ "time", SETS(record_options, prints_times), NULL, 0,
+	  "Print the program's elapsed, system and user time", 0 },
 	{ "force", KEY_FORCE, NULL, 0, "Accepted; nothing needs forcing", 0 },
 	{ "no-follow", SETS(record_options, config.no_follow), NULL, 0, "Let child processes go",
 	  0 },
@@ -221,7 +248,16 @@ static const struct argp_option value_options[] = {
 
 static const struct option_group values_group = { "Values:", value_options, take_values };
 
+static struct error *take_live(struct invocation *invocation, void *target, int key,
+			       const char *value)
+{
+	struct record_options *options = target;
+	options->path = options->path ? options->path : DEFAULT_TRACE_PATH;
+	return NULL;
+}
+
 static const struct argp_option live_options[] = {
+	{ "record", KEY_RECORD, NULL, 0, "Keep the trace, as -d " DEFAULT_TRACE_PATH " does", 0 },
 	{ "report", SETS(record_options, view.report), NULL, 0,
 	  "Print a report at the end, in place of the replay", 0 },
 	{ "stream", SETS(record_options, stream), NULL, 0,
@@ -229,21 +265,43 @@ static const struct argp_option live_options[] = {
 	{ 0 },
 };
 
-static const struct option_group live_group = { "Showing:", live_options, NULL };
+static const struct option_group live_group = { "Showing:", live_options, take_live };
+
+static struct error *take_live_fields(struct invocation *invocation, void *target, int key,
+				      const char *value)
+{
+	list_append(invocation, &((struct report_columns *)target)->fields, value);
+	return NULL;
+}
+
+static const struct argp_option live_fields_options[] = {
+	{ "output-fields", 'f', "[+]FIELDS", 0,
+	  "Columns: " LINE_FIELDS_HELP "; with --report, as for report", 0 },
+	{ 0 },
+};
+
+static const struct option_group live_fields_group = { NULL, live_fields_options,
+						       take_live_fields };
+
+static struct error *resolve_columns(struct invocation *invocation, struct report_columns *columns,
+				     struct view_options *view)
+{
+	if (!view->report)
+		return parse_field_lists("-f", columns->fields, line_field_names,
+					 &view->replay.style.fields);
+	view->table.srcline = view->replay.style.srcline;
+	report_columns_forget_replay_fields(invocation, columns, report_field_names);
+	return report_columns_resolve(columns, &view->table);
+}
 
 static struct error *take_display(struct invocation *invocation, void *target, int key,
 				  const char *value)
 {
-	return key == 'o'
-		       ? error_new("record prints no results; name the trace file with -d, not -o")
-		       : NULL;
+	return error_new("record prints no results; name the trace file with -d, not -o");
 }
 
-/// Scripts pass these to every command alike.
 static const struct argp_option display_options[] = {
 	{ "output", 'o', "FILE", OPTION_HIDDEN, NULL, 0 },
-	{ "color", KEY_DISPLAY, "WHEN", OPTION_HIDDEN | OPTION_ARG_OPTIONAL, NULL, 0 },
-	{ "no-pager", KEY_DISPLAY, NULL, OPTION_HIDDEN, NULL, 0 },
 	{ 0 },
 };
 
@@ -320,6 +378,21 @@ static struct error *complete_config(struct invocation *invocation,
 	return NULL;
 }
 
+/// The same for a command that records.
+static struct error *complete_recording(struct invocation *invocation,
+					const struct walk_options *filters,
+					const struct naming_options *naming,
+					struct record_options *options)
+{
+	struct record_config *config = &options->config;
+	TRY(complete_config(invocation, filters, naming, config));
+	config->no_sched &= !options->wants_waits;
+	if (!config->program && (options->prints_times || config->no_randomize_addr))
+		return error_new("--%s is for a program that is launched, not for -p",
+				 options->prints_times ? "time" : "no-randomize-addr");
+	return NULL;
+}
+
 /// Places would make a trace grow with time, though it is meant to stay small.
 static void choose_places(struct record_config *config)
 {
@@ -350,18 +423,26 @@ int run_live(struct invocation *invocation)
 					  .view.replay.style.fields = DEFAULT_LINE_FIELDS };
 	struct view_options *view = &options.view;
 	struct walk_options filters = { 0 };
+	struct report_columns columns = { 0 };
 	const struct group_use groups[] = {
-		RECORD_GROUPS(&options, &filters),    { &naming_group, &view->naming },
-		{ &trace_file_group, &options.path }, { &live_group, &options },
-		{ &replay_group, &view->replay },     { &value_style_group, &view->replay.style },
-		{ &output_group, &view->output },     { 0 },
+		RECORD_GROUPS(&options, &filters),
+		{ &range_group, &view->walk },
+		{ &naming_group, &view->naming },
+		{ &trace_file_group, &options.path },
+		{ &live_group, &options },
+		{ &live_fields_group, &columns },
+		{ &report_order_group, &columns },
+		{ &replay_group, &view->replay },
+		{ &value_style_group, &view->replay.style },
+		{ &output_group, &view->output },
+		{ 0 },
 	};
 	const struct syntax syntax = { PROGRAM_OPERANDS, live_summary, groups,
 				       .program = &options.config.program };
 	int status;
 	if (!parse_command(invocation, &syntax, &status))
 		return status;
-	struct error *error = complete_config(invocation, &filters, &view->naming, &options.config);
+	struct error *error = complete_recording(invocation, &filters, &view->naming, &options);
 	if (error)
 		return message_fail(error, STATUS_USAGE);
 	if (options.path)
@@ -376,7 +457,10 @@ int run_live(struct invocation *invocation)
 	view->walk.raw_time = filters.raw_time;
 	view->naming.with_syms = NULL;
 	view->naming.names = NULL;
-	return command_record(&options);
+	error = check_clocks(&view->walk);
+	if (!error)
+		error = resolve_columns(invocation, &columns, view);
+	return error ? message_fail(error, STATUS_USAGE) : command_record(&options);
 }
 
 int run_record(struct invocation *invocation)
@@ -397,7 +481,7 @@ int run_record(struct invocation *invocation)
 	int status;
 	if (!parse_command(invocation, &syntax, &status))
 		return status;
-	struct error *error = complete_config(invocation, &filters, &naming, &options.config);
+	struct error *error = complete_recording(invocation, &filters, &naming, &options);
 	choose_places(&options.config);
 	return error ? message_fail(error, STATUS_USAGE) : command_record(&options);
 }
@@ -445,7 +529,7 @@ int run_top(struct invocation *invocation)
 	struct error *error =
 		options.config.last
 			? error_new("top does not go with --last; its key w saves the latest calls")
-			: complete_config(invocation, &filters, &view->naming, &options.config);
+			: complete_recording(invocation, &filters, &view->naming, &options);
 	if (error)
 		return message_fail(error, STATUS_USAGE);
 	struct selection *selection = &options.config.selection;

@@ -108,6 +108,7 @@ int run_replay(struct invocation *invocation)
 	const struct group_use groups[] = {
 		{ &trace_file_group, &command.path },
 		{ &replay_group, &view->replay },
+		{ &line_fields_group, &view->replay.style.fields },
 		{ &value_style_group, &view->replay.style },
 		{ &source_group, &view->replay.style.srcline },
 		{ &follow_group, &command.follow },
@@ -126,6 +127,8 @@ int run_replay(struct invocation *invocation)
 						      ? "--diff does not go with --follow"
 						      : "-n goes only with --diff"),
 				    STATUS_USAGE);
+	if (command.other_path && view->replay.flat)
+		return message_fail(error_new("--diff does not go with --flat"), STATUS_USAGE);
 	if (!command.other_path)
 		return message_fail(replay(&command), STATUS_FAILED);
 	bool differ = false;

@@ -2,11 +2,12 @@
 #include "cli/groups.h"
 #include "cli/message.h"
 #include "cli/option_values.h"
+#include "cli/report_columns.h"
 #include "cli/viewing.h"
 #include "output/grouping.h"
 #include "output/locks.h"
 
-enum { KEY_AVG_TOTAL = FIRST_LONG_KEY, KEY_AVG_SELF, KEY_POLICY, KEY_SORT_COLUMN, KEY_FORMAT };
+enum { KEY_POLICY = FIRST_LONG_KEY, KEY_SORT_COLUMN, KEY_FORMAT };
 
 struct report_command {
 	const char *path, *other_path;
@@ -15,11 +16,7 @@ struct report_command {
 	const char *by_text;
 	struct path by;
 	bool shows_inlined, shows_locks;
-
-	// What these mean depends on options that may come later.
-	const char *fields, *keys;
-	bool averages;
-	unsigned time; ///< REPORT_TOTAL or REPORT_SELF: the one that `avg` and the like stand for.
+	struct report_columns columns;
 };
 
 static struct error *take_diff_policy(struct report_options *report, const char *text)
@@ -47,15 +44,7 @@ static struct error *take_report(struct invocation *invocation, void *target, in
 	uint64_t column;
 	switch (key) {
 	case 'f':
-		command->fields = value;
-		break;
-	case 's':
-		command->keys = value;
-		break;
-	case KEY_AVG_TOTAL:
-	case KEY_AVG_SELF:
-		command->averages = true;
-		command->time = key == KEY_AVG_SELF ? REPORT_SELF : REPORT_TOTAL;
+		list_append(invocation, &command->columns.fields, value);
 		break;
 	case KEY_POLICY:
 		return take_diff_policy(&command->report, value);
@@ -66,20 +55,22 @@ static struct error *take_report(struct invocation *invocation, void *target, in
 						      : SORT_BY_BASE;
 		break;
 	default:
-		TRY(parse_choice("--format", value, formats, &format));
+		TRY(parse_format(value, formats, &format));
 		command->report.format = format;
 	}
 	return NULL;
 }
 
-static const struct argp_option report_options[] = {
+static const struct argp_option fields_options[] = {
 	{ "output-fields", 'f', "[+]FIELDS", 0,
-	  "Columns: total, self, call, size, all, partial, suffix; and total-X or self-X, where X is avg, min, max, median, p99 or stdv",
+	  "Columns: total, self, call, size, all, partial, suffix; and total-X or self-X, where X is avg, min, max, median, p99, stdv, min-ts or max-ts",
 	  0 },
-	{ "sort", 's', "KEYS", 0, "Sort by these fields, or by func", 0 },
-	{ "avg-total", KEY_AVG_TOTAL, NULL, 0, "Average, least and greatest total time of a call",
-	  0 },
-	{ "avg-self", KEY_AVG_SELF, NULL, 0, "The same for self time", 0 },
+	{ 0 },
+};
+
+static const struct option_group fields_group = { "Report:", fields_options, take_report };
+
+static const struct argp_option report_options[] = {
 	{ "task", SETS(report_command, report.tasks), NULL, 0,
 	  "One row for each thread; fields: total, self, tid, func", 0 },
 	{ "by", KEEPS(report_command, by_text), "PATH|caller|thread|line", 0,
@@ -98,47 +89,7 @@ static const struct argp_option report_options[] = {
 	{ 0 },
 };
 
-static const struct option_group report_group = { "Report:", report_options, take_report };
-
-/// Spells out the short names in a list: `p99` becomes `total-p99`, and `calls` becomes `call`.
-static char *spell_out(const struct report_command *command, const char *text)
-{
-	static const char *const statistics[] = { "avg", "min", "max", "median", "p99", "stdv" };
-	struct buffer result = { 0 };
-	if (*text == '+')
-		buffer_append(&result, text++, 1);
-	SCOPED(heap) char *copy = text_copy(text);
-	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
-		for (size_t i = 0; i < COUNT(statistics); i++)
-			if (!strcmp(name, statistics[i]))
-				buffer_printf(&result, "%s-", report_field_names[command->time]);
-		buffer_append_text(&result, strcmp(name, "calls") != 0 ? name
-					    : command->report.tasks    ? "func"
-								       : "call");
-		buffer_append_text(&result, rest ? "," : "");
-	}
-	return buffer_take_text(&result);
-}
-
-static struct error *resolve_keys(struct report_command *command, const char *const *names)
-{
-	struct report_options *report = &command->report;
-	SCOPED(heap) char *keys = spell_out(command, command->keys);
-	report->key_count = 0;
-	for (char *rest = keys, *name; (name = strsep(&rest, ","));) {
-		unsigned key = REPORT_NAME;
-		if (report->key_count == REPORT_MAX_KEYS)
-			return error_new("-s takes at most %d keys", REPORT_MAX_KEYS);
-		if (strcmp(name, "name") != 0 && (report->tasks || strcmp(name, "func") != 0))
-			TRY(parse_choice("-s", name, names, &key));
-		key = key == REPORT_SUFFIX ? REPORT_NAME : key;
-		report->keys[report->key_count++] = key;
-		// An order by a column that is not there would look like none.
-		if (key != REPORT_NAME && !command->fields)
-			report->fields |= 1u << key;
-	}
-	return NULL;
-}
+static const struct option_group report_group = { NULL, report_options, take_report };
 
 static struct error *resolve_by(struct report_command *command)
 {
@@ -149,7 +100,7 @@ static struct error *resolve_by(struct report_command *command)
 	if (!place_accept(&place, "") || *place.at)
 		return place_fail(&place, "nothing more");
 	command->report.by = command->by.label;
-	if (command->by.root == ROOT_LINE && (command->fields || command->averages))
+	if (command->by.root == ROOT_LINE && (command->columns.fields || command->columns.averages))
 		return error_new(
 			"a line has only self time, so -f, --avg-total and --avg-self do not apply");
 	return command->by.root == ROOT_TIME
@@ -160,11 +111,8 @@ static struct error *resolve_by(struct report_command *command)
 static struct error *resolve_columns(struct report_command *command)
 {
 	struct report_options *report = &command->report;
-	const char *const *names = report->tasks ? task_field_names : report_field_names;
-	if (report->tasks && (command->averages || command->other_path))
+	if (report->tasks && (command->columns.averages || command->other_path))
 		return error_new("--task does not go with --avg-total, --avg-self or --diff");
-	report->fields = report->tasks ? DEFAULT_TASK_FIELDS : DEFAULT_REPORT_FIELDS;
-	report->key_count = 1;
 	if (report->tasks && command->shows_inlined)
 		return error_new("--task does not go with --inline");
 	if (command->by_text)
@@ -173,20 +121,10 @@ static struct error *resolve_columns(struct report_command *command)
 		report->fields = 1u << REPORT_SELF;
 		report->keys[0] = REPORT_SELF;
 	}
-	if (command->averages) {
-		report->fields = (1u << STAT_AVG | 1u << STAT_MIN | 1u << STAT_MAX)
-				 << command->time;
-		report->keys[0] = command->time + STAT_AVG;
-	}
-	if (command->fields) {
-		SCOPED(heap) char *fields = spell_out(command, command->fields);
-		TRY(parse_fields("-f", fields, names, &report->fields));
-		// `all` leaves these out.
-		for (unsigned field = REPORT_PARTIAL; field <= REPORT_SUFFIX; field++)
-			report->fields &=
-				strstr(fields, report_field_names[field]) ? ~0u : ~(1u << field);
-	}
-	return command->keys ? resolve_keys(command, names) : NULL;
+	TRY(report_columns_resolve(&command->columns, report));
+	return command->other_path && report_used_fields(report) & REPORT_TIMESTAMP_FIELDS
+		       ? error_new("--diff cannot compare timestamps")
+		       : NULL;
 }
 
 static struct error *summarize(const struct report_command *command, struct viewing *viewing,
@@ -260,6 +198,8 @@ int run_report(struct invocation *invocation)
 	struct report_command command = { .path = DEFAULT_TRACE_PATH };
 	const struct group_use groups[] = {
 		{ &trace_file_group, &command.path },
+		{ &fields_group, &command },
+		{ &report_order_group, &command.columns },
 		{ &report_group, &command },
 		{ &source_group, &command.view.replay.style.srcline },
 		VIEW_GROUPS(&command.view),

@@ -1,7 +1,8 @@
 /// The options of uftrace that ptr-trace has no use for, or has not built.
+#include "cli/advice.h"
 #include "cli/groups.h"
 
-enum { KEY_IGNORED = FIRST_LONG_KEY, FIRST_UNBUILT_KEY };
+enum { KEY_IGNORED = FIRST_LONG_KEY, KEY_CLOCK, FIRST_UNBUILT_KEY };
 
 /// Help leaves out a hidden option's text, which serves here to name the nearest thing.
 #define UNBUILT(name, key, value, nearest)                                                         \
@@ -10,9 +11,6 @@ enum { KEY_IGNORED = FIRST_LONG_KEY, FIRST_UNBUILT_KEY };
 	}
 
 #define IGNORED(name, key, value) UNBUILT(name, key, value, NULL)
-
-#define FOR_KERNEL "--syscalls shows system calls, and time off the CPU is shown by default"
-#define FOR_HOST "record to a file and copy it, since a trace opens on any machine"
 
 static const struct argp_option options[] = {
 	IGNORED("buffer", 'b', "SIZE"),
@@ -26,38 +24,33 @@ static const struct argp_option options[] = {
 	IGNORED("rt-prio", KEY_IGNORED, "PRIORITY"),
 	IGNORED("kernel-buffer", KEY_IGNORED, "SIZE"),
 	IGNORED("kernel-skip-out", KEY_IGNORED, NULL),
-	UNBUILT("kernel", 'k', NULL, FOR_KERNEL),
-	UNBUILT("kernel-depth", 'K', "DEPTH", FOR_KERNEL),
-	UNBUILT("kernel-full", FIRST_UNBUILT_KEY, NULL, FOR_KERNEL),
-	UNBUILT("kernel-only", FIRST_UNBUILT_KEY + 1, NULL, FOR_KERNEL),
+	UNBUILT("kernel", 'k', NULL, FOR_THE_KERNEL),
+	UNBUILT("kernel-depth", 'K', "DEPTH", FOR_THE_KERNEL),
+	UNBUILT("kernel-full", FIRST_UNBUILT_KEY, NULL, FOR_THE_KERNEL),
+	UNBUILT("kernel-only", FIRST_UNBUILT_KEY + 1, NULL, FOR_THE_KERNEL),
 	UNBUILT("script", 'S', "FILE", "`dump --json` gives a script every call"),
 	UNBUILT("agent", 'g', NULL,
 		"-p PID attaches to any process, and --signal switches tracing"),
-	UNBUILT("watch", 'W', "POINT", "-a records arguments and return values"),
-	UNBUILT("host", FIRST_UNBUILT_KEY + 2, "HOST", FOR_HOST),
-	UNBUILT("port", FIRST_UNBUILT_KEY + 3, "PORT", FOR_HOST),
-	UNBUILT("run-cmd", FIRST_UNBUILT_KEY + 4, "COMMAND", FOR_HOST),
-	UNBUILT("clock", FIRST_UNBUILT_KEY + 5, "CLOCK", "times are always on CLOCK_MONOTONIC"),
-	UNBUILT("flat", FIRST_UNBUILT_KEY + 6, NULL,
-		"`dump --json` lists calls with no indentation"),
-	UNBUILT("list-event", FIRST_UNBUILT_KEY + 7, NULL,
-		"`readelf -n PROGRAM` lists the probes that -E takes"),
-	UNBUILT("logfile", FIRST_UNBUILT_KEY + 8, "FILE",
-		"messages go to standard error, and -o takes the results"),
-	UNBUILT("no-randomize-addr", FIRST_UNBUILT_KEY + 9, NULL, "run `setarch -R ptr-trace ...`"),
-	UNBUILT("nop", FIRST_UNBUILT_KEY + 10, NULL, "`record --last 1M` writes next to nothing"),
-	UNBUILT("record", FIRST_UNBUILT_KEY + 11, NULL, "run `ptr-trace record` first"),
-	UNBUILT("symbols", FIRST_UNBUILT_KEY + 12, NULL,
+	UNBUILT("watch", 'W', "POINT",
+		"-A 'FUNCTION@::NAME' records a global variable at each call"),
+	UNBUILT("host", FIRST_UNBUILT_KEY + 2, "HOST", FOR_ANOTHER_HOST),
+	UNBUILT("port", FIRST_UNBUILT_KEY + 3, "PORT", FOR_ANOTHER_HOST),
+	UNBUILT("run-cmd", FIRST_UNBUILT_KEY + 4, "COMMAND", FOR_ANOTHER_HOST),
+	UNBUILT("nop", FIRST_UNBUILT_KEY + 5, NULL, "`record --last 1M` writes next to nothing"),
+	UNBUILT("record", FIRST_UNBUILT_KEY + 6, NULL, "run `ptr-trace record` first"),
+	UNBUILT("symbols", FIRST_UNBUILT_KEY + 7, NULL,
 		"`ptr-trace list PROGRAM` prints the functions"),
-	UNBUILT("time", FIRST_UNBUILT_KEY + 13, NULL, "`ptr-trace info` gives the elapsed time"),
+	IGNORED("clock", KEY_CLOCK, "CLOCK"),
 	{ 0 },
 };
 
 static struct error *take(struct invocation *invocation, void *target, int key, const char *value)
 {
-	const struct argp_option *option = options;
-	while (option->key != key)
-		option++;
+	if (key == KEY_CLOCK && strcmp(value, "mono") != 0)
+		return error_new(
+			"uftrace's --clock=%s is not built; times are always on CLOCK_MONOTONIC, which is --clock=mono",
+			value);
+	const struct argp_option *option = option_keyed(options, key);
 	if (!option->doc)
 		return NULL;
 	if (key < FIRST_LONG_KEY)

@@ -25,13 +25,9 @@ struct error *view_show(int fd, const char *path, const struct view_options *opt
 	TRY(viewing_open(&viewing, fd, path, options,
 			 options->report ? TOTALS_WALK : replay_walk_mode(&options->replay)));
 	if (options->report) {
-		const struct report_options report = { .fields = DEFAULT_REPORT_FIELDS,
-						       .keys = { REPORT_TOTAL },
-						       .key_count = 1,
-						       .srcline = options->replay.style.srcline };
 		SCOPED(summary) struct summary summary;
-		viewing_summarize(&viewing, 0, &summary);
-		report_print(&summary, NULL, &report, destination_begin(destination, true));
+		viewing_summarize(&viewing, report_detail(&options->table), &summary);
+		report_print(&summary, NULL, &options->table, destination_begin(destination, true));
 		return NULL;
 	}
 	viewing.shows_losses = true;

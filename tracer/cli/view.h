@@ -3,6 +3,7 @@
 
 #include "cli/destination.h"
 #include "output/replay.h"
+#include "output/report.h"
 #include "symbols/demangle.h"
 #include "trace/given_names.h"
 
@@ -20,6 +21,8 @@ struct view_options {
 	struct walk_options walk;
 	struct replay_options replay;
 	bool report; ///< Show a report in place of the replay. A stream ignores this.
+	struct report_options table; ///< For that.
+	const char *program;	     ///< The one that the user takes the trace to be of, or NULL.
 };
 
 /// Shows the finished trace in `fd`, which stays the caller's and must be open for reading. Its

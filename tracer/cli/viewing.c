@@ -21,6 +21,20 @@ static bool show_progress(void *context, double share)
 	return true;
 }
 
+void viewing_warn_of_program(const struct reader *reader, const char *program)
+{
+	SCOPED(heap) char *real = program ? realpath(program, NULL) : NULL;
+	if (!real)
+		return;
+	VEC_EACH(module, &reader->modules) {
+		if (!strcmp(module->name, path_name(real)) ||
+		    !strcmp(module->name, path_name(program)))
+			return;
+	}
+	message_say("%s is a trace of %s, not of %s; a view runs nothing, so use `record` first",
+		    reader->path, reader_program(reader), program);
+}
+
 void viewing_warn(const struct reader *reader, const struct walker *walker,
 		  const struct view_options *options)
 {
@@ -29,6 +43,7 @@ void viewing_warn(const struct reader *reader, const struct walker *walker,
 		has_waits |= function->kind == KIND_SCHEDULE;
 		has_sources |= function->file != NULL;
 	}
+	viewing_warn_of_program(reader, options->program);
 	given_names_warn(options->naming.names, &message_warner);
 	walker_warn(walker, &message_warner);
 	if (options->walk.on_cpu && !has_waits)

@@ -14,6 +14,9 @@ struct viewing {
 	bool shows_losses; ///< Else viewing_close() warns of them.
 };
 
+/// Warns if the trace is not of `program`, which is a path or NULL.
+void viewing_warn_of_program(const struct reader *reader, const char *program);
+
 /// Warns of options that have nothing to act on in this trace.
 void viewing_warn(const struct reader *reader, const struct walker *walker,
 		  const struct view_options *options);

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -18,6 +19,7 @@ struct front {
 	struct front_setup setup;
 	struct journal *journal;
 	int controller, child;
+	uint64_t launched_at;
 	int channel, signals;
 	/// Signals are heard on a thread of their own, since this one can be stuck on a stalled
 	/// terminal or disk. It asks for the detach, and relays each signal from [1] to [0].
@@ -148,13 +150,15 @@ static struct error *start_controller(struct front *front, int child_socket)
 struct error *front_open(const struct front_setup *setup, struct front **out)
 {
 	SCOPED(front) struct front *front = NEW(struct front);
-	*front = (struct front){
-		.setup = *setup, .channel = -1, .signals = -1, .relay = { -1, -1 }
-	};
+	*front = (struct front){ .setup = *setup,
+				 .launched_at = now_ns(),
+				 .channel = -1,
+				 .signals = -1,
+				 .relay = { -1, -1 } };
 	sigprocmask(SIG_BLOCK, NULL, &front->old_mask);
 	SCOPED(fd) int child_socket = -1;
 	if (setup->controller.config->program)
-		TRY(launch_fork(setup->controller.config->program, &front->child, &child_socket));
+		TRY(launch_fork(setup->controller.config, &front->child, &child_socket));
 	TRY(block_signals(front));
 	TRY(journal_open(&front->journal));
 	TRY(start_controller(front, child_socket));
@@ -283,14 +287,23 @@ static void read_report(struct front *front)
 	}
 }
 
+static uint64_t ns_of(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
 static void check_program(struct front *front)
 {
 	int status;
+	struct rusage usage;
 	while (front->child && !front->outcome.program_ended &&
-	       waitpid(front->child, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+	       wait4(front->child, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage) > 0) {
 		front->program_stopped = WIFSTOPPED(status);
 		front->outcome.program_ended = WIFEXITED(status) || WIFSIGNALED(status);
 		front->outcome.program_status = status;
+		front->outcome.times =
+			(struct program_times){ now_ns() - front->launched_at,
+						ns_of(usage.ru_stime), ns_of(usage.ru_utime) };
 	}
 	// The shell gets the terminal back only once the program has tidied it and stopped.
 	if (front->pending_stop && (front->program_stopped || front->outcome.program_ended)) {

@@ -6,6 +6,11 @@
 #include "control/channel.h"
 #include "control/controller.h"
 
+/// In nanoseconds, with what tracing has cost, and with the children that it has waited for.
+struct program_times {
+	uint64_t elapsed, system, user;
+};
+
 struct front_outcome {
 	enum failure failure;
 	struct error *error; ///< Explains `failure`. The caller frees it.
@@ -13,8 +18,9 @@ struct front_outcome {
 	bool summarised;
 	struct tracing_summary summary;
 	bool program_ended;
-	int program_status; ///< As waitpid gave it.
-	int signal;	    ///< The one that ended the recording, or 0.
+	int program_status;	    ///< As waitpid gave it.
+	struct program_times times; ///< Once it has ended.
+	int signal;		    ///< The one that ended the recording, or 0.
 };
 
 struct front_setup {

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "control/config.h"
 
-/// Forks a child that runs `program` once it has been seized. `*socket` leads to it.
-MUST_USE struct error *launch_fork(char *const *program, int *pid, int *socket);
+/// Forks a child that runs the program once it has been seized. `*socket` leads to it.
+MUST_USE struct error *launch_fork(const struct record_config *config, int *pid, int *socket);
 
 /// Seizes the child and lets it go on to its exec.
 MUST_USE struct error *launch_seize(int pid, int socket, const char *name);

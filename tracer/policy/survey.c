@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static struct error *add_file(struct inventory *inventory, const char *path, bool is_program)
@@ -83,9 +84,17 @@ static char *find_library(const struct inventory *inventory, struct image *user,
 	return path;
 }
 
+bool survey_is_program(const char *path)
+{
+	struct stat file;
+	return !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK);
+}
+
 char *survey_find_program(const char *name)
 {
 	char *found = strchr(name, '/') ? NULL : search(getenv("PATH"), name, NULL, X_OK);
+	if (!found && !strchr(name, '/') && survey_is_program(name))
+		return text_format("./%s", name);
 	return found ? found : text_copy(name);
 }
 

@@ -3,7 +3,8 @@
 
 #include "analysis/inventory.h"
 
-/// The path that a shell would run for `name`, or else `name`. The caller frees it.
+/// The path that a shell would run for `name`, or else a program of that name in the current
+/// folder, or else `name`. The caller frees it.
 char *survey_find_program(const char *name);
 
 /// Refuses a program that cannot be traced here, which execvp() would take for a shell script.
@@ -14,3 +15,6 @@ MUST_USE struct error *survey_program(struct inventory *inventory, const char *n
 
 /// Adds the files that a process has mapped.
 MUST_USE struct error *survey_process(struct inventory *inventory, int pid);
+
+/// Whether it is a file that may be executed.
+bool survey_is_program(const char *path);

@@ -1,5 +1,6 @@
-/// A few calls with values, for comparing with uftrace. An argument asks for more: `fork`, `sleep`
-/// or `at-exit`.
+/// A few calls with values, for comparing with uftrace. An argument asks for more: `fork`, `sleep`,
+/// `at-exit` or `address`.
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sdt.h>
@@ -41,6 +42,8 @@ int more(const char *what)
 		nap();
 	if (!strcmp(what, "at-exit"))
 		atexit(farewell);
+	if (!strcmp(what, "address"))
+		printf("%p %p\n", (void *)more, (void *)&what);
 	return 0;
 }
 
