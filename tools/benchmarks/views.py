@@ -24,6 +24,24 @@ def cost(*argv):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
+def processor_time(*argv):
+    before = os.times()
+    cost(*argv)
+    after = os.times()
+    return sum(after[2:4]) - sum(before[2:4])
+
+
+def compare_on_their_recording(rounds):
+    """Both tools on uftrace.data. They must print the same figures."""
+    commands = [[tool, "report", "-d", "uftrace.data"] for tool in [TRACER, "uftrace"]]
+    ours, theirs = (output_of(*argv, "-F", "main").split() for argv in commands)
+    assert ours == theirs, "the reports of uftrace.data differ"
+    for name, clock in [("", lambda *argv: cost(*argv)[0]), (", by CPU time", processor_time)]:
+        ours, theirs = medians(rounds, *(lambda argv=argv: clock(*argv) for argv in commands))
+        row(f"report of uftrace.data{name}", f"{CALLS / ours / 1e6:.1f}",
+            f"{CALLS / theirs / 1e6:.1f}", f"{theirs / ours:.1f}")
+
+
 def compare_with_uftrace(program, rounds):
     FAST.record("-q --no-libcall", program, CALLS, status=0)
     require_calls("ptr-trace", FAST.number("calls"), CALLS)
@@ -36,6 +54,7 @@ def compare_with_uftrace(program, rounds):
                                          for tool in [TRACER, "uftrace"]))
         row(view, f"{CALLS / ours / 1e6:.1f}", f"{CALLS / theirs / 1e6:.1f}",
             f"{theirs / ours:.1f}")
+    compare_on_their_recording(rounds)
     for function in ["branch", "leaf"]:
         slow, report = medians(rounds, lambda: cost(TRACER, "slow", function)[0],
                                lambda: cost(TRACER, "report")[0])

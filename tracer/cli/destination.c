@@ -120,9 +120,15 @@ struct error *destination_open(const struct output_options *options, struct dest
 struct error *destination_check_apart(const struct output_options *options, int fd)
 {
 	struct stat input, output;
-	if (options->path && !fstat(fd, &input) && !stat(options->path, &output) &&
-	    is_same_file(&input, &output))
+	if (!options->path || fstat(fd, &input) || stat(options->path, &output))
+		return NULL;
+	if (is_same_file(&input, &output))
 		return error_new("-o %s is the trace itself", options->path);
+	SCOPED(heap) char *real = S_ISDIR(input.st_mode) ? realpath(options->path, NULL) : NULL;
+	if (real && output.st_size && !fstatat(fd, path_name(real), &input, 0) &&
+	    is_same_file(&input, &output))
+		return error_new("-o %s would overwrite a file in the recording's folder",
+				 options->path);
 	return NULL;
 }
 

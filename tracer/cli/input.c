@@ -1,9 +1,11 @@
 #include "cli/input.h"
 
+#include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/standard_streams.h"
 #include "symbols/inlines.h"
 #include "trace/import/dmtrace.h"
+#include "trace/import/uftrace/uftrace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -120,12 +122,20 @@ static void close_copies(struct map *copies)
 	map_deinit(copies);
 }
 
-static struct error *import(struct input *input, int fd, const char *path)
+static void keep_damage(void *context, const char *message)
+{
+	struct input *input = context;
+	VEC_PUSH(&input->damage, text_copy(message));
+}
+
+static struct error *import(struct input *input, int fd, const char *path, bool is_folder)
 {
 	input->imported = temporary_file_open();
 	if (input->imported < 0)
 		return error_os(errno, "cannot make a temporary file to convert %s", path);
-	return dmtrace_import(fd, path, input->imported, &message_warner);
+	const struct uftrace_import_options options = { demangle, { keep_damage, input } };
+	return is_folder ? uftrace_import(fd, path, input->imported, &options)
+			 : dmtrace_import(fd, path, input->imported, &message_warner);
 }
 
 struct error *input_open_fd(int fd, const char *path, const struct naming_options *naming,
@@ -144,12 +154,17 @@ struct error *input_open_fd(int fd, const char *path, const struct naming_option
 					  .follow = flags & INPUT_FOLLOW };
 	if (!(flags & INPUT_QUIET))
 		options.warner = message_warner;
-	if (dmtrace_is_one(fd)) {
-		TRY(import(input, fd, path));
-		fd = input->imported;
+	bool is_android = dmtrace_is_one(fd);
+	if (is_android)
 		options.demangle = NULL; // A Java class's path would pass for a Go package's.
+	if (is_android || uftrace_is_folder(fd)) {
+		TRY(import(input, fd, path, !is_android));
+		fd = input->imported;
 	}
 	TRY(reader_open(fd, path, &options, &input->reader));
+	// This damage has no place in the converted file.
+	for (size_t i = 0; i < input->damage.count; i++)
+		reader_note_damage(input->reader, UINT64_MAX - i, "%s", input->damage.items[i]);
 	warn_of_useless_copies(input);
 	*out = TAKE(input);
 	return NULL;
@@ -163,11 +178,16 @@ struct error *input_open_file(const char *path, int *fd)
 	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (*fd >= 0)
 		return NULL;
-	if (errno == ENOENT)
+	int code = errno;
+	if (code == ENOENT && !strcmp(path, DEFAULT_TRACE_PATH) && !access(UFTRACE_FOLDER, F_OK))
+		return error_new(
+			"cannot open %s: there is no such file; for uftrace's recording, add -d " UFTRACE_FOLDER,
+			path);
+	if (code == ENOENT)
 		return error_new(
 			"cannot open %s: there is no such file; make it with `ptr-trace record`, or name another with -d",
 			path);
-	return error_os(errno, "cannot open %s", path);
+	return error_os(code, "cannot open %s", path);
 }
 
 struct error *input_open(const char *path, const struct naming_options *naming, unsigned flags,
@@ -192,6 +212,9 @@ void input_close(struct input *input)
 				    input->reader->modules.items[slot->key].name);
 	}
 	reader_close(input->reader);
+	VEC_EACH(message, &input->damage)
+		free(*message);
+	VEC_FREE(&input->damage);
 	close_copies(&input->images);
 	close_copies(&input->sources);
 	fd_cleanup(&input->fd);

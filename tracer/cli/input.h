@@ -1,5 +1,5 @@
 /// Opens a trace for a view, with its names demangled and --with-syms applied. An Android method
-/// trace is read too.
+/// trace and a folder of uftrace's are read too.
 #pragma once
 
 #include "cli/view.h"
@@ -8,8 +8,9 @@
 struct input {
 	struct reader *reader;
 
-	int fd;	      ///< Closed with the input, unless negative.
-	int imported; ///< The same: an Android method trace in our format.
+	int fd;		    ///< Closed with the input, unless negative.
+	int imported;	    ///< The same: another tool's recording in our format.
+	VEC(char *) damage; ///< What was left out of that.
 	struct naming_options naming;
 	struct map images;  ///< By a module's build id: its unstripped copy.
 	struct map sources; ///< By a module: the file that has its lines.
