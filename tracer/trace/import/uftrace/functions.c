@@ -82,7 +82,8 @@ static const struct placed_module *find_module(struct recorded_functions *functi
 bool recorded_address_is_known(struct recorded_functions *functions, struct whereabouts where,
 			       uint64_t address)
 {
-	return find_module(functions, where, address);
+	const struct whereabouts anywhere = { NULL, where.pid, UINT64_MAX };
+	return find_module(functions, where, address) || find_module(functions, anywhere, address);
 }
 
 static bool is_fork(const char *name)

@@ -48,7 +48,7 @@ void recorded_functions_map_program(struct recorded_functions *functions, struct
 struct recorded_function *recorded_function_at(struct recorded_functions *functions,
 					       struct whereabouts where, uint64_t address);
 
-/// Whether some module lies there.
+/// Whether some module lies there, or will after an exec or a dlopen.
 bool recorded_address_is_known(struct recorded_functions *functions, struct whereabouts where,
 			       uint64_t address);
 
