@@ -96,6 +96,7 @@ $(BUILD)/tracer/cli/parser.o: $(BUILD)/features
 
 # These embed files that the compiler does not list as dependencies.
 $(BUILD)/output/flame.o: output/flame.js
+$(BUILD)/output/script/feed.o: output/script/driver.py
 $(BUILD)/output/profile/html.o: output/profile/page.css output/profile/page.js
 
 clean:

@@ -17,8 +17,9 @@ lint-format:
 
 lint-scripts:
 	shellcheck $(call scripts_of,(ba)?sh)
-	flake8 tests tools $(filter-out %.py,$(call scripts_of,python3))
+	flake8 tests tools output samples/scripts $(filter-out %.py,$(call scripts_of,python3))
 	mypy --strict --cache-dir=$(BUILD)/mypy samples/compare-callgrind
+	mypy --strict --cache-dir=$(BUILD)/mypy output/script/driver.py samples/scripts/*.py
 	MYPYPATH=tests:tools mypy --strict --follow-imports=silent --allow-untyped-calls \
 		--cache-dir=$(BUILD)/mypy $(addprefix tools/benchmarks/,baseline.py budget.py truth.py)
 

@@ -22,6 +22,9 @@ static inline void put(struct printer *printer, const char *text)
 	buffer_append_text(printer->out, text);
 }
 
+/// False for one that is captured only for a condition, or that the one before makes pointless.
+bool argument_is_shown(const struct signature *signature, struct values values, size_t index);
+
 void printer_put_name(struct printer *printer, const char *name);
 void printer_put_address(struct printer *printer, uint64_t address);
 const char *printer_find_symbol(const struct printer *printer, uint64_t address, uint64_t *offset);

@@ -411,7 +411,7 @@ static void put_printf_arguments(struct printer *printer, struct cursor cursor)
 	}
 }
 
-static bool is_shown(const struct signature *signature, struct values values, size_t index)
+bool argument_is_shown(const struct signature *signature, struct values values, size_t index)
 {
 	const struct parameter *parameter = &signature->parameters.items[index];
 	if (!parameter->only_with || !index)
@@ -428,7 +428,7 @@ void values_format_arguments(const struct signature *signature, struct values va
 	struct cursor rest = values_read_texts(printer.layout, values, printer.texts);
 	size_t start = out->size;
 	for (size_t i = 0; i < signature->parameters.count; i++) {
-		if (!is_shown(signature, values, i))
+		if (!argument_is_shown(signature, values, i))
 			continue;
 		put(&printer, out->size > start ? ", " : "");
 		put_parameter(&printer, VALUES_ARGUMENTS, i);

@@ -31,7 +31,8 @@ def test_help_fits_one_screen_and_leads_with_examples(tracer):
 @once
 @each(("--fsat true", 2, "did you mean --fast or --flat?"),
       ("record --args true", 2, "did you mean --auto-args?"),
-      ("replay --last 1M", 2, "replay has no option --last; it belongs to live, record and top"),
+      ("replay --last 1M", 2,
+       "replay has no option --last; it belongs to live, record, top and script"),
       ("graph -s self", 2, "it belongs to live, report and tui"),
       ("replay -y", 2, "no option -y; see `ptr-trace replay --help`"),
       ("report --avg", 2, "--avg could be --avg-total or --avg-self"),

@@ -85,7 +85,7 @@ def test_options_with_no_meaning_here_are_ignored(tracer):
 
 @once
 def test_options_that_are_not_built_name_the_nearest(tracer):
-    for options, nearest in [("-k", "--syscalls"), ("-S a.py", "dump"), ("--host box", "copy")]:
+    for options, nearest in [("-k", "--syscalls"), ("--watch cpu", "-A"), ("--host box", "copy")]:
         expect_refusal(tracer.view(f"record {options} true"), 2, options.split()[0], nearest)
 
 

@@ -106,6 +106,17 @@ const struct command commands[] = {
 	    { "dump --svg -o flame.svg", "A flame graph" },
 	    { "dump --pprof -o trace.pprof", "For go tool pprof" },
 	    { "dump --json -F main -D 2", "One call on each line" } } },
+	{ "script",
+	  run_script,
+	  "Run a Python script, written for uftrace, at each call",
+	  "The script may define uftrace_begin, uftrace_entry, uftrace_exit, uftrace_event and "
+	  "uftrace_end. It runs in a python3 process of its own, so its errors harm no target.\n"
+	  "It reads a recording, unless --record makes a new one first or -p names a process to "
+	  "follow. Only then do the options for recording count, with those of the script's "
+	  "`# uftrace-option:` lines.",
+	  { { "script -S count.py", "Over ptr-trace.data" },
+	    { "script -S count.py --record ./prog", "Record, and then run it" },
+	    { "script -S count.py -p PID", "As the calls happen" } } },
 	{ "info",
 	  run_info,
 	  "What was recorded, how, and what was left out",

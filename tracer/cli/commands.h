@@ -9,9 +9,11 @@
 
 struct record_options {
 	struct record_config config;
-	bool live;	  ///< Show the trace too. False for `record`.
-	const char *path; ///< -d, or NULL.
-	bool stream;	  ///< Show calls as they happen: --stream, or a live attach.
+	bool live;	    ///< Show the trace too. False for `record`.
+	const char *path;   ///< -d, or NULL.
+	bool stream;	    ///< Show calls as they happen: --stream, or a live attach.
+	const char *script; ///< -S, or NULL.
+	bool is_for_script; ///< The command is `script`, which shows nothing of its own.
 	bool quiet;
 	bool prints_times, lists_events; ///< --time, --list-event
 	bool wants_waits;		 ///< -E has named them.
@@ -41,4 +43,5 @@ int run_slow(struct invocation *invocation);
 int run_graph(struct invocation *invocation);
 int run_profile(struct invocation *invocation);
 int run_tui(struct invocation *invocation);
+int run_script(struct invocation *invocation);
 int run_dump(struct invocation *invocation);

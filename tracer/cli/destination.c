@@ -171,16 +171,23 @@ static void start_pager(struct destination *destination)
 	close(ends[0]);
 }
 
+void destination_empty(struct destination *destination)
+{
+	struct sink *sink = &destination->sink;
+	struct stat status;
+	if (destination->is_emptied && !fstat(sink->fd, &status) && S_ISREG(status.st_mode) &&
+	    ftruncate(sink->fd, 0))
+		sink->error = errno;
+	destination->is_emptied = false;
+}
+
 struct sink *destination_begin(struct destination *destination, bool paged)
 {
 	struct sink *sink = &destination->sink;
 	if (destination->begun)
 		return sink;
 	destination->begun = true;
-	struct stat status;
-	if (destination->is_emptied && !fstat(sink->fd, &status) && S_ISREG(status.st_mode) &&
-	    ftruncate(sink->fd, 0))
-		sink->error = errno;
+	destination_empty(destination);
 	if (paged && destination->wants_pager)
 		start_pager(destination);
 	sigaction(SIGPIPE, &(struct sigaction){ .sa_handler = SIG_IGN }, &destination->old_sigpipe);

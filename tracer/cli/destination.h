@@ -48,6 +48,9 @@ MUST_USE struct error *destination_check_apart(const struct output_options *opti
 /// Call before printing values from `reader`. If it has any, the -o file gets the trace's mode.
 void destination_protect_values(struct destination *destination, const struct reader *reader);
 
+/// Empties the -o file now, for when another process may print before destination_begin().
+void destination_empty(struct destination *destination);
+
 /// Returns the sink to print to. Until the destination is closed SIGPIPE is ignored, and with
 /// `paged` a terminal gets a pager.
 struct sink *destination_begin(struct destination *destination, bool paged);

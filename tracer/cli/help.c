@@ -48,8 +48,7 @@ void help_print_overview(const struct command *commands, struct sink *sink)
 {
 	sink_text(sink, "Trace the function calls of a program or a process, with no rebuild.\n\n");
 	print_examples(first_examples, sink);
-	sink_text(sink,
-		  "\nUsage: ptr-trace [COMMAND] [OPTION...] [PROGRAM [ARGS...] | -p PID]\n\n");
+	sink_text(sink, "\nUsage: ptr-trace [COMMAND] [OPTION...] [PROGRAM [ARGS...] | -p PID]\n");
 	for (const struct command *command = commands; command->name; command++)
 		sink_printf(sink, "  %-8s %s\n", command->name, command->brief);
 	sink_text(sink,

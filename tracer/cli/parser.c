@@ -290,6 +290,18 @@ static bool parse_words(struct parser *parser, int count, char **words)
 	return false;
 }
 
+bool parse_more_options(struct invocation *invocation, const struct syntax *syntax,
+			const char *source, const char *text, int *status)
+{
+	struct parser parser = { .invocation = invocation, .syntax = syntax };
+	word_list words = { 0 };
+	VEC_PUSH(&words, text_copy(source));
+	parser.error = words_split(source, text, &words);
+	bool is_sound = !parse_source(&parser, true, &words);
+	*status = message_fail(parser.error, STATUS_USAGE);
+	return is_sound;
+}
+
 bool parse_command(struct invocation *invocation, const struct syntax *syntax, int *status)
 {
 	if (invocation->inspect) {

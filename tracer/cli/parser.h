@@ -44,6 +44,10 @@ struct syntax {
 	const char **operand;		///< If set, one operand is allowed and goes here.
 };
 
+/// For after parse_command(): takes the options in `text` too, as if from an --opt-file `source`.
+bool parse_more_options(struct invocation *invocation, const struct syntax *syntax,
+			const char *source, const char *text, int *status);
+
 /// True if the command should run. Otherwise help or an error has been printed, and `*status`
 /// is the exit status.
 bool parse_command(struct invocation *invocation, const struct syntax *syntax, int *status);

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/held_output.h"
 #include "cli/message.h"
+#include "cli/script.h"
 #include "cli/standard_streams.h"
 #include "cli/trace_file.h"
 #include "control/front.h"
@@ -21,6 +22,7 @@ struct viewer {
 	const struct record_options *options;
 	const struct trace_file *file;
 	struct destination *destination;
+	struct script *script; ///< May be NULL.
 	struct front *front;
 	struct top_messages *messages; ///< May be NULL.
 	pthread_t thread;
@@ -43,9 +45,13 @@ static void *stream(void *context)
 		viewer->options->top, view, options, viewer->front, viewer->messages,
 		viewer->destination
 	};
-	viewer->error = job.options ? top_follow(file->fd, file->path, &job)
-				    : view_stream(file->fd, file->path, view, &options,
-						  viewer->destination);
+	if (job.options)
+		viewer->error = top_follow(file->fd, file->path, &job);
+	else if (viewer->script)
+		viewer->error = script_stream(viewer->script, file->fd, file->path, &options);
+	else
+		viewer->error =
+			view_stream(file->fd, file->path, view, &options, viewer->destination);
 	front_detach(viewer->front);
 	return NULL;
 }
@@ -165,16 +171,23 @@ static struct error *record(struct viewer *viewer, struct trace_file *file,
 	return NULL;
 }
 
+/// NULL for a temporary trace.
+static const char *trace_path(const struct record_options *options)
+{
+	return options->path || options->live ? options->path : DEFAULT_TRACE_PATH;
+}
+
 /// Keeps -o off the trace, the program, and any file that the program is given as an argument.
 static struct error *open_destination(const struct record_options *options,
 				      struct destination **out)
 {
 	char *const *program = options->config.program;
 	SCOPED(heap) char *found = program ? survey_find_program(program[0]) : NULL;
-	SCOPED(heap) char *old = options->path ? trace_file_old_path(options->path) : NULL;
+	const char *path = trace_path(options);
+	SCOPED(heap) char *old = path ? trace_file_old_path(path) : NULL;
 	SCOPED(vec) VEC(const char *) inputs = { 0 };
-	if (options->path) {
-		VEC_PUSH(&inputs, options->path);
+	if (path) {
+		VEC_PUSH(&inputs, path);
 		VEC_PUSH(&inputs, old);
 	}
 	for (size_t i = 0; program && program[i]; i++) {
@@ -184,6 +197,8 @@ static struct error *open_destination(const struct record_options *options,
 		if (sign && !access(sign + 1, F_OK))
 			VEC_PUSH(&inputs, sign + 1);
 	}
+	if (options->script)
+		VEC_PUSH(&inputs, options->script);
 	VEC_PUSH(&inputs, NULL);
 	struct output_options output = options->view.output;
 	output.inputs = inputs.items;
@@ -210,10 +225,47 @@ static struct error *check_paths(const struct record_config *config)
 static struct error *open_trace(const struct record_options *options, struct trace_file *file)
 {
 	if (!names_standard_stream(options->path))
-		return trace_file_open(file, options->path || options->live ? options->path
-									    : DEFAULT_TRACE_PATH);
+		return trace_file_open(file, trace_path(options));
 	*file = (struct trace_file){ .fd = -1, .path = STANDARD_OUTPUT_NAME, .oldest = -1 };
 	return standard_output_take(&file->fd, &file->is_piped);
+}
+
+static struct error *check_standard_output(const struct record_options *options)
+{
+	if (!names_standard_stream(options->top ? options->top->path : options->path))
+		return NULL;
+	if (options->script)
+		return error_new(
+			"a script cannot read a trace that goes to standard output; pipe that to `ptr-trace script -d -`");
+	return options->live
+		       ? error_new("only `ptr-trace record` can write the trace to standard output")
+		       : NULL;
+}
+
+static struct error *start_script(const struct record_options *options,
+				  struct destination *destination, struct script **out)
+{
+	const struct script_options script = {
+		options->script,
+		&options->view,
+		options->config.selection.filter.match,
+		.timing = options->stream ? SCRIPT_DURING_RUN : SCRIPT_AFTER_RUN,
+		.says_recording = options->live || !options->is_for_script,
+		.program = options->config.program,
+	};
+	return options->script ? script_start(&script, destination, out) : NULL;
+}
+
+/// For a recording that has ended, and was not shown as it grew.
+static struct error *show(const struct viewer *viewer)
+{
+	const struct record_options *options = viewer->options;
+	const struct trace_file *file = viewer->file;
+	if (viewer->script)
+		TRY(script_show(viewer->script, file->fd, file->path));
+	return options->live && !options->is_for_script
+		       ? view_show(file->fd, file->path, &options->view, viewer->destination)
+		       : NULL;
 }
 
 int command_record(const struct record_options *options)
@@ -222,19 +274,18 @@ int command_record(const struct record_options *options)
 		return command_list(
 			&(struct list_options){ options->config, options->view.output, true });
 	occupy_standard_descriptors();
-	if (options->live &&
-	    names_standard_stream(options->top ? options->top->path : options->path))
-		return message_fail(
-			error_new("only `ptr-trace record` can write the trace to standard output"),
-			STATUS_USAGE);
-	if (message_fail(check_paths(&options->config), STATUS_USAGE))
+	if (message_fail(check_standard_output(options), STATUS_USAGE) ||
+	    message_fail(check_paths(&options->config), STATUS_USAGE))
 		return STATUS_USAGE;
 	SCOPED(trace_file) struct trace_file file;
 	SCOPED(destination) struct destination *destination = NULL;
 	struct error *error = open_trace(options, &file);
-	if (!error && options->live)
+	if (!error && (options->live || options->script))
 		error = open_destination(options, &destination);
-	struct viewer viewer = { .options = options, .file = &file, .destination = destination };
+	SCOPED(script) struct script *script = NULL;
+	if (!error && message_fail(start_script(options, destination, &script), STATUS_FAILED))
+		return STATUS_FAILED;
+	struct viewer viewer = { options, &file, destination, .script = script };
 	struct front_outcome outcome = { 0 };
 	if (!error)
 		error = record(&viewer, &file, &outcome);
@@ -246,8 +297,8 @@ int command_record(const struct record_options *options)
 	if (outcome.started && options->prints_times)
 		print_times(options, &outcome);
 	error = viewer.error;
-	if (options->live && outcome.started && !viewer.running)
-		error = view_show(file.fd, file.path, &options->view, destination);
+	if (outcome.started && !viewer.running)
+		error = show(&viewer);
 	if (!error)
 		error = destination_close(TAKE(destination));
 	if (outcome.started && outcome.summarised && !options->top)

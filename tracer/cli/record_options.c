@@ -1,10 +1,11 @@
 /// The options of the commands that work on a program: live, record, top and list.
+#include "cli/record_options.h"
 #include "cli/advice.h"
-#include "cli/commands.h"
-#include "cli/groups.h"
+
 #include "cli/message.h"
 #include "cli/option_values.h"
 #include "cli/report_columns.h"
+#include "cli/script.h"
 #include "values/recipe.h"
 
 #include <signal.h>
@@ -12,7 +13,6 @@
 
 #define DEFAULT_MAX_OVERHEAD 0.2
 #define TOP_MAX_OVERHEAD 0.05
-#define OVERHEAD_NOT_GIVEN (-1.0)
 #define SMALLEST_LAST (64u << 10)
 
 enum {
@@ -80,7 +80,7 @@ static const struct argp_option target_options[] = {
 	{ 0 },
 };
 
-static const struct option_group target_group = { "Libraries:", target_options, take_target };
+const struct option_group target_group = { "Libraries:", target_options, take_target };
 
 static struct error *take_events(struct invocation *invocation, struct record_options *options,
 				 const char *text)
@@ -145,8 +145,7 @@ static const struct argp_option recording_options[] = {
 	{ 0 },
 };
 
-static const struct option_group recording_group = { "Recording:", recording_options,
-						     take_recording };
+const struct option_group recording_group = { "Recording:", recording_options, take_recording };
 
 static struct error *add_signal_trigger(struct signal_triggers *triggers, const char *text)
 {
@@ -212,7 +211,7 @@ static const struct argp_option long_run_options[] = {
 	{ 0 },
 };
 
-static const struct option_group long_run_group = { "Long runs:", long_run_options, take_long_run };
+const struct option_group long_run_group = { "Long runs:", long_run_options, take_long_run };
 
 static struct error *take_values(struct invocation *invocation, void *target, int key,
 				 const char *value)
@@ -246,7 +245,7 @@ static const struct argp_option value_options[] = {
 	{ 0 },
 };
 
-static const struct option_group values_group = { "Values:", value_options, take_values };
+const struct option_group values_group = { "Values:", value_options, take_values };
 
 static struct error *take_live(struct invocation *invocation, void *target, int key,
 			       const char *value)
@@ -378,11 +377,9 @@ static struct error *complete_config(struct invocation *invocation,
 	return NULL;
 }
 
-/// The same for a command that records.
-static struct error *complete_recording(struct invocation *invocation,
-					const struct walk_options *filters,
-					const struct naming_options *naming,
-					struct record_options *options)
+struct error *complete_recording(struct invocation *invocation, const struct walk_options *filters,
+				 const struct naming_options *naming,
+				 struct record_options *options)
 {
 	struct record_config *config = &options->config;
 	TRY(complete_config(invocation, filters, naming, config));
@@ -394,7 +391,7 @@ static struct error *complete_recording(struct invocation *invocation,
 }
 
 /// Places would make a trace grow with time, though it is meant to stay small.
-static void choose_places(struct record_config *config)
+void choose_places(struct record_config *config)
 {
 	const struct selection *selection = &config->selection;
 	config->places = selection->source_lines || selection->call_sites ? PLACES_ALL
@@ -402,14 +399,21 @@ static void choose_places(struct record_config *config)
 									  : PLACES_SOME;
 }
 
-#define RECORD_GROUPS(options, filters)                                                            \
-	{ &process_group, &(options)->config }, { &target_group, &(options)->config },             \
-		{ &recording_group, options }, { &choice_group, filters },                         \
-		{ &filter_group, filters }, { &long_run_group, &(options)->config },               \
-		{ &values_group, &(options)->config.selection },                                   \
-	{                                                                                          \
-		&source_group, &(options)->config.selection.source_lines                           \
-	}
+void leave_filters_to_recording(const struct walk_options *filters, struct view_options *view)
+{
+	view->walk.raw_time = filters->raw_time;
+	view->naming.with_syms = NULL;
+	view->naming.names = NULL;
+}
+
+/// parse_command(), and then the options that any script asks for.
+static bool parse_recording(struct invocation *invocation, const struct syntax *syntax,
+			    const struct record_options *options, int *status)
+{
+	return parse_command(invocation, syntax, status) &&
+	       (!options->script ||
+		script_parse_options(options->script, invocation, syntax, status));
+}
 
 #define PROGRAM_OPERANDS "[--] PROGRAM [ARGS...]\n-p PID"
 
@@ -425,22 +429,17 @@ int run_live(struct invocation *invocation)
 	struct walk_options filters = { 0 };
 	struct report_columns columns = { 0 };
 	const struct group_use groups[] = {
-		RECORD_GROUPS(&options, &filters),
-		{ &range_group, &view->walk },
-		{ &naming_group, &view->naming },
-		{ &trace_file_group, &options.path },
-		{ &live_group, &options },
-		{ &live_fields_group, &columns },
-		{ &report_order_group, &columns },
-		{ &replay_group, &view->replay },
-		{ &value_style_group, &view->replay.style },
-		{ &output_group, &view->output },
-		{ 0 },
+		RECORD_GROUPS(&options, &filters), { &range_group, &view->walk },
+		{ &naming_group, &view->naming },  { &trace_file_group, &options.path },
+		{ &live_group, &options },	   { &script_group, &options.script },
+		{ &live_fields_group, &columns },  { &report_order_group, &columns },
+		{ &replay_group, &view->replay },  { &value_style_group, &view->replay.style },
+		{ &output_group, &view->output },  { 0 },
 	};
 	const struct syntax syntax = { PROGRAM_OPERANDS, live_summary, groups,
 				       .program = &options.config.program };
 	int status;
-	if (!parse_command(invocation, &syntax, &status))
+	if (!parse_recording(invocation, &syntax, &options, &status))
 		return status;
 	struct error *error = complete_recording(invocation, &filters, &view->naming, &options);
 	if (error)
@@ -454,9 +453,7 @@ int run_live(struct invocation *invocation)
 				    STATUS_USAGE);
 	options.stream |= options.config.pids.count && !view->report && !options.config.last;
 	view->replay.style.srcline = options.config.selection.source_lines;
-	view->walk.raw_time = filters.raw_time;
-	view->naming.with_syms = NULL;
-	view->naming.names = NULL;
+	leave_filters_to_recording(&filters, view);
 	error = check_clocks(&view->walk);
 	if (!error)
 		error = resolve_columns(invocation, &columns, view);
@@ -467,22 +464,21 @@ int run_record(struct invocation *invocation)
 {
 	struct record_options options = { .config.max_overhead = OVERHEAD_NOT_GIVEN };
 	struct walk_options filters = { 0 };
-	struct naming_options naming = { 0 };
+	struct naming_options *naming = &options.view.naming;
 	const struct group_use groups[] = {
-		RECORD_GROUPS(&options, &filters),
-		{ &naming_group, &naming },
-		{ &trace_file_group, &options.path },
-		{ &display_group, &options },
-		{ 0 },
+		RECORD_GROUPS(&options, &filters),    { &naming_group, naming },
+		{ &trace_file_group, &options.path }, { &script_group, &options.script },
+		{ &display_group, &options },	      { 0 },
 	};
 	const struct syntax syntax = { PROGRAM_OPERANDS,
 				       "Trace a program, or a running process, into a file.",
 				       groups, .program = &options.config.program };
 	int status;
-	if (!parse_command(invocation, &syntax, &status))
+	if (!parse_recording(invocation, &syntax, &options, &status))
 		return status;
-	struct error *error = complete_recording(invocation, &filters, &naming, &options);
+	struct error *error = complete_recording(invocation, &filters, naming, &options);
 	choose_places(&options.config);
+	leave_filters_to_recording(&filters, &options.view);
 	return error ? message_fail(error, STATUS_USAGE) : command_record(&options);
 }
 
@@ -536,9 +532,7 @@ int run_top(struct invocation *invocation)
 	selection->values_on_demand = !selection->auto_args && !selection->argument_specs &&
 				      !selection->return_specs && !filters.filter.triggers;
 	top.is_interactive = !view->output.path && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-	view->walk.raw_time = filters.raw_time;
-	view->naming.with_syms = NULL;
-	view->naming.names = NULL;
+	leave_filters_to_recording(&filters, view);
 	return command_record(&options);
 }
 

@@ -28,7 +28,6 @@ static const struct argp_option options[] = {
 	UNBUILT("kernel-depth", 'K', "DEPTH", FOR_THE_KERNEL),
 	UNBUILT("kernel-full", FIRST_UNBUILT_KEY, NULL, FOR_THE_KERNEL),
 	UNBUILT("kernel-only", FIRST_UNBUILT_KEY + 1, NULL, FOR_THE_KERNEL),
-	UNBUILT("script", 'S', "FILE", "`dump --json` gives a script every call"),
 	UNBUILT("agent", 'g', NULL,
 		"-p PID attaches to any process, and --signal switches tracing"),
 	UNBUILT("watch", 'W', "POINT",

@@ -71,11 +71,10 @@ uint64_t view_punch_hole(int fd, uint64_t start, uint64_t end)
 	return end;
 }
 
-struct error *view_stream(int fd, const char *path, const struct view_options *options,
-			  const struct stream_options *stream, struct destination *destination)
+struct error *view_follow(int fd, const char *path, const struct view_options *options,
+			  const struct stream_options *stream, const struct view_follower *follower)
 {
-	TRY(destination_check_apart(&options->output, fd));
-	struct sink *sink = destination_begin(destination, false);
+	struct sink *sink = follower->sink;
 	while (!view_has_header(fd)) {
 		if (has_ended(stream) && !view_has_header(fd))
 			return NULL;
@@ -87,15 +86,10 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 	TRY(input_open_fd(fd, path, &options->naming, INPUT_FOLLOW, &input));
 	struct reader *reader = input->reader;
 	SCOPED(walker) struct walker *walker = NULL;
-	TRY(walker_new(reader, &options->walk, replay_walk_mode(&options->replay) | WALK_FORGET,
-		       &walker));
-	struct replay_options style = options->replay;
-	style.live = true;
-	SCOPED(replay) struct replay *replay = replay_new(reader, &style, sink);
+	TRY(walker_new(reader, &options->walk, follower->mode | WALK_FORGET, &walker));
 
 	for (uint64_t punched = 0;;) {
-		protect_values(options, reader, destination);
-		replay_print(replay, walker);
+		follower->take(follower->context, reader, walker);
 		sink_flush(sink);
 		if (sink->error)
 			break;
@@ -115,4 +109,35 @@ struct error *view_stream(int fd, const char *path, const struct view_options *o
 		walker_refresh(walker);
 	}
 	return NULL;
+}
+
+struct live_replay {
+	const struct view_options *options;
+	struct destination *destination;
+	struct replay *replay; ///< NULL until there is a reader.
+};
+
+static void print_steps(void *context, const struct reader *reader, struct walker *walker)
+{
+	struct live_replay *live = context;
+	if (!live->replay) {
+		struct replay_options style = live->options->replay;
+		style.live = true;
+		live->replay = replay_new(reader, &style, &live->destination->sink);
+	}
+	protect_values(live->options, reader, live->destination);
+	replay_print(live->replay, walker);
+}
+
+struct error *view_stream(int fd, const char *path, const struct view_options *options,
+			  const struct stream_options *stream, struct destination *destination)
+{
+	TRY(destination_check_apart(&options->output, fd));
+	struct live_replay live = { options, destination, NULL };
+	const struct view_follower follower = { replay_walk_mode(&options->replay),
+						destination_begin(destination, false), print_steps,
+						&live };
+	struct error *error = view_follow(fd, path, options, stream, &follower);
+	replay_cleanup(&live.replay);
+	return error;
 }

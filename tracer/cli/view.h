@@ -46,6 +46,20 @@ MUST_USE struct error *view_stream(int fd, const char *path, const struct view_o
 				   const struct stream_options *stream,
 				   struct destination *destination);
 
+/// What is done with the steps of a growing trace.
+struct view_follower {
+	unsigned mode;	   ///< Made of enum walk_mode.
+	struct sink *sink; ///< Flushed after each turn. Once that fails, the following ends.
+	/// Takes the steps that the walker has for now.
+	void (*take)(void *context, const struct reader *reader, struct walker *walker);
+	void *context;
+};
+
+/// The loop of view_stream(). The reader is gone when it returns.
+MUST_USE struct error *view_follow(int fd, const char *path, const struct view_options *options,
+				   const struct stream_options *stream,
+				   const struct view_follower *follower);
+
 /// Whether enough of a growing trace is there to open it.
 bool view_has_header(int fd);
 
