@@ -40,3 +40,11 @@ static inline const char *kind_name(const struct trace_function *function)
 					     [KIND_LOCK] = "lock" };
 	return names[function->kind];
 }
+
+/// A wait of this name as two events, which is how uftrace has it.
+static inline const char *wait_event_name(const char *name, bool is_end)
+{
+	return is_end			      ? "linux:sched-in"
+	       : strcmp(name, PREEMPTED_NAME) ? "linux:sched-out"
+					      : "linux:sched-out (pre-empted)";
+}

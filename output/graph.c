@@ -38,12 +38,12 @@ void graph_print_titles(unsigned fields, char mark, struct sink *sink)
 	print_titles(titles, fields, mark, sink);
 }
 
-static void print_header(unsigned fields, struct sink *sink)
+static void print_header(const struct graph_options *options, struct sink *sink)
 {
 	sink_text(sink, "========== FUNCTION CALL GRAPH ==========\n");
-	graph_print_titles(fields, '#', sink);
-	if (fields)
-		sink_text(sink, "   FUNCTION\n");
+	graph_print_titles(options->fields, '#', sink);
+	if (options->fields)
+		sink_text(sink, options->srcline ? "   FUNCTION [SOURCE]\n" : "   FUNCTION\n");
 }
 
 /// The figure in one of the columns of times. False if the node has none.
@@ -112,7 +112,7 @@ static void print_tree(const struct reader *reader, const struct call_tree *tree
 {
 	SCOPED(branches) struct branches branches = { 0 };
 	branches_update(&branches, tree);
-	print_header(options->fields, sink);
+	print_header(options, sink);
 	uint32_t id = 0, depth = 0;
 	do {
 		const struct call_node *node = &tree->nodes.items[id];

@@ -1,6 +1,7 @@
 #include "output/raw_lines.h"
 
 #include "output/call_values.h"
+#include "output/function.h"
 #include "output/number.h"
 #include "output/signal_note.h"
 
@@ -28,9 +29,7 @@ static char *event_name(const struct reader *reader, const struct step *step)
 	const char *name = reader_function_name(reader, step->frame->function);
 	if (kind_of(reader, step) != KIND_SCHEDULE)
 		return kind_of(reader, step) == KIND_PROBE ? text_copy(name) : NULL;
-	return text_copy(step->kind == STEP_LEAVE	? "linux:sched-in"
-			 : strcmp(name, PREEMPTED_NAME) ? "linux:sched-out"
-							: "linux:sched-out (pre-empted)");
+	return text_copy(wait_event_name(name, step->kind == STEP_LEAVE));
 }
 
 /// Ends a call's line, with the reason if it is no call or no return.

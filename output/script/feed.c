@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "output/asset.h"
 #include "output/call_values.h"
+#include "output/function.h"
 #include "output/number.h"
 #include "output/quote.h"
 #include "output/signal_note.h"
@@ -236,13 +237,10 @@ static void send_frame(struct feed *feed, const struct step *step)
 	uint32_t id = step->frame->function;
 	enum function_kind kind = feed->reader->functions.items[id].kind;
 	const char *name = reader_function_name(feed->reader, id);
-	if (kind == KIND_SCHEDULE && step->kind == STEP_LEAVE) {
-		send_event(feed, step, step->end_time, "linux:sched-in", "");
-	} else if (kind == KIND_SCHEDULE) {
-		send_event(feed, step, step->time,
-			   strcmp(name, PREEMPTED_NAME) ? "linux:sched-out"
-							: "linux:sched-out (pre-empted)",
-			   "");
+	if (kind == KIND_SCHEDULE) {
+		bool is_end = step->kind == STEP_LEAVE;
+		send_event(feed, step, is_end ? step->end_time : step->time,
+			   wait_event_name(name, is_end), "");
 	} else if (kind != KIND_PROBE) {
 		send_call(feed, step);
 	} else if (step->kind == STEP_ENTER) {

@@ -124,7 +124,8 @@ def test_report_says_when_the_extreme_calls_started(tracer):
     store("#1 f{ +4 g:1 } f{ +1 g:9 } f{ +2 g:1 } f{ +6 }")
     fields = "-F f -D 2 -f total-min-ts,total-max-ts,self-min-ts,self-max-ts"
     expect_equal(shown(tracer, f"report {fields}").splitlines()[:3:2], [
-        "        Total min ts        Total max ts         Self min ts         Self max ts  Function",
+        "        Total min ts        Total max ts         Self min ts         Self max ts"
+        "  Function",
         "       100.000015000       100.000005000       100.000005000       100.000018000  f"])
     expect_equal(shown(tracer, "report -f total-max-ts -s total-max-ts --format=csv").split(),
                  ["total_max_ts_ns,function", "100000006000,g", "100000005000,f"])
@@ -219,7 +220,7 @@ def test_time_is_the_programs(tracer):
     times = re.fullmatch(r"elapsed time: +(\S+) sec\n system time: +(\S+) sec\n"
                          r"   user time: +(\S+) sec\n", text)
     elapsed, system, user = map(float, times.groups())
-    assert elapsed >= 0.1 + system + user and system + user > 0, text
+    assert elapsed >= 0.02 + system + user and system + user > 0, text
 
 
 def test_events_are_listed_and_asked_for(tracer):

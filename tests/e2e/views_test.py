@@ -403,7 +403,8 @@ def test_lost_events_are_mentioned_beside_totals(tracer):
 @once
 @each(("report -s size,speed", "speed"), ("report --task --diff x", "--task"),
       ("report --format xml", "xml"), ("graph -f calls", "calls"), ("graph a b", "'b'"),
-      ("graph (", "regular expression"), ("dump --format=crome", "chrome"), ("dump --svg --json", "one format"),
+      ("graph (", "regular expression"), ("dump --format=crome", "chrome"),
+      ("dump --svg --json", "one format"),
       ("dump --format=png", "perfetto"), ("dump --flame-graph --sample-time 0", "more than 0"),
       ("profile --html --diff x", "--html"), ("replay -r 2s~1s", "ends before"),
       ("--report --stream true", "--report"))

@@ -1,5 +1,6 @@
-/// A few calls with values, for comparing with uftrace. An argument asks for more: `fork`, `sleep`,
-/// `at-exit` or `address`.
+/// A few calls with values, for comparing with uftrace. An argument asks for more: `fork`,
+/// `thread`, `sleep`, `at-exit` or `address`.
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,11 +26,25 @@ int trunk(int n)
 
 void nap(void)
 {
-	usleep(100000);
+	usleep(20000);
 }
 
 void farewell(void)
 {
+}
+
+void *climber(void *unused)
+{
+	twig(2);
+	return NULL;
+}
+
+void climb_apart(void)
+{
+	pthread_t thread;
+	twig(1);
+	pthread_create(&thread, NULL, climber, NULL);
+	pthread_join(thread, NULL);
 }
 
 int more(const char *what)
@@ -38,6 +53,8 @@ int more(const char *what)
 		return 1;
 	if (!strcmp(what, "fork"))
 		wait(NULL);
+	if (!strcmp(what, "thread"))
+		climb_apart();
 	if (!strcmp(what, "sleep"))
 		nap();
 	if (!strcmp(what, "at-exit"))
