@@ -150,7 +150,8 @@ static uint64_t likeness_of(const struct stack_thread *thread)
 		      thread->call ? thread->call : "", thread->lock ? thread->lock : "",
 		      thread->awaited);
 	VEC_EACH(frame, &thread->frames)
-		buffer_printf(&text, "/%s %" PRIx64, frame->module, frame->address);
+		buffer_printf(&text, "/%s %" PRIx64 " %s %" PRIu32, frame->module, frame->address,
+			      frame->function, frame->line);
 	return hash_bytes(text.bytes, text.size);
 }
 

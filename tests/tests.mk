@@ -16,6 +16,16 @@ $(UNIT_TESTS): %: %.o $(LIBRARY)
 test: all unit-tests
 	@BUILD=$(BUILD) tests/run $(TESTS)
 
+# The Python tests again, with each of these from conda-forge.
+PYTHONS ?= 3.11 3.12 3.13 3.14
+.PHONY: test-pythons
+test-pythons: all
+	@set -e; for version in $(PYTHONS); do \
+		folder=$$(BUILD=$(BUILD) tools/conda-env python$$version python=$$version); \
+		echo "Python $$version"; \
+		BUILD=$(BUILD) PYTHON=$$folder/bin/python3 tests/run python/; \
+	done
+
 SANITIZER_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
 

@@ -9,6 +9,9 @@ void literal_decimal(struct buffer *out, const uint8_t *bytes, size_t size, bool
 /// The shortest digits that read back as the same IEEE number of 2, 4, 8 or 16 bytes.
 void literal_float(struct buffer *out, const uint8_t *bytes, size_t size);
 
+/// The same for a double, with an exponent wherever Python gives it one.
+void literal_python_float(struct buffer *out, uint64_t bits);
+
 /// The same for the x87's 10 bytes, first rounded to a float or a double if that is the size given.
 void literal_x87(struct buffer *out, const uint8_t *bytes, size_t rounded_size);
 

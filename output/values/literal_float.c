@@ -86,10 +86,12 @@ static void big_subtract(struct big *a, const struct big *b)
 struct float_format {
 	unsigned fraction_bits, exponent_bits;
 	int plain_digits; ///< A larger number that needs no more digits gets an exponent.
+	bool is_strict;	  ///< So does one that needs more.
 };
 
-static const struct float_format half = { 10, 5, 3 }, single = { 23, 8, 6 }, twice = { 52, 11, 15 },
-				 extended = { 63, 15, 15 }, quadruple = { 112, 15, 15 };
+static const struct float_format half = { 10, 5, 3, false }, single = { 23, 8, 6, false },
+				 twice = { 52, 11, 15, false }, extended = { 63, 15, 15, false },
+				 quadruple = { 112, 15, 15, false }, pythons = { 52, 11, 16, true };
 
 struct fields {
 	bool is_negative;
@@ -147,7 +149,7 @@ static struct decimal shortest_decimal(struct fields number, const struct float_
 /// As printf's %g lays it out.
 static void append_decimal(struct buffer *out, const struct decimal *number, int plain_digits)
 {
-	bool has_exponent = number->point < -3 || number->point > MAX(number->count, plain_digits);
+	bool has_exponent = number->point < -3 || number->point > plain_digits;
 	int point = has_exponent ? 1 : number->point;
 	for (int i = MIN(point - 1, 0); i < MAX(number->count, point); i++) {
 		if (i == point)
@@ -167,7 +169,8 @@ static void append_float(struct buffer *out, struct fields number,
 		buffer_append_text(out, "-");
 	if (is_finite && (number.biased_exponent || has_fraction)) {
 		struct decimal decimal = shortest_decimal(number, format);
-		append_decimal(out, &decimal, format->plain_digits);
+		append_decimal(out, &decimal,
+			       MAX(format->plain_digits, format->is_strict ? 0 : decimal.count));
 	} else {
 		buffer_append_text(out, is_finite ? "0" : has_fraction ? "nan" : "inf");
 	}
@@ -196,6 +199,11 @@ void literal_float(struct buffer *out, const uint8_t *bytes, size_t size)
 		append_ieee(out, low, 0, size == 2 ? &half : size == 4 ? &single : &twice);
 	else
 		buffer_append_text(out, "?");
+}
+
+void literal_python_float(struct buffer *out, uint64_t bits)
+{
+	append_ieee(out, bits, 0, &pythons);
 }
 
 void literal_x87(struct buffer *out, const uint8_t *bytes, size_t rounded_size)

@@ -1,4 +1,4 @@
-/// What text.c, which takes captured bytes apart, shares with scalar.c.
+/// What text.c, which takes captured bytes apart, shares with scalar.c and python.c.
 #pragma once
 
 #include "output/values/text.h"
@@ -31,6 +31,9 @@ const char *printer_find_symbol(const struct printer *printer, uint64_t address,
 void printer_put_pointer(struct printer *printer, uint64_t address);
 void printer_put_quoted(struct printer *printer, const uint8_t *bytes, size_t size, bool is_cut);
 void printer_put_text(struct printer *printer, struct text text, uint64_t address);
+
+/// A Python object, from its CAPTURED_OBJECT_SIZE bytes and its text.
+void printer_put_object(struct printer *printer, const uint8_t *object, struct text text);
 
 /// Whether it is not empty, and is UTF-8 with no control characters but white space.
 bool text_is_printable(struct text text);

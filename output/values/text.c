@@ -155,6 +155,11 @@ static bool put_text_object(struct printer *printer, const struct type *type, ui
 				printer_put_quoted(printer, object + 1, length, false);
 			return true;
 		}
+		if (type->kind == TYPE_OBJECT) {
+			if (take(printer, offset, CAPTURED_OBJECT_SIZE))
+				printer_put_object(printer, object, text);
+			return true;
+		}
 		uint64_t address = values_unsigned_at(printer->values, slot->pointer,
 						      printer->signature->word_size);
 		if (type_is_container(type))

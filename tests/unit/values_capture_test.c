@@ -397,7 +397,7 @@ static void the_interpreter_can_be_injected(void **state)
 	for (size_t i = 0; i < COUNT(compilers); i++) {
 		run("%s -I$ROOT/tracer -ffreestanding -fPIC -mgeneral-regs-only -fno-jump-tables "
 		    "-fno-stack-protector -fno-asynchronous-unwind-tables -fstack-usage "
-		    "-c $ROOT/tracer/calls/capture.c",
+		    "-include calls/python_objects.c -c $ROOT/tracer/calls/capture.c",
 		    compilers[i]);
 		run("! nm -u capture.o | grep . && ! readelf -r capture.o | grep R_");
 		run("size -A capture.o | awk '/data|bss/ && $2 { exit 1 }'");

@@ -69,8 +69,8 @@ static struct values capture(struct session *session, const struct capture_plan 
 	if (plan->needs & CAPTURE_NEEDS_ST0)
 		emulator_register(&session->emulator, top_x87(session), registers.x87[0],
 				  sizeof(registers.x87[0]));
-	struct capture_source source = { &registers,	 0, emulator_read, &session->emulator,
-					 &session->kept, 0 };
+	struct capture_source source = { &registers, 0, emulator_read, &session->emulator,
+					 .kept = &session->kept };
 	return (struct values){ bytes, capture_run(plan, &source, bytes) };
 }
 

@@ -67,7 +67,7 @@ static void add_ifuncs(const struct function *function, alias_list *out)
 void aliases_of(const struct function *function, alias_list *out)
 {
 	enum { MOST_ALIASES = 1024 };
-	if (function->is_import || function->event)
+	if (function->is_import || function->event || function->interpreted)
 		return;
 	const char *names[MOST_ALIASES];
 	size_t count = image_names_at(function->objfile->image, function_start(function), names,

@@ -1,6 +1,7 @@
 #include "analysis/inventory.h"
 
 #include "analysis/go.h"
+#include "analysis/python.h"
 #include "arch/values.h"
 #include "symbols/inlines.h"
 #include "values/recipe.h"
@@ -108,8 +109,7 @@ static char *source_of(const void *owner)
 {
 	const struct function *function = owner;
 	struct source_line source;
-	return !function->is_import && image_source_line(function->objfile->image,
-							 function->address, &source)
+	return function_source_line(function, &source)
 		       ? text_format("%s:%" PRIu32, source.file, source.line)
 		       : NULL;
 }
@@ -144,6 +144,8 @@ void inventory_each_candidate(const struct objfile *objfile,
 		if (objfile->traced)
 			visit(context, map_slot_pointer(slot));
 	}
+	MAP_EACH(slot, &objfile->interpreted)
+		visit(context, map_slot_pointer(slot));
 	VEC_EACH(import, &objfile->imports) {
 		if (objfile->calls_traced && import->kind == SYMBOL_FUNCTION)
 			visit(context, import);
@@ -198,8 +200,7 @@ static uint32_t marks_of(struct filter *filter, const struct function *function,
 {
 	struct function_shape shape = { function->size, function->is_import, NULL };
 	struct source_line source;
-	if (filter_needs_sources(filter) && !function->is_import &&
-	    image_source_line(function->objfile->image, function->address, &source))
+	if (filter_needs_sources(filter) && function_source_line(function, &source))
 		shape.source = source.file;
 	return filter_shape_marks(filter, filter_marks(filter, name), &shape);
 }
@@ -264,6 +265,17 @@ static void judge(struct docket *docket)
 	VEC_FREE(&docket->namings);
 }
 
+bool is_part_of_libc(const char *file)
+{
+	static const char *const starts[] = { "libc.",	"libm.",    "libpthread.", "libdl.",
+					      "librt.", "libutil.", "ld-" };
+	for (size_t i = 0; i < COUNT(starts); i++) {
+		if (starts_with(file, starts[i]))
+			return true;
+	}
+	return false;
+}
+
 static bool is_system_library(const char *path)
 {
 	static const char *const folders[] = { "/lib/", "/lib32/", "/lib64/", "/libx32/",
@@ -311,7 +323,8 @@ static bool is_traced_by_default(const struct inventory *inventory, struct image
 	bool system = is_system_library(path) || is_beside_a_loader(inventory, path) ||
 		      image_lookup_export(image, "_dl_debug_state") ||
 		      image_lookup_export(image, "__libc_start_main");
-	return is_program || !system || is_named_by_lib(inventory->selection, path_name(path));
+	bool is_own = inventory->selection->python ? python_is_extension(image) : !system;
+	return is_program || is_own || is_named_by_lib(inventory->selection, path_name(path));
 }
 
 bool inventory_traces(const struct inventory *inventory, struct image *image, bool is_program)
@@ -334,6 +347,51 @@ static void drop_profiling_start(struct objfile *objfile)
 	}
 }
 
+void inventory_warn_interpreter(const struct inventory *inventory, const struct objfile *objfile,
+				const char *name, const char *obstacle)
+{
+	warner_say(&inventory->warner, "%s is %s, whose Python functions cannot be traced: %s",
+		   objfile->name, name, obstacle);
+}
+
+static bool needs_more_than_libc(struct image *image)
+{
+	const char *name;
+	for (size_t i = 0; (name = image_needed(image, i)); i++) {
+		if (!is_part_of_libc(name))
+			return true;
+	}
+	return false;
+}
+
+/// Python's functions take the place of the interpreter's own.
+static void choose_python(struct inventory *inventory, struct objfile *objfile)
+{
+	const struct selection *selection = inventory->selection;
+	struct python_build build;
+	if (selection->no_python || !(selection->python || inventory->notices.emit) ||
+	    !python_recognise(objfile->image, &build))
+		return;
+	if (!selection->python && !build.obstacle)
+		warner_say(&inventory->notices, "%s is %s; --python traces its Python functions",
+			   objfile->name, build.name);
+	if (selection->python && build.obstacle)
+		inventory_warn_interpreter(inventory, objfile, build.name, build.obstacle);
+	if (!selection->python)
+		return;
+	objfile->by_default = objfile->traced = true;
+	objfile->calls_traced = !selection->no_libcall;
+	if (build.obstacle)
+		return;
+	objfile->python = mem_copy(&build, sizeof(build));
+	objfile->all_interpreted = NEW(struct function);
+	*objfile->all_interpreted =
+		(struct function){ .name = "Python's functions", .objfile = objfile };
+	objfile->traced = inventory_traces(inventory, objfile->image, false);
+	objfile->calls_traced &=
+		selection->nest_libcall || objfile->traced || needs_more_than_libc(objfile->image);
+}
+
 static void choose(struct inventory *inventory, struct objfile *objfile)
 {
 	const struct selection *selection = inventory->selection;
@@ -341,6 +399,7 @@ static void choose(struct inventory *inventory, struct objfile *objfile)
 	objfile->traced = inventory_traces(inventory, objfile->image, objfile->is_program);
 	objfile->calls_traced =
 		!selection->no_libcall && (objfile->traced || selection->nest_libcall);
+	choose_python(inventory, objfile);
 	if (!objfile->traced && !objfile->calls_traced)
 		return;
 
@@ -413,6 +472,51 @@ struct function *inventory_called(struct inventory *inventory, struct objfile *o
 		judge(&docket);
 	}
 	return function ? function : objfile_function_at(objfile, address);
+}
+
+static uint64_t hash_of_description(const struct interpreted_function *description)
+{
+	SCOPED(buffer) struct buffer text = { 0 };
+	buffer_printf(&text, "%s\n%s\n%" PRIu32 " %" PRIu32 " %" PRIu32, description->name,
+		      description->file, description->line, description->parameter_count,
+		      description->cells);
+	for (size_t i = 0; i < INTERPRETED_MOST_PARAMETERS && description->parameters[i]; i++)
+		buffer_printf(&text, " %s", description->parameters[i]);
+	return hash_bytes(text.bytes, text.size);
+}
+
+struct function *inventory_add_interpreted(struct inventory *inventory, struct objfile *interpreter,
+					   struct interpreted_function *description)
+{
+	uint64_t key = hash_of_description(description);
+	struct function *function = map_get_pointer(&interpreter->interpreted, key);
+	if (function) {
+		interpreted_function_free(description);
+		return function;
+	}
+	// In a trace, a name and an address tell a function from the rest.
+	function = NEW(struct function);
+	*function = (struct function){
+		.address = (uint32_t)(hash_bytes(description->file, strlen(description->file)) +
+				      description->line),
+		.name = description->name,
+		.objfile = interpreter,
+		.interpreted = description,
+	};
+	map_put_pointer(&interpreter->interpreted, key, function);
+	struct docket docket = { .inventory = inventory };
+	learn(&docket, function);
+	judge(&docket);
+	return function;
+}
+
+bool inventory_has_interpreter(const struct inventory *inventory)
+{
+	VEC_EACH(objfile, &inventory->objfiles) {
+		if ((*objfile)->python)
+			return true;
+	}
+	return false;
 }
 
 bool inventory_takes_all(const struct inventory *inventory, const struct objfile *objfile)

@@ -19,6 +19,7 @@ struct inventory {
 	struct pattern_set *named;  ///< The -P patterns other than ".".
 	struct value_rules *values; ///< NULL if no values are wanted.
 	struct warner warner;
+	struct warner notices;	     ///< For what -q leaves out.
 	struct downloads *downloads; ///< As in struct image_options.
 	VEC(struct arch_decoder) decoders;
 	VEC(struct objfile *) objfiles;
@@ -52,6 +53,18 @@ bool inventory_traces(const struct inventory *inventory, struct image *image, bo
 struct function *inventory_called(struct inventory *inventory, struct objfile *objfile,
 				  uint64_t address);
 
+/// The function of an interpreter that has this `description`, which this takes over. If it is new,
+/// it is judged like the rest.
+struct function *inventory_add_interpreted(struct inventory *inventory, struct objfile *interpreter,
+					   struct interpreted_function *description);
+
+/// Says that the functions of the interpreter called `name` are not traced, and why.
+void inventory_warn_interpreter(const struct inventory *inventory, const struct objfile *objfile,
+				const char *name, const char *obstacle);
+
+/// Whether more functions will be found as an interpreter runs them.
+bool inventory_has_interpreter(const struct inventory *inventory);
+
 /// Whether a function that is not yet found could change what the filter shows.
 bool inventory_awaits_unnamed(const struct inventory *inventory);
 
@@ -80,3 +93,6 @@ void inventory_warn_uncalled(struct inventory *inventory);
 
 /// Whether the file's functions are chosen, but for those that an option leaves out.
 bool inventory_takes_all(const struct inventory *inventory, const struct objfile *objfile);
+
+/// Whether a library of this name is the C library, its loader or its mathematics.
+bool is_part_of_libc(const char *file);

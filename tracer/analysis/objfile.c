@@ -1,5 +1,7 @@
 #include "analysis/objfile.h"
 
+#include "values/interpreted.h"
+
 #include "analysis/body.h"
 #include "arch/emulation.h"
 
@@ -75,6 +77,11 @@ void objfile_free(struct objfile *objfile)
 	VEC_FREE(&objfile->edges);
 	VEC_FREE(&objfile->pinned);
 	VEC_FREE(&objfile->ifunc_choices);
+	MAP_EACH(slot, &objfile->interpreted)
+		interpreted_function_free(((struct function *)map_slot_pointer(slot))->interpreted);
+	free_extras(&objfile->interpreted);
+	free(objfile->all_interpreted);
+	free(objfile->python);
 	free_extras(&objfile->discovered);
 	free_extras(&objfile->fragments);
 	map_deinit(&objfile->edges_to);
@@ -82,6 +89,16 @@ void objfile_free(struct objfile *objfile)
 	free(objfile->flow);
 	image_close(objfile->image);
 	free(objfile);
+}
+
+bool function_source_line(const struct function *function, struct source_line *out)
+{
+	if (function->interpreted)
+		*out = (struct source_line){ function->interpreted->file,
+					     function->interpreted->line };
+	return function->interpreted ||
+	       (!function->is_import && !function->event &&
+		image_source_line(function->objfile->image, function->address, out));
 }
 
 bool objfile_has_code_at(const struct objfile *objfile, uint64_t address)

@@ -66,6 +66,8 @@ struct function {
 	struct recording
 		*recording; ///< Once it has run with values or rules. See source/callees.c.
 	const void *event;  ///< If it stands for one: its runtime's description.
+	struct interpreted_function
+		*interpreted; ///< If an interpreter runs it. Its address is then made up.
 	struct heat heat;
 	uint64_t stub;	  ///< An import's PLT stub, or 0.
 	uint8_t source;	  ///< enum symbol_source
@@ -131,6 +133,11 @@ struct objfile {
 	struct map discovered;		///< Address to function, for those in no table.
 	struct map fragments;		///< The same, for code that is no function's start.
 
+	// If it is an interpreter whose functions are traced.
+	struct python_build *python;
+	struct map interpreted; ///< The functions that it has run, by a hash of their descriptions.
+	struct function *all_interpreted; ///< Its level is that of the probes which they share.
+
 	uint8_t *flow;	     ///< One byte for each of `code`; NULL until something is decoded.
 	struct map edges_to; ///< Address to an index in `edges`, plus one.
 	VEC(struct edge) edges;
@@ -186,6 +193,9 @@ static inline uint64_t function_start(const struct function *function)
 {
 	return arch_bytes_at(function->objfile->arch, function->address);
 }
+
+/// Where the function is defined. False if that is not known.
+bool function_source_line(const struct function *function, struct source_line *out);
 
 /// The function, fragment or label that starts at `address`, or NULL.
 struct function *objfile_function_at(struct objfile *objfile, uint64_t address);

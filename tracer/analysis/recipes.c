@@ -5,7 +5,7 @@ struct recipe *recipes_make(struct inventory *inventory, const struct function_a
 	const struct function *function = home->function;
 	struct objfile *code = home->code;
 	const struct symbol *found = NULL;
-	if (code && !function->event) {
+	if (code && !function->event && !function->interpreted) {
 		uint64_t address = function->is_import
 					   ? image_lookup_export(code->image, function->name)
 					   : function->address;
@@ -20,13 +20,14 @@ struct recipe *recipes_make(struct inventory *inventory, const struct function_a
 	const struct image_header *header = image_header(function->objfile->image);
 	struct recipe_subject subject = {
 		.is_library_call = function->is_import,
-		.image = code ? code->image : NULL,
+		.image = code && !function->interpreted ? code->image : NULL,
 		.symbol = found ? &symbol : NULL,
 		.bias = home->bias,
+		.interpreted = function->interpreted,
 		.tests = tests.items,
 		.test_count = tests.count,
 		.files = home->files,
-		.file_count = home->file_count,
+		.file_count = function->interpreted ? 0 : home->file_count,
 		.convention = convention_for(header->machine, header->soft_float),
 	};
 	if (function->event)

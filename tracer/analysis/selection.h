@@ -14,6 +14,7 @@ struct selection {
 	const char *const *probes;    ///< -E: PROVIDER:NAME patterns.
 	const given_names *names;     ///< --names. May be NULL.
 	bool locks;		      ///< --locks
+	bool python, no_python;
 	bool no_libcall;
 	bool nest_libcall;
 	enum demangle_style demangle; ///< The form of the names that patterns see.

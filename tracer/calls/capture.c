@@ -1,6 +1,7 @@
 #include "calls/capture.h"
 
 #include "base/base.h"
+#include "calls/python.h"
 
 /// Frames that are merged can share their slots and saved registers, and stack is scarce.
 #define INLINE static inline __attribute__((always_inline))
@@ -65,13 +66,19 @@ INLINE size_t read_in_page(const struct capture *capture, void *to, uint64_t fro
 	return read_memory(capture, to, from, least(size, PAGE - (from & (PAGE - 1))));
 }
 
+INLINE size_t text_room(const struct capture *capture, size_t keep_free)
+{
+	return least(capture->text_size,
+		     (size_t)(capture->end - capture->at) - CAPTURED_TEXT_HEADER - keep_free - 1);
+}
+
 /// Appends the `length` bytes at `address`, or with `to_nul` as many as come before a NUL. The
 /// room must hold a header and one byte more than `keep_free`.
 static void append_text(struct capture *capture, uint64_t address, uint64_t length, bool to_nul,
 			size_t keep_free)
 {
 	uint8_t *text = capture->at + CAPTURED_TEXT_HEADER;
-	size_t limit = least(capture->text_size, (size_t)(capture->end - text) - keep_free - 1);
+	size_t limit = text_room(capture, keep_free);
 	// One byte beyond the limit tells a string that just fits from one that is cut.
 	size_t wanted = least(length, limit + to_nul), size = 0;
 	while (size < wanted) {
@@ -367,7 +374,16 @@ INLINE void mark_missing(uint8_t *out, const struct capture_op *op)
 		out[op->value / 8] |= (uint8_t)(1 << op->value % 8);
 }
 
-INLINE void run_text_op(struct capture *capture, const struct capture_op *op, const uint8_t *out,
+INLINE void append_object(struct capture *capture, uint8_t *value, size_t keep_free)
+{
+	uint8_t *text = capture->at + CAPTURED_TEXT_HEADER;
+	unsigned header =
+		python_capture(capture->source, value, text, text_room(capture, keep_free));
+	*(unaligned_16 *)capture->at = (uint16_t)header;
+	capture->at = text + (header & CAPTURED_TEXT_LENGTH);
+}
+
+INLINE void run_text_op(struct capture *capture, const struct capture_op *op, uint8_t *out,
 			bool is_live)
 {
 	const struct capture_plan *plan = capture->plan;
@@ -383,8 +399,20 @@ INLINE void run_text_op(struct capture *capture, const struct capture_op *op, co
 		length = 0;
 	capture->text_size =
 		plan->compared >> op->value & 1 ? COMPARED_TEXT_SIZE : plan->string_size;
-	append_text(capture, word_at(plan, out + op->from), length, op->code <= CAPTURE_PADDED,
-		    (size_t)op->operand);
+	if (op->code == CAPTURE_OBJECT)
+		append_object(capture, out + op->from, (size_t)op->operand);
+	else
+		append_text(capture, word_at(plan, out + op->from), length,
+			    op->code <= CAPTURE_PADDED, (size_t)op->operand);
+}
+
+INLINE void copy_slot(const struct capture *capture, const struct capture_op *op, uint8_t *to)
+{
+	if (capture->source->slots)
+		read_memory(capture, to, capture->source->slots + op->operand, op->size);
+	if (op->from)
+		read_memory(capture, to,
+			    (load_64(to) & ~(uint64_t)PYTHON_TAG_BITS) + PYTHON_CONTENTS, op->size);
 }
 
 __attribute__((noinline)) size_t capture_interpret(const struct capture_plan *plan,
@@ -420,6 +448,8 @@ __attribute__((noinline)) size_t capture_interpret(const struct capture_plan *pl
 					    op->size);
 		} else if (op->code == CAPTURE_PRINTF) {
 			append_printf_arguments(&capture, word_at(plan, out + op->from));
+		} else if (op->code == CAPTURE_SLOT) {
+			copy_slot(&capture, op, out + op->to);
 		} else if (op->code == CAPTURE_GUARD) {
 			is_live &= text_guard_holds((struct text_guard){ op->operand, op->from,
 									 op->to, (uint8_t)op->size,

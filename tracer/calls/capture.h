@@ -61,6 +61,11 @@ enum capture_code {
 	CAPTURE_INLINE_TEXT, ///< As CAPTURE_TEXT, but empty unless bit 0 of the byte at `size` is
 			     ///< set.
 	CAPTURE_PRINTF,	     ///< Appends the arguments that a format names.
+
+	/// Copies the word at `operand` in an interpreter's frame, or unless `from` is 0 what the
+	/// cell there holds.
+	CAPTURE_SLOT,
+	CAPTURE_OBJECT, ///< Makes the pointer an enum captured_object, and appends its text.
 };
 
 enum { CAPTURE_NO_BASE = 0xffff, CAPTURE_NO_VALUE = 0xff };
@@ -137,6 +142,10 @@ struct capture_source {
 	void *context;
 	struct capture_kept *kept; ///< The thread's own, or several that all threads share.
 	uint32_t kept_mask;	   ///< How many those are, less one. A call uses one of them.
+
+	// In an interpreter's frame.
+	const struct python_layout *python;
+	uint64_t slots; ///< Where its parameters are, or its result. 0 if that is not known.
 };
 
 /// Targets are little-endian, and each runs a helper of its own kind.

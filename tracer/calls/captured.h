@@ -33,6 +33,22 @@ static inline bool text_guard_holds(struct text_guard guard, const uint8_t *capt
 	return (((tag - guard.low) & mask) < guard.count) != guard.is_negated;
 }
 
+/// A Python object is 8 bytes of number and then one of these, and has a text.
+enum captured_object {
+	OBJECT_UNKNOWN,
+	OBJECT_NONE,
+	OBJECT_BOOL,
+	OBJECT_INT,
+	OBJECT_FLOAT,
+	OBJECT_COMPLEX,	  ///< Its text is the imaginary part.
+	OBJECT_STR,	  ///< Its number is its length, and its text is UTF-8.
+	OBJECT_BYTES,	  ///< Its number is its length.
+	OBJECT_OTHER,	  ///< Its text is the name of its type.
+	OBJECT_LARGE_INT, ///< Its number is its sign, and its text has 30 bits in each 4 bytes.
+};
+
+enum { CAPTURED_OBJECT_KIND = 8, CAPTURED_OBJECT_SIZE = 9 };
+
 /// Each argument that a printf format names is one of these bytes, then 8 bytes of value, widened
 /// from its own size. The arguments end with the captured bytes.
 enum printf_item {

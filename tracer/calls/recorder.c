@@ -1,5 +1,6 @@
 /// Decides which frames a hit opens and closes.
 #include "calls/frames.h"
+#include "calls/python_frames.h"
 
 enum { MOST_SEGMENTS_SEARCHED = 64 };
 
@@ -137,6 +138,11 @@ static bool is_same_frame(const struct frame *frame, const struct entry *entry)
 	return frame && frame->sp == entry->sp && frame->return_address == entry->return_address;
 }
 
+static inline bool shares_anchor(const struct frame *frame, const struct entry *entry)
+{
+	return frame && frame->sp == entry->sp && sp_is_anchor(entry->sp);
+}
+
 static bool starts_handler(const struct recorder *recorder, const struct entry *entry)
 {
 	return recorder->stack.is_signalled && entry->return_kind == RETURN_FOREIGN;
@@ -160,7 +166,7 @@ static bool make_way(struct recorder *recorder, const struct entry *entry)
 		bool tail_call = is_same_frame(top, entry) && !starts_handler(recorder, entry) &&
 				 (top->callee != entry->step->callee ||
 				  entry->step->flags & (STEP_LOOPS | STEP_TAIL_CALLS));
-		if (top->sp > entry->sp || tail_call)
+		if (top->sp > entry->sp || tail_call || shares_anchor(top, entry))
 			return true;
 		close_lost(recorder, false);
 	}
@@ -174,7 +180,8 @@ static inline bool wants(const struct recorder *recorder, const struct probe_ste
 	return filter_heeds(stack_top(&recorder->stack)->state, step->marks);
 }
 
-static NOINLINE void enter_slowly(struct recorder *recorder, const struct entry *entry)
+static NOINLINE void enter_slowly(struct recorder *recorder, const struct entry *entry,
+				  enum opening opening)
 {
 	bool continues = make_way(recorder, entry);
 	const struct frame *top = top_frame(recorder);
@@ -183,11 +190,28 @@ static NOINLINE void enter_slowly(struct recorder *recorder, const struct entry 
 		return;
 	uint32_t depth = recorder->stack.depth;
 	if (wants(recorder, entry->step))
-		frame_open(recorder, entry, OPEN_CALL, !continues);
+		frame_open(recorder, entry, opening, !continues);
 	if (depth < recorder->stack.depth)
 		top_frame(recorder)->origin = starts_handler(recorder, entry) ? ORIGIN_HANDLER
 					      : recorder->stack.is_signalled  ? ORIGIN_AFTER_SIGNAL
 									      : ORIGIN_PLAIN;
+}
+
+static inline void enter(struct recorder *recorder, const struct entry *entry, enum opening opening)
+{
+	const struct frame *top = top_frame(recorder);
+	if (LIKELY((is_just_inside(top, entry->sp) || shares_anchor(top, entry)) &&
+		   entry->return_kind != RETURN_FOREIGN))
+		frame_open(recorder, entry, opening, false);
+	else
+		enter_slowly(recorder, entry, opening);
+	recorder->stack.is_signalled = false;
+}
+
+void recorder_enter(struct recorder *recorder, const struct entry *entry, enum opening opening)
+{
+	if (wants(recorder, entry->step))
+		enter(recorder, entry, opening);
 }
 
 void recorder_add(struct recorder *recorder, const struct entry *entry, enum opening opening,
@@ -279,12 +303,7 @@ static void take_call(struct recorder *recorder, const struct probe_step *step,
 			       is_at_call ? hit->address + step->operand : hit->return_address,
 			       RETURN_PROBED };
 	entry.return_kind = HOST_OF(recorder)->return_kind(recorder, step, entry.return_address);
-	if (LIKELY(is_just_inside(top_frame(recorder), entry.sp) &&
-		   entry.return_kind != RETURN_FOREIGN))
-		frame_open(recorder, &entry, OPEN_CALL, false);
-	else
-		enter_slowly(recorder, &entry);
-	recorder->stack.is_signalled = false;
+	enter(recorder, &entry, OPEN_CALL);
 	// A library's exits have no probes.
 	if (UNLIKELY(entry.return_kind >= RETURN_UNPROBED) && step->kind != STEP_FUNCTION)
 		take_exit(recorder, entry.sp);
@@ -300,6 +319,8 @@ void recorder_hit(struct recorder *recorder, const struct hit *hit)
 			recorder_land(recorder, hit->sp + step->operand);
 		else if (step->kind == STEP_EXIT)
 			take_exit(recorder, hit->sp + step->operand);
+		else if (step->kind == STEP_INTERPRET)
+			python_take_step(recorder, step, hit->sp);
 		else if ((step->flags & STEP_COUNTS) ||
 			 (step->kind == STEP_EVENT && wants(recorder, step)))
 			frame_skip(recorder, step);

@@ -53,6 +53,14 @@ struct frame {
 	};
 };
 
+/// An interpreter's frame has its own address in place of a return address. Its `sp` is an
+/// *anchor*: an odd address in the interpreter's native frame, which all that run there have in
+/// common.
+static inline bool sp_is_anchor(uint64_t sp)
+{
+	return sp & 1;
+}
+
 /// `frames[0]` is no call. It holds the filter's state outside all of them.
 struct call_stack {
 	struct frame *frames;
@@ -90,6 +98,14 @@ struct recorder_host {
 	/// The bounds of the thread's own stack.
 	struct range (*own_stack)(struct recorder *recorder);
 
+	// For an interpreter's steps. `table` is the helper's, of struct known_code.
+	uint64_t (*general)(struct recorder *recorder, unsigned number);
+	uint64_t (*peek)(struct recorder *recorder, uint64_t address, size_t size);
+	/// `frame` is running the code. NULL if it is not known.
+	const struct known_code *(*find_code)(struct recorder *recorder, uint64_t table,
+					      uint64_t address, uint64_t frame);
+	void (*forget_code)(struct recorder *recorder, uint64_t table, uint64_t address);
+
 	/// What only the controller can do. With NULL, the recorder gives up where it needs one.
 	const struct recorder_extras *extras;
 };
@@ -113,6 +129,10 @@ struct recorder {
 	const struct recorder_host *host;
 	uint32_t filter_depth; ///< That of -D, or UINT32_MAX.
 	uint32_t max_stack;    ///< That of --max-stack, or 0.
+
+	// As in struct capture_source.
+	const struct python_layout *python;
+	uint64_t slots;
 
 	bool gave_up;	   ///< The controller must see this hit.
 	bool has_returned; ///< A frame has returned here.
@@ -142,6 +162,9 @@ static inline struct frame *stack_top(const struct call_stack *stack)
 
 /// Takes the hit's steps.
 void recorder_hit(struct recorder *recorder, const struct hit *hit);
+
+/// Opens a frame that the thread is at, if it is wanted, after closing what that shows to be over.
+void recorder_enter(struct recorder *recorder, const struct entry *entry, enum opening opening);
 
 /// Adds a frame that was already running or is resumed, inside those added before.
 void recorder_add(struct recorder *recorder, const struct entry *entry, enum opening opening,

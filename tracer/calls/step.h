@@ -16,6 +16,7 @@ enum probe_step_kind {
 	STEP_EXIT, ///< A function whose return address has no probe leaves, `operand` below its
 		   ///< frame.
 	STEP_FIBER_END,
+	STEP_INTERPRET, ///< A place in an interpreter. Its details are a struct python_site.
 	STEP_KINDS,
 };
 
@@ -42,6 +43,23 @@ struct step_details {
 	uint32_t result_plan; ///< The number of the plan for the callee's result, or 0.
 	uint32_t rules_size, unused;
 };
+
+/// An interpreter's code object.
+struct known_code {
+	_Alignas(8) uint64_t address;
+	/// For its calls, with no callee if they are not traced. For a generator, `operand` is the
+	/// offset in the object of the instruction that starts it.
+	struct probe_step step;
+	uint64_t result_details;
+};
+
+/// In the helper's table, a code object is in the window that starts at its home, or is not known.
+enum { CODE_TABLE_HOMES = 1 << 13, CODE_TABLE_WINDOW = 8 };
+
+static inline uint32_t code_table_home(uint64_t address)
+{
+	return (uint32_t)(address >> 4) * 0x9e3779b1 / (UINT32_MAX / CODE_TABLE_HOMES + 1);
+}
 
 static inline void *pointer_to(uint64_t address)
 {

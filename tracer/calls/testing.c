@@ -73,15 +73,16 @@ static bool integer_passes(const struct value_test *test, uint64_t value)
 
 /// The helper may touch no floating-point register. But the sizes of floats are in the order of
 /// their bits.
-static bool float_passes(const struct value_test *test, uint64_t value, size_t size)
+static bool float_passes(const struct value_test *test, uint64_t value, uint64_t operand,
+			 size_t size)
 {
 	uint64_t sign = UINT64_C(1) << (size == 4 ? 31 : 63);
 	uint64_t infinity = size == 4 ? UINT64_C(0xff) << 23 : UINT64_C(0x7ff) << 52;
-	int64_t left = (int64_t)(value & (sign - 1)), right = (int64_t)(test->operand & (sign - 1));
+	int64_t left = (int64_t)(value & (sign - 1)), right = (int64_t)(operand & (sign - 1));
 	if ((uint64_t)left > infinity)
 		return test->comparison == UNEQUAL;
 	left = value & sign ? -left : left;
-	right = test->operand & sign ? -right : right;
+	right = operand & sign ? -right : right;
 	return order_passes(test, COMPARE(left, right));
 }
 
@@ -96,6 +97,34 @@ static uint64_t x87_as_double(const uint8_t *bytes)
 		fraction = 0;
 	return (uint64_t)(top >> 15) << 63 | (uint64_t)MAX(MIN(exponent, LARGEST), 0) << 52 |
 	       fraction;
+}
+
+static uint64_t integer_as_double(uint64_t value)
+{
+	uint64_t sign = value & UINT64_C(1) << 63, size = sign ? -value : value;
+	uint64_t exponent = 1023 + 63;
+	for (; size && !(size >> 63); size <<= 1)
+		exponent--;
+	return size ? sign | exponent << 52 | size << 1 >> 12 : 0;
+}
+
+/// As in Python, things of different kinds are unequal.
+static NOINLINE bool object_passes(const struct value_test *test, const uint8_t *object)
+{
+	unsigned kind = object[CAPTURED_OBJECT_KIND];
+	uint64_t number = load_64(object);
+	bool is_integer = kind == OBJECT_INT || kind == OBJECT_BOOL;
+	if (test->text == OBJECT_NONE && kind == OBJECT_NONE)
+		return test->comparison == EQUAL;
+	if (test->text == OBJECT_NONE ||
+	    !(is_integer || kind == OBJECT_FLOAT || kind == OBJECT_LARGE_INT))
+		return kind != OBJECT_UNKNOWN && test->comparison == UNEQUAL;
+	if (is_integer && test->text == OBJECT_INT)
+		return integer_passes(test, number);
+	if (kind == OBJECT_LARGE_INT)
+		return order_passes(test, (int)(int64_t)number);
+	return float_passes(test, is_integer ? integer_as_double(number) : number,
+			    load_64(test + 1), 8);
 }
 
 /// False if it could not be read.
@@ -133,6 +162,11 @@ static NOINLINE bool text_passes(const struct value_test *test, struct values va
 {
 	struct values text;
 	bool is_cut;
+	unsigned kind = test->kind == TEST_OBJECT_TEXT
+				? values.bytes[test->offset + CAPTURED_OBJECT_KIND]
+				: OBJECT_STR;
+	if (kind != OBJECT_STR && kind != OBJECT_BYTES)
+		return kind != OBJECT_UNKNOWN && test->comparison == UNEQUAL;
 	if (!find_text(test, values, &text, &is_cut))
 		return false;
 	if (test->comparison == MATCHES)
@@ -156,10 +190,11 @@ static bool value_passes(const struct value_test *test, struct values values)
 	     values.bytes[test->index / 8] >> test->index % 8 & 1))
 		return false;
 	const uint8_t *bytes = values.bytes + test->offset;
-	return test->kind >= TEST_TEXT	? text_passes(test, values)
-	       : test->kind == TEST_X87 ? float_passes(test, x87_as_double(bytes), 8)
+	return test->kind >= TEST_TEXT	   ? text_passes(test, values)
+	       : test->kind == TEST_OBJECT ? object_passes(test, bytes)
+	       : test->kind == TEST_X87 ? float_passes(test, x87_as_double(bytes), test->operand, 8)
 	       : test->kind == TEST_FLOAT
-		       ? float_passes(test, number_at(bytes, test->size), test->size)
+		       ? float_passes(test, number_at(bytes, test->size), test->operand, test->size)
 		       : integer_passes(test, number_at(bytes, test->size));
 }
 

@@ -16,9 +16,13 @@ enum test_kind {
 	TEST_SIGNED,
 	TEST_WORD, ///< Of no known type: see word_as_number().
 	TEST_FLOAT,
-	TEST_X87,	  ///< Its operand is a double.
+	TEST_X87, ///< Its operand is a double.
+	/// A Python object's number. `text` is what it is compared with: OBJECT_NONE, OBJECT_INT or
+	/// OBJECT_FLOAT. The operand follows the test, as a double.
+	TEST_OBJECT,
 	TEST_TEXT,	  ///< The captured text with the index `text`.
 	TEST_INLINE_TEXT, ///< The same, unless the object at `offset` holds it, as in libc++.
+	TEST_OBJECT_TEXT, ///< As TEST_TEXT, if the Python object at `offset` is a str or bytes.
 	TEST_CHARACTERS,  ///< An array at `offset`, which a NUL may end.
 };
 

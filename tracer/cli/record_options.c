@@ -6,6 +6,7 @@
 #include "cli/option_values.h"
 #include "cli/report_columns.h"
 #include "cli/script.h"
+#include "policy/survey.h"
 #include "values/recipe.h"
 
 #include <signal.h>
@@ -129,6 +130,10 @@ static const struct argp_option recording_options[] = {
 	  "Show system calls, with their results", 0 },
 	{ "locks", SETS(record_options, config.selection.locks), NULL, 0,
 	  "Show waits for mutexes and read-write locks; with no -F, -P, -T or -a, only those", 0 },
+	{ "python", SETS(record_options, config.selection.python), NULL, 0,
+	  "Trace Python's functions in place of the interpreter's; implied for a script", 0 },
+	{ "no-python", SETS(record_options, config.selection.no_python), NULL, 0,
+	  "Trace a Python interpreter as native code", 0 },
 	{ "Event", 'E', "PROVIDER:NAME", 0, "Show the program's own USDT probes", 0 },
 	{ "event", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0 },
 	{ "list-event", SETS(record_options, lists_events), NULL, 0,
@@ -347,6 +352,10 @@ static struct error *complete_config(struct invocation *invocation,
 	    !filters->filter.triggers && !selection->auto_args)
 		list_append(invocation, &selection->except,
 			    filters->filter.match == MATCH_GLOB ? "*" : ".");
+	if (selection->python && selection->no_python)
+		return error_new("give either --python or --no-python, not both");
+	selection->python |= config->program && !selection->no_python &&
+			     survey_is_python_script(config->program[0]);
 	selection->no_libcall = filters->no_libcall;
 	uint32_t max_stack = selection->filter.max_stack;
 	selection->filter = filters->filter;

@@ -19,7 +19,7 @@ struct stack_command {
 	struct record_config config;
 	struct stacks_options stacks;
 	struct output_options output;
-	bool no_args;
+	bool no_args, no_python;
 	int text;
 };
 
@@ -38,6 +38,8 @@ static const struct argp_option stack_options[] = {
 	{ "no-merge", SETS(stack_command, stacks.no_merge), NULL, 0,
 	  "Show equal stacks apart, each with its arguments", 0 },
 	{ "no-args", SETS(stack_command, no_args), NULL, 0, "Leave out the arguments", 0 },
+	{ "no-python", SETS(stack_command, no_python), NULL, 0,
+	  "Show a Python interpreter's own frames in place of Python's", 0 },
 	{ 0 },
 };
 
@@ -108,6 +110,8 @@ int run_stack(struct invocation *invocation)
 	command.config.selection = (struct selection){ .libraries = every_library,
 						       .with_syms = naming.with_syms,
 						       .names = naming.names,
+						       .python = !command.no_python,
+						       .no_python = command.no_python,
 						       .no_libcall = true,
 						       .demangle = naming.demangle,
 						       .auto_args = !command.no_args,

@@ -104,7 +104,7 @@ void space_start(struct session *session, struct space *space, bool running)
 		history_advance(thread->space, &thread->history, now);
 		thread->history.now.stopped += thread->history.now.time - thread->stopped_at;
 		thread->stopped_at = thread->history.now.time;
-		context_open(space, &thread->history, &stacks[i]);
+		context_open(thread, &stacks[i]);
 		VEC_FREE(&stacks[i].frames);
 		task_start(session, task_of(thread));
 		if (running)

@@ -174,7 +174,8 @@ static void announce_start(struct controller *controller)
 	if (session->config->program || session->config->on_stacks)
 		return;
 	size_t threads = controller->threads_at_start;
-	engine_warn_unmatched(&session->engine);
+	if (!inventory_has_interpreter(&session->engine.inventory))
+		engine_warn_unmatched(&session->engine);
 	size_t others = session->attached - 1;
 	SCOPED(heap)
 	char *rest =
@@ -447,6 +448,7 @@ static struct error *start(struct controller *controller)
 	TRY(become_controller(controller));
 	TRY(inventory_init(&engine->inventory, &config->selection,
 			   (struct warner){ pass_warning, session }));
+	engine->inventory.notices = (struct warner){ pass_notice, session };
 	session->budget.max_overhead = config->max_overhead;
 	struct writer *writer;
 	TRY(writer_open(setup->trace_fd, &options, &writer));
@@ -500,7 +502,8 @@ static struct error *record(struct controller *controller, struct report *report
 	if (!engine->writer)
 		return TAKE(error);
 
-	if (!error && session->config->program)
+	if (!error && !session->config->on_stacks &&
+	    (session->config->program || inventory_has_interpreter(&engine->inventory)))
 		engine_warn_unmatched(engine);
 	if (!error && session->config->on_stacks)
 		looking_report(session);

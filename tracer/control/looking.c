@@ -24,12 +24,14 @@ struct sighted_thread {
 	int own_id;			  ///< In its own pid namespace.
 	struct syscall call;		  ///< Its number is -1 if it is in none.
 	VEC(struct machine_frame) frames; ///< At first a thread has only the innermost.
+	interpreted_stack interpreted;
 };
 
 /// One address space, as it was.
 struct glance {
 	struct journal *journal;
 	struct probes probes;
+	struct runtimes runtimes;
 	struct maps maps;
 	struct backtracer *backtracer; ///< It holds the copies.
 	VEC(struct sighted_thread) threads;
@@ -56,14 +58,23 @@ static struct glance *glance_new(struct session *session, const struct arch *arc
 		return NULL;
 	probes_init(&glance->probes, &session->engine.inventory, glance->journal, arch, memory);
 	modules_scan(&glance->probes);
+	VEC_EACH(module, &glance->probes.modules)
+		runtimes_recognise(&glance->runtimes, &glance->probes, module);
 	glance->backtracer = backtracer_new(&glance->probes);
 	maps_read(&glance->probes.memory, &glance->maps);
 	VEC_PUSH(&session->looking.glances, glance);
 	return TAKE(glance);
 }
 
-static void copy_stack(struct glance *glance, uint64_t sp)
+static void copy_stack(struct glance *glance, struct sighted_thread *sighted, uint64_t sp)
 {
+	runtimes_find_frames(&glance->runtimes, &glance->probes.memory, (int)sighted->thread.id, sp,
+			     &sighted->interpreted);
+	VEC_EACH(frame, &sighted->interpreted)
+		backtracer_copy(
+			glance->backtracer,
+			(struct range){ frame->slots, frame->slots + INTERPRETED_MOST_PARAMETERS *
+									     sizeof(uint64_t) });
 	const struct mapping *stack = maps_find(&glance->maps, sp);
 	if (stack)
 		backtracer_copy(glance->backtracer,
@@ -107,7 +118,7 @@ static void copy_sleeper(void *context, int tid)
 		search->glance ? search->glance : glance_new(search->session, search->arch, tid);
 	uint64_t turns = procfs_times(tid).turns, sp = frame.general[search->arch->sp_number];
 	if (search->glance)
-		copy_stack(search->glance, sp);
+		copy_stack(search->glance, &sighted, sp);
 	// One that has run meanwhile is stopped after all.
 	if (!search->glance || !read_sleeper(search->arch, tid, &sighted.call, &after) ||
 	    after.pc != frame.pc || after.general[search->arch->sp_number] != sp ||
@@ -142,7 +153,7 @@ static void copy_thread(struct looking *looking, struct glance *glance, struct t
 		sighted.call = wait_current_call(task_of(thread));
 	}
 	if (task_of(thread)->parked || read_sleeper(arch, tracee->tid, &sighted.call, &frame)) {
-		copy_stack(glance, frame.general[arch->sp_number]);
+		copy_stack(glance, &sighted, frame.general[arch->sp_number]);
 		VEC_PUSH(&sighted.frames, frame);
 	}
 	uint64_t word = sighted.call.arguments[0];
@@ -173,15 +184,12 @@ static void copy_fiber(void *context, uint64_t id, const struct unwound_stack *s
 
 static void copy_fibers(struct glance *glance, const struct space *space)
 {
-	struct runtimes runtimes = { 0 };
 	SCOPED(vec) VEC(struct regs) regs = { 0 };
 	VEC_EACH(thread, &space->threads) {
 		if (task_of(*thread)->parked)
 			VEC_PUSH(&regs, finisher_program_regs(*thread));
 	}
-	VEC_EACH(module, &glance->probes.modules)
-		runtimes_recognise(&runtimes, &glance->probes, module);
-	runtimes_find_fibers(&runtimes, &glance->probes,
+	runtimes_find_fibers(&glance->runtimes, &glance->probes,
 			     &(struct fiber_search){ regs.items, regs.count, copy_fiber, glance,
 						     MOST_FIBERS, MOST_FIBER_FRAMES });
 }
@@ -274,8 +282,17 @@ static void describe(struct glance *glance, struct sighted_thread *sighted)
 		VEC_PUSH(&sighted->frames, frame);
 	sighted->thread.is_cut =
 		!sighted->thread.is_goroutine && sighted->frames.count == MOST_FRAMES;
+	SCOPED(vec)
+	struct inner_frames inner = { .interpreter = glance->runtimes.interpreter,
+				      .layout = &glance->runtimes.python.layout };
+	VEC_EACH(each, &sighted->interpreted) {
+		struct code_description code;
+		if (runtimes_describe(&glance->runtimes, &glance->probes.memory, each, &code))
+			VEC_PUSH(&inner.frames, (struct inner_frame){ each->anchor, each->slots,
+								      code.function, code.line });
+	}
 	description_of_frames(&glance->probes, glance->backtracer, sighted->frames.items,
-			      sighted->frames.count, &sighted->thread);
+			      sighted->frames.count, &inner, &sighted->thread);
 }
 
 static int compare_threads(const void *first, const void *second)

@@ -118,7 +118,9 @@ static size_t run_plan(struct helper_recorder *helper, const struct capture_plan
 					 read_directly,
 					 NULL,
 					 &helper->ring->kept,
-					 0 };
+					 0,
+					 helper->recorder.python,
+					 helper->recorder.slots };
 	return capture_run(plan, &source, out);
 }
 
@@ -134,13 +136,55 @@ static struct range own_stack(struct recorder *recorder)
 	return (struct range){ recorder->stack.frames->floor, recorder->stack.frames->sp };
 }
 
-__attribute__((unused)) static const struct recorder_host helper_host = { .place = place_in_ring,
-									  .publish = stamp_packet,
-									  .settle = settle,
-									  .return_kind =
-										  find_return_kind,
-									  .capture = capture_values,
-									  .own_stack = own_stack };
+static uint64_t read_general(struct recorder *recorder, unsigned number)
+{
+	return helper_of(recorder)->block->registers.general[number];
+}
+
+static uint64_t peek_directly(struct recorder *recorder, uint64_t address, size_t size)
+{
+	uint64_t word = 0;
+	read_directly(NULL, &word, address, size);
+	return word;
+}
+
+static const struct known_code *code_in_table(uint64_t table, uint64_t address)
+{
+	const struct known_code *code =
+		(struct known_code *)pointer_to(table) + code_table_home(address);
+	for (unsigned left = table ? CODE_TABLE_WINDOW : 0; left; left--, code++) {
+		if (code->address == address)
+			return code;
+	}
+	return NULL;
+}
+
+static const struct known_code *find_code(struct recorder *recorder, uint64_t table,
+					  uint64_t address, uint64_t frame)
+{
+	const struct known_code *code = code_in_table(table, address);
+	recorder->gave_up |= !code;
+	return code;
+}
+
+/// The controller forgets what it has taken out of the table.
+static void forget_code(struct recorder *recorder, uint64_t table, uint64_t address)
+{
+	recorder->gave_up |= !table || code_in_table(table, address);
+}
+
+__attribute__((unused)) static const struct recorder_host helper_host = {
+	.place = place_in_ring,
+	.publish = stamp_packet,
+	.settle = settle,
+	.return_kind = find_return_kind,
+	.capture = capture_values,
+	.own_stack = own_stack,
+	.general = read_general,
+	.peek = peek_directly,
+	.find_code = find_code,
+	.forget_code = forget_code,
+};
 
 static void read_fiber(const struct helper_recorder *helper, struct raw_packet *raw)
 {
@@ -172,6 +216,9 @@ static void pass_on(struct helper_recorder *helper, const struct hit *hit)
 	uint8_t *start = (uint8_t *)raw + packet_values_offset(PACKET_RAW), *out = start;
 	for (const struct probe_step *step = hit->steps; step < hit->steps + hit->step_count;
 	     step++) {
+		recorder->gave_up |= step->kind == STEP_INTERPRET;
+		if (recorder->gave_up)
+			return;
 		raw->steps |= 1 << step->kind;
 		if (step_is_call(step) && !(step->flags & STEP_COUNTS))
 			raw->return_kinds[step->kind != STEP_FUNCTION] = find_return_kind(
@@ -220,6 +267,8 @@ __attribute__((flatten)) int32_t helper_record(struct helper_block *block, uint3
 					       block->capacity, was_signalled };
 	recorder->filter_depth = helper.settings->filter_depth;
 	recorder->max_stack = helper.settings->max_stack;
+	recorder->python = NULL;
+	recorder->slots = 0;
 	recorder->gave_up = recorder->has_returned = recorder->has_added = false;
 	if (ring->stop_request == STOP_AT_HIT || recorder->stack.depth > block->capacity)
 		return HELPER_MUST_TRAP;

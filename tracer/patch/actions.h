@@ -17,6 +17,7 @@ enum action_kind {
 	DO_LIBRARY_CALL = STEP_LIBRARY_CALL,
 	DO_EXIT = STEP_EXIT,
 	DO_FIBER_END = STEP_FIBER_END,
+	DO_INTERPRET = STEP_INTERPRET, ///< `function` stands for all that the interpreter runs.
 
 	// These watch a value, and stop when it is a new one.
 	DO_INDIRECT, ///< A computed branch, which may lead to unknown code.
@@ -63,7 +64,8 @@ struct action {
 	uint16_t operand; ///< For DO_LAND, DO_LIBRARY_CALL and DO_EXIT: see enum probe_step_kind.
 	uint8_t kind;	  ///< enum action_kind
 	uint8_t hook;	  ///< enum hook_kind
-	uint8_t argument; ///< The index of the one that is watched or hooked.
+	uint8_t argument; ///< The index of the one that is watched or hooked, or a runtime's own
+			  ///< number.
 	bool is_on_fiber; ///< A register names one whenever the site is hit.
 	uint8_t unused[2];
 };

@@ -224,6 +224,15 @@ uint64_t arena_place(struct probes *probes, struct arena *arena, const void *byt
 	return journal_place(&probes->journal, address, bytes, size) ? address : 0;
 }
 
+uint64_t arena_place_details(struct probes *probes, struct arena *arena,
+			     const struct step_details *details)
+{
+	uint64_t copy = details ? map_get(&arena->details, (uintptr_t)details) : 0;
+	if (details && !copy && (copy = arena_place(probes, arena, details, details->size)))
+		map_put(&arena->details, (uintptr_t)details, copy);
+	return copy;
+}
+
 void arena_forget(struct probes *probes, const struct module *module)
 {
 	for (size_t i = probes->arenas.count; i--;) {

@@ -18,6 +18,10 @@ bool arena_commit(struct probes *probes, struct arena *arena, const struct code 
 /// Writes data for the helper to read. Returns its address, or 0.
 uint64_t arena_place(struct probes *probes, struct arena *arena, const void *bytes, size_t size);
 
+/// The same, unless the arena has a copy already. 0 for NULL.
+uint64_t arena_place_details(struct probes *probes, struct arena *arena,
+			     const struct step_details *details);
+
 /// Unmaps the arenas that `module` has had to itself.
 void arena_forget(struct probes *probes, const struct module *module);
 

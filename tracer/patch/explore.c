@@ -124,7 +124,7 @@ void explore_prepare(struct probes *probes, const struct site *site)
 			site_add(probes, site->address, (struct action){ .kind = DO_SETJMP });
 	}
 	const struct action *library = site_action(site, DOES_LIBRARY);
-	if (library && modules_trace_inside(probes, library->function->name))
+	if (library && modules_hide_call(probes, library->function))
 		site_remove(probes, site, DOES_LIBRARY);
 	site_remove(probes, site, DOES(EXPLORE));
 }

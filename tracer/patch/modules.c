@@ -189,7 +189,7 @@ void modules_scan(struct probes *probes)
 	}
 }
 
-bool modules_trace_inside(const struct probes *probes, const char *name)
+static bool trace_inside(const struct probes *probes, const char *name)
 {
 	VEC_EACH(module, &probes->modules) {
 		uint64_t address = module->objfile->traced
@@ -201,6 +201,27 @@ bool modules_trace_inside(const struct probes *probes, const char *name)
 			return true;
 	}
 	return false;
+}
+
+/// Under Python's functions, calls of the interpreter and of the C library would drown the rest.
+static bool is_beneath_python(const struct probes *probes, const struct function *import)
+{
+	bool has_python = false;
+	VEC_EACH(module, &probes->modules)
+		has_python |= module->objfile->python != NULL;
+	if (!has_python || import->marks)
+		return false;
+	// An IFUNC has none.
+	const struct module *definer = modules_definer(probes, import->name);
+	if (definer && definer->objfile->python)
+		return !import->objfile->is_program;
+	return !probes->inventory->selection->nest_libcall &&
+	       (!definer || is_part_of_libc(definer->objfile->name));
+}
+
+bool modules_hide_call(const struct probes *probes, const struct function *import)
+{
+	return trace_inside(probes, import->name) || is_beneath_python(probes, import);
 }
 
 const struct module *modules_definer(const struct probes *probes, const char *name)

@@ -7,8 +7,8 @@
 /// probes yet. This is the slow part, and needs no thread to be stopped.
 void modules_scan(struct probes *probes);
 
-/// Whether a traced module defines the function `name`, so that its own entry shows the call.
-bool modules_trace_inside(const struct probes *probes, const char *name);
+/// Whether a library call is not to be shown as one, as when the function itself is traced.
+bool modules_hide_call(const struct probes *probes, const struct function *import);
 
 /// The module that an import of `name` is likely to be bound to, or NULL.
 const struct module *modules_definer(const struct probes *probes, const char *name);

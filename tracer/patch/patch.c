@@ -114,13 +114,8 @@ static uint32_t place_steps(struct probes *probes, struct arena *arena, const st
 	} all = { .head = { site->address, site->id, .is_on_fiber = site_is_on_fiber(site) } };
 	struct probe_step *steps = all.head.steps;
 	all.head.count = (uint8_t)site_steps(probes->arch, site, DOES_STEP, steps);
-	for (struct probe_step *step = steps; step < steps + all.head.count; step++) {
-		const struct step_details *details = pointer_to(step->details);
-		uint64_t copy = details ? map_get(&arena->details, step->details) : 0;
-		if (details && !copy && (copy = arena_place(probes, arena, details, details->size)))
-			map_put(&arena->details, step->details, copy);
-		step->details = copy;
-	}
+	for (struct probe_step *step = steps; step < steps + all.head.count; step++)
+		step->details = arena_place_details(probes, arena, pointer_to(step->details));
 	uint64_t address = arena_place(probes, arena, &all,
 				       sizeof(all.head) + all.head.count * sizeof(*steps));
 	bool is_plain = all.head.count == 1 && !steps->details &&

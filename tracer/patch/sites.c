@@ -45,8 +45,9 @@ static bool set_actions(struct site *site, const struct action *actions)
 		site->counted |= (uint32_t)(level == LEVEL_COUNTED) << action->kind;
 	}
 	uint32_t gained = site->kinds & ~before.kinds;
-	site->unprepared = site->kinds &&
-			   (site->unprepared || (gained & (DOES_CALL_OR_EVENT | DOES(EXPLORE))));
+	site->unprepared =
+		site->kinds && (site->unprepared ||
+				(gained & (DOES_CALL_OR_EVENT | DOES(INTERPRET) | DOES(EXPLORE))));
 	site->misses = gained ? 0 : site->misses;
 	return actions != before.actions || site->kinds != before.kinds ||
 	       site->counted != before.counted;

@@ -44,6 +44,7 @@ static void add_values(struct space *space, struct function *opened)
 	struct probes *probes = &space->probes;
 	callees_want_values(&space->engine->callees, probes, opened);
 	sites_follow_levels(probes);
+	codes_refresh(space);
 	for (uint32_t id = 0; id < probes->site_count; id++) {
 		const struct site *site = site_by_id(probes, id);
 		const struct action *call = site_action(site, DOES_CALL);

@@ -16,8 +16,11 @@ static void tell_of_muting(struct engine *engine, struct function *function, con
 	raising_note_loss(engine, function);
 	SCOPED(heap) char *name = inventory_shown_name(&engine->inventory, function);
 	SCOPED(heap)
-	char *fact = text_format("%s in %s, after %" PRIu64 " calls (%s)", name,
-				 function->objfile->name, function->heat.calls, why);
+	char *when = function == function->objfile->all_interpreted
+			     ? text_copy("at times")
+			     : text_format("after %" PRIu64 " calls", function->heat.calls);
+	SCOPED(heap)
+	char *fact = text_format("%s in %s, %s (%s)", name, function->objfile->name, when, why);
 	writer_metadata(engine->writer, "muted", fact);
 	DEBUG(POLICY, 1, "muted %s", fact);
 }
@@ -58,17 +61,17 @@ static void add_to_bill(struct bill *bill, struct candidate candidate, uint32_t 
 static void bill_site(const struct muting_terms *terms, struct bill *bill, struct space *space,
 		      const struct site *site)
 {
-	const struct action *action = site_action(site, DOES_CALL_OR_EVENT);
-	bool has_details = action && action->details;
+	const struct action *action = site_action(site, DOES_CALL_OR_EVENT | DOES(INTERPRET));
+	bool is_call = action && DOES_CALL >> action->kind & 1;
+	bool has_details = action && action->details && action->kind != DO_INTERPRET;
 	double cost = site->hits * (patch_covering(&space->probes, site->address)
 					    ? terms->slowness * muting_packet_cost(has_details)
 					    : terms->stop_cost);
 	// A return is charged to its call.
 	if (action || site_has(site, DOES_OPTIONAL))
 		add_to_bill(bill,
-			    (struct candidate){
-				    space, site, action ? action->function : NULL,
-				    .cost = cost * (action && action->kind != DO_EVENT ? 2 : 1) },
+			    (struct candidate){ space, site, action ? action->function : NULL,
+						.cost = cost * (is_call ? 2 : 1) },
 			    site->hits);
 }
 
@@ -152,7 +155,9 @@ static void bill_all(struct engine *engine, const struct muting_terms *terms,
 		if (packets && !raising_is_worth_its_probes(raising, *slot))
 			add_to_bill(bill,
 				    (struct candidate){
-					    .function = *slot,
+					    .function = (*slot)->interpreted
+								? (*slot)->objfile->all_interpreted
+								: *slot,
 					    .cost = packets * terms->slowness *
 						    muting_packet_cost((*slot)->recording) },
 				    packets / 2);

@@ -4,6 +4,7 @@
 #include "policy/disarming.h"
 #include "policy/retiring.h"
 #include "source/hit.h"
+#include "source/interpreter.h"
 
 void policy_after_hit(const struct budget *budget, struct thread *thread,
 		      const struct trap_result *trap)
@@ -28,6 +29,7 @@ static void follow_levels(struct space *space)
 	if (space->probes.level_changes != space->engine->inventory.level_changes)
 		map_deinit(&space->retirement.kept);
 	sites_follow_levels(&space->probes);
+	interpreter_follow_levels(space);
 }
 
 void policy_resuming(struct budget *budget, struct thread *thread)

@@ -23,7 +23,8 @@ static void collect(void *context, struct function *function)
 {
 	struct raising *raising = context;
 	if (function->selected && !function->declined && !function->marks &&
-	    !function->heat.attention && function->wishes[WISH_BUDGET] != LEVEL_OFF)
+	    !function->interpreted && !function->heat.attention &&
+	    function->wishes[WISH_BUDGET] != LEVEL_OFF)
 		VEC_PUSH(&raising->held, function);
 }
 
@@ -52,8 +53,9 @@ void raising_note_muted(struct raising *raising, struct function *function)
 		function->heat.attention ? 0 : MIN(function->heat.mutings, MOST_DOUBLINGS);
 	function->heat.mutings = (uint8_t)(doublings + 1);
 	function->heat.is_sampled = false;
-	VEC_PUSH(&raising->muted,
-		 (struct muted_function){ function, now_ns() + (NS_PER_S << doublings) });
+	// No sample can time an interpreter's functions, so they get whatever room there is.
+	uint64_t wait = function == function->objfile->all_interpreted ? 0 : NS_PER_S << doublings;
+	VEC_PUSH(&raising->muted, (struct muted_function){ function, now_ns() + wait });
 }
 
 static bool is_outer_or_slow(const struct function *function)

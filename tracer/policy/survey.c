@@ -98,6 +98,21 @@ char *survey_find_program(const char *name)
 	return found ? found : text_copy(name);
 }
 
+bool survey_is_python_script(const char *name)
+{
+	SCOPED(heap) char *path = survey_find_program(name);
+	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char start[256] = "", *rest = start + strlen("#!");
+	if (pread(fd, start, sizeof(start) - 1, 0) < 0 || !starts_with(start, "#!"))
+		return false;
+	start[strcspn(start, "\n")] = 0;
+	for (const char *word; (word = strsep(&rest, " \t"));) {
+		if (starts_with(path_name(word), "python"))
+			return true;
+	}
+	return false;
+}
+
 struct error *survey_check_architecture(const char *name)
 {
 	SCOPED(heap) char *path = survey_find_program(name);

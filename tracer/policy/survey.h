@@ -18,3 +18,6 @@ MUST_USE struct error *survey_process(struct inventory *inventory, int pid);
 
 /// Whether it is a file that may be executed.
 bool survey_is_program(const char *path);
+
+/// Whether the program's first line names a Python interpreter.
+bool survey_is_python_script(const char *name);

@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
-static const struct runtime *const all[] = { &go_runtime, &usdt_runtime, &locks_runtime };
+static const struct runtime *const all[] = { &go_runtime, &python_runtime, &usdt_runtime,
+					     &locks_runtime };
 
 void runtimes_recognise(struct runtimes *runtimes, const struct probes *probes,
 			const struct module *module)
@@ -34,6 +35,27 @@ void runtimes_find_fibers(const struct runtimes *runtimes, struct probes *probes
 		if (all[i]->find_fibers)
 			all[i]->find_fibers(runtimes, probes, search);
 	}
+}
+
+const struct step_details *runtimes_prepare(const struct interpreter_stop *stop,
+					    const struct action *action)
+{
+	return stop->runtimes->interpreter ? stop->runtimes->interpreting->prepare(stop, action)
+					   : NULL;
+}
+
+void runtimes_find_frames(const struct runtimes *runtimes, const struct memory *memory, int tid,
+			  uint64_t sp, interpreted_stack *out)
+{
+	if (runtimes->interpreter)
+		runtimes->interpreting->find_frames(runtimes, memory, tid, sp, out);
+}
+
+bool runtimes_describe(const struct runtimes *runtimes, const struct memory *memory,
+		       const struct interpreted_frame *frame, struct code_description *out)
+{
+	return runtimes->interpreter &&
+	       runtimes->interpreting->describe(runtimes, memory, frame, out);
 }
 
 void runtimes_fork(struct runtimes *runtimes, const struct runtimes *parent)

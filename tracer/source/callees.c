@@ -162,11 +162,11 @@ static void describe(struct callees *callees, const struct probes *probes,
 	for (size_t i = 0; i < MIN(aliases.count, MOST_STORED_ALIASES); i++)
 		writer_add_alias(callees->writer, function->id, aliases.items[i]);
 	struct source_line source;
-	if ((selection->source_lines || selection->auto_args) && !function->is_import &&
-	    !function->event &&
-	    image_source_line(function->objfile->image, function->address, &source))
+	if ((selection->source_lines || selection->auto_args || function->interpreted) &&
+	    function_source_line(function, &source))
 		writer_set_source(callees->writer, function->id, source.file, source.line);
-	if (selection->call_sites || filter_keeps_site(&inventory->filter, function->marks))
+	if (!function->interpreted &&
+	    (selection->call_sites || filter_keeps_site(&inventory->filter, function->marks)))
 		function->traits |= STEP_HAS_SITE;
 	add_recording(callees, probes, function, !selection->values_on_demand);
 }
@@ -258,6 +258,13 @@ const struct call_rules *callees_rules(const struct function *function)
 const struct step_details *callees_frame_details(const struct function *function)
 {
 	return function->recording ? function->recording->details : NULL;
+}
+
+const struct step_details *callees_entry_details(const struct probes *probes,
+						 const struct function *function)
+{
+	const struct recording *recording = function->recording;
+	return recording ? call_details(probes, recording, recording->entry) : NULL;
 }
 
 const struct step_details *callees_call_details(struct callees *callees,

@@ -47,6 +47,10 @@ const struct step_details *callees_call_details(struct callees *callees,
 						const struct site *site,
 						const struct action *action);
 
+/// For a call that an interpreter makes.
+const struct step_details *callees_entry_details(const struct probes *probes,
+						 const struct function *function);
+
 /// For a frame that is running already, or is resumed.
 const struct step_details *callees_frame_details(const struct function *function);
 

@@ -49,7 +49,8 @@ static size_t read_target(void *context, void *to, uint64_t from, size_t size)
 			    &space->probes.memory, from, to, size);
 }
 
-size_t capturing_run(struct thread *thread, const struct capture_plan *plan, uint8_t *out)
+size_t capturing_run(struct thread *thread, const struct recorder *recorder,
+		     const struct capture_plan *plan, uint8_t *out)
 {
 	struct space *space = thread->space;
 	const struct tracee *tracee = &thread->tracee;
@@ -73,7 +74,9 @@ size_t capturing_run(struct thread *thread, const struct capture_plan *plan, uin
 		space,
 		thread->ring.shared ? &((struct ring_header *)thread->ring.shared)->kept
 				    : &thread->kept,
-		0
+		0,
+		recorder->python,
+		recorder->slots
 	};
 	if (plan->shares_kept && (space->has_coroutines || space->runtimes.has_fibers)) {
 		enum { SHARED_KEPT_COUNT = 1024 };

@@ -4,7 +4,8 @@
 #include "source/engine.h"
 
 /// Runs `plan`, and returns how many bytes it has put at `out`.
-size_t capturing_run(struct thread *thread, const struct capture_plan *plan, uint8_t *out);
+size_t capturing_run(struct thread *thread, const struct recorder *recorder,
+		     const struct capture_plan *plan, uint8_t *out);
 
 /// The same for a plan that reads only these registers, and memory.
 size_t capturing_run_with(struct space *space, const struct capture_plan *plan,

@@ -5,6 +5,7 @@
 #include "patch/modules.h"
 #include "source/fibers.h"
 #include "source/host.h"
+#include "source/interpreter.h"
 #include "source/preparing.h"
 
 /// The import that the call before `return_address` goes to, if it is shown as a library call.
@@ -17,8 +18,7 @@ static struct function *import_called(struct probes *probes, uint64_t return_add
 	call.address -= module->bias;
 	call.target -= module->bias;
 	struct function *import = body_import_used_by(module->objfile, &call);
-	return import && import->selected && !modules_trace_inside(probes, import->name) ? import
-											 : NULL;
+	return import && import->selected && !modules_hide_call(probes, import) ? import : NULL;
 }
 
 static void open_running(struct space *space, struct history *history, struct function *function,
@@ -72,7 +72,8 @@ static struct function *unlisted_function(struct probes *probes, const struct mo
 		       : NULL;
 }
 
-void context_open(struct space *space, struct history *history, const struct unwound_stack *stack)
+static void open_all(struct space *space, struct history *history,
+		     const struct unwound_stack *stack, interpreted_stack *interpreted)
 {
 	struct probes *probes = &space->probes;
 	const struct unwound_frame *frames = stack->frames.items;
@@ -95,6 +96,7 @@ void context_open(struct space *space, struct history *history, const struct unw
 			explore_code(probes, function->address + module->bias, false);
 		if (outermost)
 			continue;
+		interpreter_open_above(space, history, interpreted, caller->sp);
 		// A thread at a first instruction is about to hit that probe itself.
 		bool in_stub = module && objfile_has_plt_at(module->objfile, inside - module->bias);
 		if (!in_stub && !caller->interrupted)
@@ -106,13 +108,24 @@ void context_open(struct space *space, struct history *history, const struct unw
 			    objfile_entry_site(module->objfile, function->address))
 			open_running(space, history, function, caller);
 	}
+	interpreter_open_above(space, history, interpreted, 0);
 	history_update_interest(space, history);
+}
+
+void context_open(struct thread *thread, const struct unwound_stack *stack)
+{
+	struct space *space = thread->space;
+	SCOPED(vec) interpreted_stack interpreted = { 0 };
+	if (stack->frames.count)
+		runtimes_find_frames(&space->runtimes, &space->probes.memory, thread->tracee.tid,
+				     stack->frames.items->sp, &interpreted);
+	open_all(space, &thread->history, stack, &interpreted);
 }
 
 static void open_fiber(void *context, uint64_t id, const struct unwound_stack *stack, uint64_t top)
 {
 	struct space *space = context;
-	context_open(space, fiber_mount(space->threads.items[0], id), stack);
+	open_all(space, fiber_mount(space->threads.items[0], id), stack, &(interpreted_stack){ 0 });
 }
 
 void context_open_fibers(struct space *space)

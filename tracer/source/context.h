@@ -5,7 +5,7 @@
 #include "target/unwind.h"
 
 /// Opens the traced frames of `stack` as running, and watches for their returns.
-void context_open(struct space *space, struct history *history, const struct unwound_stack *stack);
+void context_open(struct thread *thread, const struct unwound_stack *stack);
 
 /// The same for each fiber. Every thread must be stopped.
 void context_open_fibers(struct space *space);

@@ -4,6 +4,7 @@
 #include "runtime/runtime.h"
 #include "source/blocks.h"
 #include "source/callees.h"
+#include "source/codes.h"
 #include "source/cycles.h"
 #include "source/history.h"
 #include "source/kernel.h"
@@ -89,6 +90,7 @@ struct space {
 	struct map bindings;	///< From an address to the import with no frames that leads there.
 	uint64_t bindings_seen; ///< The count of level changes when that was made.
 	struct runtimes runtimes;
+	struct codes codes;
 	struct retirement retirement;
 
 	// Under --fast.

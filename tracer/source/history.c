@@ -146,7 +146,7 @@ void history_end_counts(struct space *space, struct history *history)
 }
 
 /// For --summary. A function's frames must make no difference to the filter, and each hit of its
-/// entry must be a call.
+/// entry must be a call. Samples must be able to time it, which rules out what an interpreter runs.
 static void count_if_short(struct engine *engine, struct function *function, uint64_t time)
 {
 	enum { CALLS_PER_LOOK = 512 };
@@ -154,7 +154,7 @@ static void count_if_short(struct engine *engine, struct function *function, uin
 	int64_t longest = function->is_import ? 250 : 4000;
 	struct heat *heat = &function->heat;
 	if (heat->calls % CALLS_PER_LOOK || function->marks || heat->attention ||
-	    function->traits & STEP_LOOPS)
+	    function->traits & STEP_LOOPS || function->interpreted)
 		return;
 	uint64_t sum = heat->time + heat->open * time;
 	if ((int64_t)(sum - heat->time_at_look) < CALLS_PER_LOOK * longest)
@@ -170,7 +170,8 @@ static void open_call(struct space *space, struct history *history, struct funct
 	bool is_instant = full && full->type == FULL_INSTANT;
 	history->depth += !is_instant;
 	// The thread may have gone on for a while after the level fell.
-	if (UNLIKELY(function->level != LEVEL_RECORDED) && opening == OPEN_CALL) {
+	if (UNLIKELY((function->level != LEVEL_RECORDED && opening == OPEN_CALL) ||
+		     (history->lacks_interpreted && function->interpreted))) {
 		if (!is_instant)
 			VEC_PUSH(&history->omitted, history->depth);
 		if (function->level == LEVEL_COUNTED)
@@ -261,7 +262,8 @@ bool history_take(struct space *space, struct history *history, const struct pac
 
 size_t history_take_plain(struct space *space, struct history *history, struct packet_batch *batch)
 {
-	if (!history->out || history->in_syscall || history->state.timing || history->is_dropping)
+	if (!history->out || history->in_syscall || history->state.timing || history->is_dropping ||
+	    history->omitted.count)
 		return 0;
 	size_t words = writer_add_packets(history->out, batch, &history->now, &history->depth);
 	for (size_t i = 0; i < batch->valued_count; i++) {
@@ -283,12 +285,25 @@ void history_switch(struct history *history, bool on)
 	top->state.off = history->state.off = !on;
 }
 
-void history_restart(struct history *history)
+static void close_open_calls(struct history *history)
 {
 	while (history->depth) {
 		if (take_depth(history))
 			writer_leave(history->out, CLOSE_UNFINISHED, history->now, NULL);
 	}
+}
+
+void history_omit_open_calls(struct history *history)
+{
+	uint32_t depth = history->depth;
+	close_open_calls(history);
+	while (history->depth < depth)
+		VEC_PUSH(&history->omitted, ++history->depth);
+}
+
+void history_restart(struct history *history)
+{
+	close_open_calls(history);
 	for (const struct frame *frame = history->stack.frames + 1;
 	     frame <= stack_top(&history->stack); frame++) {
 		history->depth += !!frame->is_shown;

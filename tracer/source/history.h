@@ -37,8 +37,10 @@ struct history {
 	VEC(uint32_t)
 	omitted; ///< The depths of open calls whose functions were no longer recorded.
 	VEC(struct gauged_call) gauged; ///< Outermost first.
-	bool in_syscall;		///< The trace has the frame of a system call open.
-	uint64_t lost; ///< Calls below TRACE_MAX_DEPTH, and coroutines with no room.
+	bool lacks_interpreted; ///< An interpreter's probes have been out since its frames were
+				///< read.
+	bool in_syscall;	///< The trace has the frame of a system call open.
+	uint64_t lost;		///< Calls below TRACE_MAX_DEPTH, and coroutines with no room.
 
 	bool is_open;  ///< Counted among those that would show any call.
 	bool is_alert; ///< And those that a -F or -N function would make a difference to.
@@ -86,6 +88,9 @@ void history_switch(struct history *history, bool on);
 
 /// After a loss: closes the calls that the trace has open, and opens the stack's as running.
 void history_restart(struct history *history);
+
+/// Closes the calls that the trace has open, as unfinished. Their frames stay, and end unseen.
+void history_omit_open_calls(struct history *history);
 
 /// Closes its system call, if it is in one.
 void history_cut_syscall(struct history *history);

@@ -8,6 +8,7 @@
 #include "source/drain.h"
 #include "source/evacuate.h"
 #include "source/fibers.h"
+#include "source/interpreter.h"
 #include "source/lending.h"
 #include "source/preparing.h"
 #include "source/space.h"
@@ -159,17 +160,22 @@ bool hit_record(struct thread *thread, const struct site *site)
 	DEBUG(SOURCE, 2, "thread %d is at %#" PRIx64 ", with actions %#x", thread->tracee.tid,
 	      site->address, site->kinds);
 	probes->alone = space->threads.count == 1 && !probes->orphans.state;
+	interpreter_follow_levels(space);
 	site_follow_levels(probes, site);
 	if (probes->fast)
 		batch_open(&probes->journal.batch, probes->alone);
 	bool is_first = site->unprepared && site_has(site, DOES(ENTER));
+	if (interpreter_owes_frames(thread))
+		interpreter_reopen(thread);
+	if (site->unprepared && site_has(site, DOES(INTERPRET)))
+		interpreter_prepare(thread, site);
 	if (site->unprepared)
 		preparing_site(space, site);
 	if (site->kinds)
 		site_promote(probes, site);
 	// A call is not shown unless its function can stay probed. Any other probe may be about to
 	// be disarmed.
-	bool matters = probes->fast || site_is_on_fiber(site) ||
+	bool matters = probes->fast || site_is_on_fiber(site) || site_has(site, DOES(INTERPRET)) ||
 		       filter_heeds(history_state(&thread->history), site_is_marked(site));
 	if (site->kinds && matters && !is_passed_for_it(probes, site))
 		site_make_passable(probes, site);

@@ -91,13 +91,35 @@ static size_t capture(struct recorder *recorder, const struct step_details *deta
 	if (sighting->raw)
 		return find_captured(sighting->raw->values, number, out);
 	const struct capture_plan *plan = details_plan(details, number);
-	return plan ? capturing_run(sighting->thread, plan, out) : 0;
+	return plan ? capturing_run(sighting->thread, recorder, plan, out) : 0;
 }
 
 static struct range own_stack(struct recorder *recorder)
 {
 	struct host *host = host_of(recorder);
 	return history_own_stack(host->space, host->history);
+}
+
+static uint64_t general(struct recorder *recorder, unsigned number)
+{
+	const struct tracee *tracee = &host_of(recorder)->sighting->thread->tracee;
+	return tracee->arch->general(&tracee->regs, number);
+}
+
+static uint64_t peek(struct recorder *recorder, uint64_t address, size_t size)
+{
+	return memory_read_word(&host_of(recorder)->space->probes.memory, address, size);
+}
+
+static const struct known_code *find_code(struct recorder *recorder, uint64_t table,
+					  uint64_t address, uint64_t frame)
+{
+	return codes_find(host_of(recorder)->space, address, frame);
+}
+
+static void forget_code(struct recorder *recorder, uint64_t table, uint64_t address)
+{
+	codes_forget(host_of(recorder)->space, address);
 }
 
 static bool grow(struct recorder *recorder)
@@ -183,8 +205,9 @@ static void begin(struct host *host, struct space *space, struct history *histor
 		  const struct sighting *sighting)
 {
 	static const struct recorder_extras extras = { grow, suspend, resume, forget };
-	static const struct recorder_host calls = { place,   publish,	NULL,	return_kind,
-						    capture, own_stack, &extras };
+	static const struct recorder_host calls = { place,     publish,	    NULL,    return_kind,
+						    capture,   own_stack,   general, peek,
+						    find_code, forget_code, &extras };
 	host->recorder =
 		(struct recorder){ history->stack, &calls,
 				   .filter_depth = space->engine->inventory.filter.depth,

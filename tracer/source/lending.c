@@ -112,14 +112,21 @@ void lending_end(struct space *space)
 		thread_request_stop(*thread, STOP_AT_HIT);
 }
 
-bool lending_awaits(const struct thread *thread, uint64_t address)
+const struct frame *lending_frames(const struct thread *thread, size_t *count)
 {
-	const struct call_stack *stack = &thread->history.stack;
+	*count = thread->history.stack.depth;
 	if (!thread->is_lent)
-		return frames_await(stack->frames + 1, stack->depth, address);
+		return thread->history.stack.frames + 1;
 	// A frame stays as it is for as long as it is open.
 	uint32_t depth =
 		__atomic_load_n(&ring_header(&thread->ring)->head, __ATOMIC_ACQUIRE) % HEAD_WORD;
-	return frames_await(ring_frames(&thread->ring) + 1,
-			    MIN(depth, ring_capacity(thread->ring.size)), address);
+	*count = MIN(depth, ring_capacity(thread->ring.size));
+	return ring_frames(&thread->ring) + 1;
+}
+
+bool lending_awaits(const struct thread *thread, uint64_t address)
+{
+	size_t count;
+	const struct frame *frames = lending_frames(thread, &count);
+	return frames_await(frames, count, address);
 }

@@ -23,3 +23,6 @@ void lending_end(struct space *space);
 
 /// Whether one of its frames, wherever they are, will return to `address`.
 bool lending_awaits(const struct thread *thread, uint64_t address);
+
+/// The thread's frames, wherever they are now. They may be changing.
+const struct frame *lending_frames(const struct thread *thread, size_t *count);

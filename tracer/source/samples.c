@@ -63,7 +63,8 @@ static uint32_t owner_of(struct space *space, const struct history *history, uin
 {
 	struct callees *callees = &space->engine->callees;
 	const struct module *module = probes_module_at(&space->probes, address);
-	if (!module || !filter_is_open(history_state(history)))
+	if (!module || (module->objfile->python && !module->objfile->traced) ||
+	    !filter_is_open(history_state(history)))
 		return 0;
 	struct objfile *objfile = module->objfile;
 	uint32_t innermost = writer_innermost(history->out);

@@ -5,6 +5,7 @@
 #include "source/drain.h"
 #include "source/fast.h"
 #include "source/fibers.h"
+#include "source/interpreter.h"
 #include "source/lending.h"
 #include "source/preparing.h"
 #include "source/vanished.h"
@@ -117,6 +118,8 @@ struct space *space_fork(const struct thread *parent, struct tracee *child, stru
 	space->settings = from->settings;
 	space->userfault = from->userfault;
 	runtimes_fork(&space->runtimes, &from->runtimes);
+	space->codes = from->codes;
+	map_unshare(&space->codes.known);
 	fast_fork(space, from, parent->clock_at_resume);
 	if (!probes_fork(&space->probes, &from->probes, memory, child, parent->clock_at_resume)) {
 		space_free(space);
@@ -146,6 +149,7 @@ void space_free(struct space *space)
 	map_deinit(&space->retirement.kept);
 	free(space->kept);
 	runtimes_deinit(&space->runtimes);
+	map_deinit(&space->codes.known);
 	VEC_FREE(&space->threads);
 	free(space);
 }
@@ -200,6 +204,7 @@ void space_arm(struct space *space)
 		if (space->probes.before_start || space->probes.alone)
 			preparing_module(space, *module);
 	}
+	interpreter_follow_levels(space);
 	if (!space->runtimes.has_fibers)
 		return;
 	space->settings.fibers = space->runtimes.fibers;

@@ -4,6 +4,7 @@
 #include "source/drain.h"
 #include "source/fast.h"
 #include "source/host.h"
+#include "source/interpreter.h"
 #include "source/lending.h"
 #include "source/vanished.h"
 #include "target/procfs.h"
@@ -36,6 +37,7 @@ void thread_join(struct thread *thread, struct space *space)
 	thread->tracee.arch = space->probes.arch;
 	thread->history.pid = thread->tracee.pid;
 	thread->history.is_first_thread = thread->tracee.tid == thread->tracee.pid;
+	thread->history.lacks_interpreted = space->runtimes.interpreter && !space->codes.are_on;
 	history_init(space, &thread->history);
 }
 
@@ -67,9 +69,12 @@ void thread_inherit_frames(struct thread *thread, const struct thread *parent)
 {
 	const struct call_stack *stack = &parent->history.stack;
 	ASSERT(!parent->is_lent);
-	for (uint32_t i = 1; i <= stack->depth; i++)
-		host_add_running(thread->space, &thread->history, &stack->frames[i]);
+	for (uint32_t i = 1; i <= stack->depth; i++) {
+		if (!sp_is_anchor(stack->frames[i].sp) || !parent->history.lacks_interpreted)
+			host_add_running(thread->space, &thread->history, &stack->frames[i]);
+	}
 	thread->history.start_sp = parent->history.start_sp;
+	thread->history.lacks_interpreted = parent->history.lacks_interpreted;
 	history_update_interest(thread->space, &thread->history);
 }
 
@@ -106,6 +111,8 @@ void thread_resuming(struct thread *thread)
 	thread->stopped_at = thread->history.now.time;
 	thread->clock_at_resume = space->probes.journal.clock;
 	lending_hand_over(thread);
+	if (interpreter_owes_frames(thread))
+		thread_request_stop(thread, STOP_AT_HIT);
 	kernel_resuming(thread);
 	probes_use_thread(&space->probes, NULL);
 }

@@ -163,13 +163,37 @@ static struct error *compare_text(const struct subject *subject, size_t room)
 	}
 	VEC_EACH(slot, &subject->layout->texts) {
 		if (slot->start == test->offset && !slot->guard_count) {
-			test->kind = type->kind == TYPE_INLINE_TEXT ? TEST_INLINE_TEXT : TEST_TEXT;
+			test->kind = type->kind == TYPE_INLINE_TEXT ? TEST_INLINE_TEXT
+				     : type->kind == TYPE_OBJECT    ? TEST_OBJECT_TEXT
+								    : TEST_TEXT;
 			test->text = (uint8_t)(slot - subject->layout->texts.items);
 			test->size = type->kind == TYPE_INLINE_TEXT ? test->size : 0;
 			return NULL;
 		}
 	}
 	return refuse(subject, "has no text that was captured");
+}
+
+static struct error *compare_object(const struct subject *subject)
+{
+	const struct condition_test *given = subject->given;
+	struct value_test *test = subject->test;
+	double real = given->real;
+	test->kind = TEST_OBJECT;
+	test->size = sizeof(uint64_t);
+	test->text = given->kind == OPERAND_FLOAT ? OBJECT_FLOAT : OBJECT_INT;
+	set_integer(test, given->number, given->is_negative);
+	if (given->kind == OPERAND_NAME && !strcmp(given->text, "None")) {
+		test->text = OBJECT_NONE;
+	} else if (given->kind == OPERAND_NAME) {
+		real = !strcmp(given->text, "True");
+		set_integer(test, (uint64_t)real, false);
+		if (!test->operand && strcmp(given->text, "False") != 0)
+			return refuse(subject, "is compared with a number, a text in quotes, "
+					       "None, True or False");
+	}
+	memcpy(test + 1, &real, sizeof(real));
+	return NULL;
 }
 
 /// `room` is how much of the value is captured from the part's start on.
@@ -182,6 +206,8 @@ static struct error *compare(const struct subject *subject, size_t room)
 	if (subject->given->kind == OPERAND_TEXT &&
 	    (type_has_text(type) || type->kind == TYPE_ARRAY))
 		return compare_text(subject, room);
+	if (type->kind == TYPE_OBJECT)
+		return compare_object(subject);
 	if (type->kind == TYPE_FLOAT || type->kind == TYPE_X87)
 		return compare_float(subject);
 	if (type->kind == TYPE_VARIANTS)
@@ -237,7 +263,7 @@ static size_t size_of(const struct condition_test *test)
 {
 	return sizeof(struct value_test) + (test->automaton ? automaton_size(test->automaton)
 					    : test->kind == OPERAND_TEXT ? align_up(test->length, 8)
-									 : 0);
+									 : sizeof(double));
 }
 
 static uint16_t offset_of(const struct condition *condition, unsigned index)

@@ -13,6 +13,7 @@ enum piece_kind {
 	PIECE_ADDRESS,	///< The same, for an address in the function's file.
 	PIECE_MEMORY,	///< `where` bytes above the address in the register `base`.
 	PIECE_VARIABLE, ///< At the address `where` of the function's file.
+	PIECE_SLOT, ///< `where` bytes into an interpreter's slots. With `base`, in a cell there.
 };
 
 struct piece {

@@ -77,6 +77,8 @@ uint32_t signature_captured_size(const struct signature *signature, uint32_t ind
 	uint32_t size = type->size;
 	if (type->kind == TYPE_UNKNOWN || type->kind == TYPE_OPAQUE)
 		size = 0;
+	else if (type->kind == TYPE_OBJECT)
+		size = CAPTURED_OBJECT_SIZE;
 	else if (type->kind == TYPE_TEXT)
 		size = MAX(type->pointer_offset, type->length_offset) + signature->word_size;
 	return MIN(size, VALUE_MAX_SIZE);

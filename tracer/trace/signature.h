@@ -44,6 +44,7 @@ enum type_kind {
 	TYPE_OPAQUE,	  ///< Only its size is known.
 	TYPE_VARIANTS,	  ///< One of its members, as the tag of type `element` at `pointer_offset`
 			  ///< says.
+	TYPE_OBJECT,	  ///< A Python object: see enum captured_object.
 	TYPE_KIND_COUNT,
 };
 
@@ -125,7 +126,7 @@ enum { TEXT_MAX_GUARDS = 3 };
 
 /// A string that is captured after the values. The offsets are in the captured bytes.
 struct text_slot {
-	uint8_t kind;  ///< TYPE_STRING, TYPE_TEXT or TYPE_INLINE_TEXT.
+	uint8_t kind;  ///< TYPE_STRING, TYPE_TEXT, TYPE_INLINE_TEXT or TYPE_OBJECT.
 	uint8_t value; ///< The index of the value that holds it.
 	uint8_t unit;  ///< The bytes that its length counts in.
 	uint8_t shape; ///< enum type_shape
@@ -218,7 +219,7 @@ static inline bool type_is_container(const struct type *type)
 static inline bool type_has_text(const struct type *type)
 {
 	return type->kind == TYPE_STRING || type->kind == TYPE_TEXT ||
-	       type->kind == TYPE_INLINE_TEXT ||
+	       type->kind == TYPE_INLINE_TEXT || type->kind == TYPE_OBJECT ||
 	       (type->kind == TYPE_POINTER && type->shape == SHAPE_BOX);
 }
 

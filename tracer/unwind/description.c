@@ -4,6 +4,7 @@
 #include "symbols/frame_parameters.h"
 #include "symbols/inlines.h"
 #include "trace/values.h"
+#include "values/own_types.h"
 #include "values/plan.h"
 
 #include <inttypes.h>
@@ -42,30 +43,51 @@ char *description_of_address(const struct probes *probes, uint64_t address)
 		       : text_format("%s+%" PRIu64, name, address - pointee.address);
 }
 
-static void read_arguments(struct describer *describer, struct image *image,
-			   const struct frame_state *state, size_t level, struct stack_frame *out)
+/// `source` lacks only its registers and its way to read.
+static void capture_arguments(struct describer *describer, const struct image *image,
+			      const struct call_placement *placement, struct capture_source source,
+			      struct stack_frame *out)
 {
 	const struct image_header *header = image_header(image);
 	const struct plan_options options = { convention_for(header->machine, header->soft_float),
 					      describer->probes->inventory->selection->string_size,
 					      0 };
-	SCOPED(heap) struct call_placement *placement = NEW(struct call_placement);
 	SCOPED(readings) struct readings readings = { 0 };
 	SCOPED(heap) struct capture_plan *plan = NULL, *none = NULL;
-	out->signature = image_frame_parameters(image, state, level, placement->parameters);
 	if (out->signature)
 		plans_build(out->signature, placement, &readings, &options, &plan, &none);
 	if (!plan)
 		return;
 	uint8_t bytes[CAPTURED_MAX_SIZE + CAPTURE_PLAIN_SLACK];
-	size_t size = capture_run(
-		plan,
-		&(struct capture_source){ &(struct capture_registers){ .thread_pointer = 0 }, 0,
-					  backtracer_read, .context = describer->backtracer },
-		bytes);
+	source.registers = &(struct capture_registers){ .thread_pointer = 0 };
+	source.read = backtracer_read;
+	source.context = describer->backtracer;
+	size_t size = capture_run(plan, &source, bytes);
 	out->arguments = (struct values){ mem_copy(bytes, size), size };
 	values_each_pointer(out->signature, VALUES_ARGUMENTS, out->arguments, note_pointee,
 			    describer);
+}
+
+static void read_arguments(struct describer *describer, struct image *image,
+			   const struct frame_state *state, size_t level, struct stack_frame *out)
+{
+	SCOPED(heap) struct call_placement *placement = NEW(struct call_placement);
+	out->signature = image_frame_parameters(image, state, level, placement->parameters);
+	capture_arguments(describer, image, placement, (struct capture_source){ 0 }, out);
+}
+
+static void describe_inner(struct describer *describer, const struct inner_frames *all,
+			   const struct inner_frame *frame)
+{
+	struct stack_frame out = { text_copy(frame->function->name), all->interpreter->name,
+				   .file = frame->function->file, .line = frame->line };
+	SCOPED(heap) struct call_placement *placement = NEW(struct call_placement);
+	if (describer->probes->inventory->selection->auto_args)
+		out.signature = interpreted_types(frame->function, placement);
+	capture_arguments(describer, all->interpreter->image, placement,
+			  (struct capture_source){ .python = all->layout, .slots = frame->slots },
+			  &out);
+	VEC_PUSH(&describer->thread->frames, out);
 }
 
 /// `cfa` is the caller's stack pointer, or 0.
@@ -108,17 +130,24 @@ static void describe(struct describer *describer, struct machine_frame frame, ui
 
 void description_of_frames(const struct probes *probes, struct backtracer *backtracer,
 			   const struct machine_frame *frames, size_t count,
-			   struct stack_thread *thread)
+			   const struct inner_frames *inner, struct stack_thread *thread)
 {
 	struct describer describer = { probes, backtracer, thread };
+	size_t next = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct machine_frame *caller = i + 1 < count ? &frames[i + 1] : NULL;
+		uint64_t cfa = caller ? caller->general[probes->arch->sp_number] : 0;
+		while (next < inner->frames.count && inner->frames.items[next].anchor < cfa)
+			describe_inner(&describer, inner, &inner->frames.items[next++]);
+		const struct module *module = probes_module_at(probes, frames[i].pc);
 		if (caller && caller->interrupted)
 			VEC_PUSH(&thread->frames,
 				 (struct stack_frame){ text_copy("<signal handler>"),
 						       .module = "" });
-		else
-			describe(&describer, frames[i],
-				 caller ? caller->general[probes->arch->sp_number] : 0);
+		else if (!next || !module || module->objfile != inner->interpreter)
+			describe(&describer, frames[i], cfa);
 	}
+	// Unwinding may have ended early.
+	while (next < inner->frames.count)
+		describe_inner(&describer, inner, &inner->frames.items[next++]);
 }

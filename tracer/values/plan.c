@@ -81,6 +81,10 @@ static uint32_t plan_piece(struct planner *planner, const struct placement *plac
 		op.from = has_base ? (uint16_t)use_register(planner, piece->base).offset
 				   : CAPTURE_NO_BASE;
 		op.operand = piece->where + (has_base ? 0 : planner->options->bias);
+	} else if (piece->kind == PIECE_SLOT) {
+		op.code = CAPTURE_SLOT;
+		op.from = piece->base;
+		op.operand = piece->where;
 	} else if (!is_indirect) {
 		op.code = CAPTURE_CONSTANT;
 		op.operand =
@@ -216,6 +220,7 @@ static size_t plan_texts(struct planner *planner, const struct value_layout *lay
 	size_t left = layout->texts.count, most = 0;
 	VEC_EACH(text, &layout->texts) {
 		uint8_t code = text->kind == TYPE_STRING     ? CAPTURE_STRING
+			       : text->kind == TYPE_OBJECT   ? CAPTURE_OBJECT
 			       : text->kind != TYPE_TEXT     ? CAPTURE_INLINE_TEXT
 			       : text->shape == SHAPE_SPAN   ? CAPTURE_SPAN
 			       : text->shape == SHAPE_BOX    ? CAPTURE_BOX

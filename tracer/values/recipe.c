@@ -131,9 +131,14 @@ static struct error *add_path(struct kitchen *kitchen, enum value_side side,
 	if (index == SIGNATURE_MAX_PARAMETERS)
 		return error_new("a call can have at most %d values", SIGNATURE_MAX_PARAMETERS);
 	reading *ops = &kitchen->readings.sides[side][index];
-	struct parameter value = { .is_path = true, .is_hidden = test };
+	// `argN` alone is shown as it is for any other function.
+	bool is_plain = kitchen->subject->interpreted && !test && path->root == ROOT_ARGUMENT;
+	struct parameter value = { .is_path = !is_plain, .is_hidden = test };
 	struct error *error =
-		reading_for_path(&kitchen->scope, path, side, wants_text, &value.type, ops);
+		kitchen->subject->interpreted
+			? interpreted_reading(&kitchen->scope, path, side, &value.type, ops)
+			: reading_for_path(&kitchen->scope, path, side, wants_text, &value.type,
+					   ops);
 	if (error) {
 		ops->count = 0;
 		return error;
@@ -164,6 +169,12 @@ static bool is_bare_result(const struct spec_item *item)
 	       !item->path.format.bits;
 }
 
+static bool is_by_convention(const struct kitchen *kitchen, const struct spec_item *item,
+			     bool is_result)
+{
+	return !kitchen->subject->interpreted && spec_item_is_plain(item, is_result);
+}
+
 /// The result comes first, whatever the order of the items.
 static void add_items(struct kitchen *kitchen, enum value_side side, bool with_plain)
 {
@@ -172,12 +183,13 @@ static void add_items(struct kitchen *kitchen, enum value_side side, bool with_p
 	for (size_t i = 0; i < request->count && is_result; i++) {
 		if (is_bare_result(request->items[i]) && kitchen->scope.signature->has_result)
 			add_own_values(kitchen, side);
-		else if (spec_item_is_plain(request->items[i], true))
+		else if (is_by_convention(kitchen, request->items[i], true))
 			add_plain_item(kitchen, side, request->items[i]);
 	}
 	for (size_t i = 0; i < request->count; i++) {
 		struct spec_item *item = request->items[i];
-		if (!spec_item_is_plain(item, is_result))
+		if (!is_by_convention(kitchen, item, is_result) &&
+		    !(is_result && is_bare_result(item)))
 			path_fate_note(&item->fate, add_path(kitchen, side, &item->path, NULL));
 		else if (!is_result && with_plain)
 			add_plain_item(kitchen, side, item);
@@ -322,7 +334,9 @@ struct recipe *recipe_for(struct value_rules *rules, const struct recipe_subject
 	struct kitchen *kitchen = kitchen_new(rules, subject, target_of(rules, subject));
 	struct reading_scope *scope = &kitchen->scope;
 	const struct convention *convention = scope->target.convention;
-	if (needs_types)
+	if (subject->interpreted)
+		scope->signature = interpreted_types(subject->interpreted, &kitchen->own);
+	else if (needs_types)
 		scope->signature = own_types(convention, subject, &kitchen->own, &kitchen->types);
 	scope->is_described = scope->signature;
 	if (!scope->signature)

@@ -9,6 +9,7 @@
 
 #include "symbols/usdt.h"
 #include "trace/pattern.h"
+#include "values/interpreted.h"
 #include "values/reading.h"
 
 enum { DEFAULT_STRING_SIZE = 96, MAX_STRING_SIZE = 4000 };
@@ -67,6 +68,8 @@ struct recipe_subject {
 	struct image *image;
 	const struct symbol *symbol;
 	uint64_t bias; ///< Where `image` is loaded. Few plans depend on it.
+	const struct interpreted_function
+		*interpreted; ///< In place of those, if an interpreter runs it.
 
 	struct condition_test *const *tests; ///< Those whose values the filter needs.
 	size_t test_count;
