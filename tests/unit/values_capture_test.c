@@ -399,7 +399,8 @@ static void the_interpreter_can_be_injected(void **state)
 		    "-fno-stack-protector -fno-asynchronous-unwind-tables -fstack-usage "
 		    "-include calls/python_objects.c -c $ROOT/tracer/calls/capture.c",
 		    compilers[i]);
-		run("! nm -u capture.o | grep . && ! readelf -r capture.o | grep R_");
+		run("ld -shared -Bsymbolic capture.o -o capture.so");
+		run("! nm -u capture.o | grep . && ! readelf -r capture.so | grep R_");
 		run("size -A capture.o | awk '/data|bss/ && $2 { exit 1 }'");
 		// capture_run() calls the others, and they call only the callback.
 		run("awk '/capture_interpret/ { top = $2; next } $2 > most { most = $2 } "
