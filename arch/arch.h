@@ -237,6 +237,13 @@ struct stub {
 	/// NULL, the function's argument with this index.
 	const struct insn *branch;
 	unsigned watched;
+	/// For STUB_FRAME_ENTRY and STUB_FRAME_END, where the interpreter's frame is: in the
+	/// register with this DWARF number, or at an offset from it.
+	struct {
+		uint8_t base;
+		bool is_spilled;
+		int32_t offset;
+	} frame;
 	uint8_t guard; ///< That of the instruction that it comes before.
 };
 

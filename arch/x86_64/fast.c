@@ -36,13 +36,27 @@ static void emit_move_sp(struct code *code, unsigned state, int distance)
 	x86_emit_operation(code, state, X86_REX_W, X86_LEA, X86_SP, x86_on_stack(distance));
 }
 
+static bool takes_frame(const struct stub *stub)
+{
+	return (stub->argument & STUB_FRAME_END) == STUB_FRAME_END;
+}
+
 /// For a thread that has stepped over the red zone.
 static struct x86_operand watched_value(const struct stub *stub)
 {
 	static const int8_t arguments[] = { X86_DI, X86_SI, X86_DX, X86_CX, 8, 9 };
-	if (!stub->branch)
-		return (struct x86_operand){ .base = arguments[stub->watched], .index = -1 };
-	struct x86_operand operand = x86_operand(stub->branch);
+	static const int8_t by_dwarf_number[] = { X86_AX, X86_DX, X86_CX, X86_BX,
+						  X86_SI, X86_DI, X86_BP, X86_SP };
+	struct x86_operand operand = { .base = arguments[stub->watched], .index = -1 };
+	if (takes_frame(stub)) {
+		unsigned base = stub->frame.base;
+		operand.base =
+			(int8_t)(base < COUNT(by_dwarf_number) ? by_dwarf_number[base] : (int)base);
+		operand.in_memory = stub->frame.is_spilled;
+		operand.displacement = stub->frame.offset;
+	} else if (stub->branch) {
+		operand = x86_operand(stub->branch);
+	}
 	if (operand.base == X86_SP)
 		operand.displacement += RED_ZONE;
 	return operand;
@@ -52,7 +66,7 @@ static void emit_stub(struct code *code, const struct stub *stub)
 {
 	const unsigned framed = X86_CLEAR | X86_FRAMED;
 	bool watches = stub->argument % (1 << STUB_KIND_BITS) == STUB_WATCH;
-	if (watches) {
+	if (watches || takes_frame(stub)) {
 		emit_move_sp(code, 0, -RED_ZONE);
 		x86_emit_operation(code, X86_CLEAR, 0, X86_GROUP5, X86_GROUP5_PUSH,
 				   watched_value(stub));

@@ -1,9 +1,10 @@
 // The code that a stub calls for each event under --fast, with the stack pointer at its frame and
 // GS at the thread's block. leave_helper() takes a thread out from any instruction.
 //
-// `entry` is a quick path for the plain call, the plain return, those of a -N function, the count
-// and the watch. It does what helper_record() would, with few registers to save, and leaves any other case
-// to that. It writes only to its frame and to the ring, so it need not claim the block.
+// `entry` is a quick path for the plain call, the plain return, those of a -N function and of an
+// interpreter's, the count and the watch. It does what helper_record() would, with few registers to
+// save, and leaves any other case to that. It writes only to its frame and to the ring, so it need
+// not claim the block.
 
 #include "arch/x86_64/block.h"
 
@@ -90,6 +91,15 @@
 	mov	%gs:BLOCK_RING, %rdx
 .endm
 
+// Gives the frame after the one at rsi its floor and its segment, and leaves the state in rax.
+.macro inherit
+	mov	TOP_FLOOR(%rsi), %rax
+	mov	%rax, NEXT_FRAME + TOP_FLOOR(%rsi)
+	mov	TOP_SEGMENT(%rsi), %eax
+	mov	%eax, NEXT_FRAME + TOP_SEGMENT(%rsi)
+	mov	TOP_STATE(%rsi), %rax
+.endm
+
 	.section .text.start, "ax"
 start:
 	.long	HELPER_HEADER(portable)
@@ -150,13 +160,10 @@ open_frame:
 	mov	%rax, NEXT_FRAME + TOP_RETURN_ADDRESS(%rsi)
 	mov	%edx, NEXT_FRAME + TOP_CALLEE(%rsi)
 	look_up	claiming
-	mov	TOP_FLOOR(%rsi), %rax
-	mov	%rax, NEXT_FRAME + TOP_FLOOR(%rsi)
-	mov	TOP_SEGMENT(%rsi), %eax
-	mov	%eax, NEXT_FRAME + TOP_SEGMENT(%rsi)
-	mov	TOP_STATE(%rsi), %rax
+	inherit
 	testb	$STUB_ANY, ARGUMENT
 	jnz	drop
+show:
 	dec	%rax
 	mov	%rax, NEXT_FRAME + TOP_STATE(%rsi)
 	movabs	$PLAIN_FRAME, %rax
@@ -247,7 +254,78 @@ count:
 	mov	$HEAD_WORD, %eax
 	jmp	commit
 
+// The stub has pushed the interpreter's frame. Leaves the struct python_site in rax, and its anchor
+// in rcx.
+interpreted:
+	find_steps
+	mov	STEPS_DETAILS(%rax), %rax
+	lea	PROGRAMS_SP, %rcx
+	add	SITE_ANCHOR(%rax), %rcx
+	testb	$STUB_CALL, ARGUMENT
+	jnz	frame_entry
+	cmp	TOP_SP(%rsi), %rcx
+	jb	idle
+	ja	claiming
+	mov	FRAME_WATCHED(%rsp), %rax
+	cmp	TOP_RETURN_ADDRESS(%rsi), %rax
+	jne	claiming
+	movabs	$PLAIN_FRAME, %rax
+	cmp	TOP_RESULT_PLAN(%rsi), %rax
+	jne	claiming
+	mov	TOP_CALLEE(%rsi), %eax
+	shl	$PACKET_KIND_BITS, %eax
+	jmp	close_frame
+
+frame_entry:
+	cmp	TOP_FLOOR(%rsi), %rcx
+	jb	claiming
+	cmp	TOP_SP(%rsi), %rcx
+	ja	claiming
+	mov	%rcx, NEXT_FRAME + TOP_SP(%rsi)
+	mov	FRAME_WATCHED(%rsp), %rdx
+	cmp	TOP_RETURN_ADDRESS(%rsi), %rdx
+	je	claiming
+	mov	%rdx, NEXT_FRAME + TOP_RETURN_ADDRESS(%rsi)
+	movzbl	SITE_FRAME_CODE(%rax), %ecx
+	mov	(%rdx, %rcx), %rdx
+	and	$-4, %rdx
+	mov	%rdx, %rcx
+	shr	$CACHE_ADDRESS_SHIFT, %rcx
+	imul	$CODE_HOME_FACTOR, %ecx, %ecx
+	shr	$32 - CODE_HOME_BITS, %ecx
+	shl	$CODE_SIZE_BITS, %ecx
+	mov	SITE_CODES(%rax), %rax
+	test	%rax, %rax
+	jz	claiming
+	add	%rcx, %rax
+	mov	$CODE_WINDOW, %ecx
+1:	cmp	(%rax), %rdx
+	je	2f
+	add	$1 << CODE_SIZE_BITS, %rax
+	dec	%ecx
+	jnz	1b
+	jmp	claiming
+2:	mov	%gs:BLOCK_RING, %rdx
+	cmpb	$0, CODE_MARKS(%rax)
+	jne	claiming
+	mov	CODE_CALLEE(%rax), %ecx
+	test	%ecx, %ecx
+	jz	idle
+	cmpl	$0, TOP_STATE(%rsi)
+	je	idle
+	mov	%ecx, NEXT_FRAME + TOP_CALLEE(%rsi)
+	mov	CODE_TRAITS(%rax), %ecx
+	or	CODE_DETAILS(%rax), %rcx
+	or	TOP_STATE + STATE_OFF(%rsi), %cl
+	or	RING_IS_SIGNALLED(%rdx), %cl
+	test	%rcx, %rcx
+	jnz	claiming
+	inherit
+	jmp	show
+
 a_return:
+	testb	$STUB_ANY, ARGUMENT
+	jnz	interpreted
 	testb	$STUB_CALL, ARGUMENT
 	jnz	count
 	lea	PROGRAMS_SP, %rcx
@@ -267,6 +345,7 @@ a_return:
 write_return:
 	cmp	TOP_SP - NEXT_FRAME(%rsi), %rcx
 	je	ends_tail_call
+close_frame:
 	mov	%eax, %esi
 	write_packet
 	mov	$HEAD_WORD - 1, %eax

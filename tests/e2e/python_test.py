@@ -174,6 +174,17 @@ def test_standard_library_has_cprofiles_counts(tracer):
 
 @on_64_bits
 @only("fast")
+@each("-F work", "-F work -D 3 -N f2 -U f3", "-F f1")
+def test_quick_paths_change_nothing(tracer, options):
+    Path("generated.py").write_text(generate(4))
+    quick, plain = (tracer.trace(f"--python {options}", *PYTHON, FOLDER / "counted.py", "generated.py",
+                                 env={"PTR_TRACE_QUICK_PATHS": setting}) for setting in "10")
+    assert len(plain.counts()) > 5
+    expect_tree(quick, plain.outline())
+
+
+@on_64_bits
+@only("fast")
 def test_calls_cost_no_stops(tracer):
     stops = []
     for calls in [10, 100000]:

@@ -61,7 +61,7 @@ static inline void enter_python_frame(const struct python_hit *hit, bool is_thro
 						     address + code->step.operand;
 	recorder->slots = hit->frame + hit->site->layout.shape.frame_slots;
 	recorder_enter(recorder,
-		       &(struct entry){ &code->step, hit->anchor, hit->frame, RETURN_NEVER },
+		       &(struct entry){ &code->step, hit->anchor, hit->frame, RETURN_PROBED },
 		       resumes ? OPEN_RESUMED : OPEN_CALL);
 }
 

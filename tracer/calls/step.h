@@ -53,14 +53,6 @@ struct known_code {
 	uint64_t result_details;
 };
 
-/// In the helper's table, a code object is in the window that starts at its home, or is not known.
-enum { CODE_TABLE_HOMES = 1 << 13, CODE_TABLE_WINDOW = 8 };
-
-static inline uint32_t code_table_home(uint64_t address)
-{
-	return (uint32_t)(address >> 4) * 0x9e3779b1 / (UINT32_MAX / CODE_TABLE_HOMES + 1);
-}
-
 static inline void *pointer_to(uint64_t address)
 {
 	return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)

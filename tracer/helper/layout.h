@@ -14,6 +14,9 @@
 	3 ///< The same, but the function has MARK_DROP. It has the bits of both before it.
 #define STUB_RETURN 4 ///< Only a return address, with no values.
 #define STUB_COUNT 6 ///< Only a call that is counted. It has the bits of STUB_CALL and STUB_RETURN.
+// Only a step in an interpreter. These have the bits of STUB_ANY and STUB_RETURN.
+#define STUB_FRAME_END 5   ///< It returns, from a frame or to C.
+#define STUB_FRAME_ENTRY 7 ///< It starts a frame.
 
 // The cache of what needs no stop: an open-addressed set of 64-bit keys, in which 0 is a free slot.
 // A return address that has a probe is its own key. For any other key, see cache_key().
@@ -59,8 +62,22 @@
 #define NEXT_FRAME 48
 #define STEPS_ADDRESS 0
 #define STEPS_CALLEE 16
+#define STEPS_DETAILS 24
 #define STATE_DROPPED 6
 #define STATE_OFF 7
+
+// The offsets in struct python_site and in struct known_code, and code_table_home()'s numbers.
+#define SITE_FRAME_CODE 73
+#define SITE_CODES 88
+#define SITE_ANCHOR 104
+#define CODE_CALLEE 8
+#define CODE_TRAITS 12 ///< The step's kind, which is 0, its marks, its flags and its operand.
+#define CODE_MARKS 13
+#define CODE_DETAILS 16
+#define CODE_SIZE_BITS 5
+#define CODE_HOME_FACTOR 0x9e3779b1
+#define CODE_HOME_BITS 13
+#define CODE_WINDOW 8
 
 // The offsets in struct helper_block. It ends a page, and the helper's stack lies below it:
 //
@@ -102,11 +119,19 @@
 #define CAPTURE_NEEDS_ST1 4
 #define CAPTURE_NEEDS_ERRNO 8
 #else
+#include "calls/python.h"
 #include "calls/recorder.h"
 
 _Static_assert(CAPTURE_NEEDS_VECTOR == 1 && CAPTURE_NEEDS_ST0 == 2 && CAPTURE_NEEDS_ST1 == 4 &&
 		       CAPTURE_NEEDS_ERRNO == 8,
 	       "assembly would see other numbers");
+
+/// In the helper's table, a code object is in the window that starts at its home, or is not known.
+static inline uint32_t code_table_home(uint64_t address)
+{
+	return (uint32_t)(address >> CACHE_ADDRESS_SHIFT) * CODE_HOME_FACTOR >>
+	       (32 - CODE_HOME_BITS);
+}
 
 /// When the controller wants a running thread to stop.
 enum stop_request { STOP_NOT_WANTED, STOP_AT_PACKET, STOP_AT_HIT };
@@ -227,6 +252,13 @@ _Static_assert(offsetof(struct ring_header, is_raw) == RING_IS_RAW &&
 		       offsetof(struct filter_state, off) == STATE_OFF &&
 		       offsetof(struct site_steps, steps) == STEPS_CALLEE &&
 		       sizeof(struct probe_step) == 16 &&
+		       offsetof(struct site_steps, steps[0].details) == STEPS_DETAILS &&
+		       offsetof(struct python_site, layout.shape.frame_code) == SITE_FRAME_CODE &&
+		       offsetof(struct python_site, codes) == SITE_CODES &&
+		       offsetof(struct python_site, anchor) == SITE_ANCHOR &&
+		       offsetof(struct known_code, step.kind) == CODE_TRAITS &&
+		       offsetof(struct known_code, step.details) == CODE_DETAILS &&
+		       sizeof(struct known_code) == 1 << CODE_SIZE_BITS &&
 		       offsetof(struct helper_block, busy) == BLOCK_BUSY &&
 		       offsetof(struct helper_block, capacity) == BLOCK_CAPACITY &&
 		       sizeof(struct helper_block) <= BLOCK_SIZE &&

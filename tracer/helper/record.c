@@ -152,7 +152,7 @@ static const struct known_code *code_in_table(uint64_t table, uint64_t address)
 {
 	const struct known_code *code =
 		(struct known_code *)pointer_to(table) + code_table_home(address);
-	for (unsigned left = table ? CODE_TABLE_WINDOW : 0; left; left--, code++) {
+	for (unsigned left = table ? CODE_WINDOW : 0; left; left--, code++) {
 		if (code->address == address)
 			return code;
 	}

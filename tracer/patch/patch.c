@@ -105,6 +105,19 @@ static size_t data_size(const struct site *site)
 	return size;
 }
 
+/// NULL if it has none.
+static const struct python_site *interpreter_step(const struct site *site)
+{
+	const struct action *action = site_action(site, DOES(INTERPRET));
+	return action ? (const void *)action->details : NULL;
+}
+
+static unsigned stub_for(enum python_role role)
+{
+	bool ends = role == PYTHON_RETURN || role == PYTHON_RETURN_CONST || role == PYTHON_LEAVE;
+	return role == PYTHON_ENTER ? STUB_FRAME_ENTRY : ends ? STUB_FRAME_END : STUB_ANY;
+}
+
 /// Writes the site's struct site_steps. Returns the argument for its stub, or 0.
 static uint32_t place_steps(struct probes *probes, struct arena *arena, const struct site *site)
 {
@@ -128,6 +141,8 @@ static uint32_t place_steps(struct probes *probes, struct arena *arena, const st
 		kind = steps->marks ? STUB_DROP : STUB_CALL;
 	else if (all.head.count == 1 && steps->flags & STEP_COUNTS)
 		kind = STUB_COUNT;
+	else if (all.head.count == 1 && steps->kind == STEP_INTERPRET)
+		kind = stub_for(interpreter_step(site)->role);
 	return address ? (uint32_t)(address - arena->range.start) | kind : 0;
 }
 
@@ -158,6 +173,9 @@ static void emit_probe(const struct probes *probes, const struct site *site, uin
 		return;
 	code->failed |= !argument;
 	stub.argument = argument;
+	const struct python_site *step = interpreter_step(site);
+	if (step)
+		stub.frame = (__typeof__(stub.frame)){ step->base, step->is_spilled, step->offset };
 	if (argument % (1 << STUB_KIND_BITS) == STUB_ANY || probes->clock)
 		stub.helper = arena_helper_entry(probes, arena, true);
 	arch->fast->emit_stub(code, &stub);

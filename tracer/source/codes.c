@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { TABLE_SIZE = (CODE_TABLE_HOMES + CODE_TABLE_WINDOW) * sizeof(struct known_code) };
+enum { TABLE_SIZE = ((1 << CODE_HOME_BITS) + CODE_WINDOW) * sizeof(struct known_code) };
 
 /// What is interned. It has no address, so that processes share it.
 struct code_entry {
@@ -26,7 +26,7 @@ uint64_t codes_table(struct space *space)
 /// Where the table holds `wanted` in the window for `address`, or 0.
 static uint64_t find_in_window(const struct space *space, uint64_t address, uint64_t wanted)
 {
-	struct known_code window[CODE_TABLE_WINDOW];
+	struct known_code window[CODE_WINDOW];
 	uint64_t start = space->codes.table + code_table_home(address) * sizeof(*window);
 	if (!space->codes.table ||
 	    !memory_read(&space->probes.memory, start, window, sizeof(window)))
@@ -84,7 +84,7 @@ static void publish(struct space *space, uint64_t address, struct known_code cod
 	uint64_t place = find_in_window(space, address, 0);
 	if (!place) {
 		place = space->codes.table +
-			(code_table_home(address) + space->codes.evictions++ % CODE_TABLE_WINDOW) *
+			(code_table_home(address) + space->codes.evictions++ % CODE_WINDOW) *
 				sizeof(code);
 		codes_forget(space, memory_read_word(&probes->memory, place, sizeof(address)));
 	}

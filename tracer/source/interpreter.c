@@ -105,7 +105,7 @@ void interpreter_open_above(struct space *space, struct history *history, interp
 					 &(struct frame){ .sp = frame->anchor,
 							  .return_address = frame->address,
 							  .callee = code->step.callee,
-							  .return_kind = RETURN_NEVER });
+							  .return_kind = RETURN_PROBED });
 	}
 }
 

@@ -5,7 +5,7 @@ int price(int count)
 {
 	return 3 * count;
 }
-}
+} // namespace shop
 
 int main()
 {
