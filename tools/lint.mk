@@ -17,11 +17,11 @@ lint-format:
 
 lint-scripts:
 	shellcheck $(call scripts_of,(ba)?sh)
-	flake8 tests tools output samples/scripts $(filter-out %.py,$(call scripts_of,python3))
+	flake8 tests tools output samples $(filter-out %.py,$(call scripts_of,python3))
 	mypy --strict --cache-dir=$(BUILD)/mypy samples/compare-callgrind
-	mypy --strict --cache-dir=$(BUILD)/mypy output/script/driver.py samples/scripts/*.py
+	mypy --strict --cache-dir=$(BUILD)/mypy output/script/driver.py samples/scripts/*.py samples/*.py
 	MYPYPATH=tests:tools mypy --strict --follow-imports=silent --allow-untyped-calls \
-		--cache-dir=$(BUILD)/mypy $(addprefix tools/benchmarks/,baseline.py budget.py truth.py)
+		--cache-dir=$(BUILD)/mypy $(addprefix tools/benchmarks/,baseline.py budget.py python.py truth.py)
 
 lint-warnings:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/strict WERROR=1 all unit-tests samples

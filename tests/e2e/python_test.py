@@ -89,7 +89,8 @@ def test_each_thread_has_its_own_tree(tracer):
 
 @on_64_bits
 def test_child_of_a_fork_goes_on_in_its_parents_frames(tracer):
-    expect_tree(trace_shape(tracer, "forks", "-F forks"), "forks { leaf } | forks[running] { leaf }")
+    expect_tree(trace_shape(tracer, "forks", "-F forks"),
+                "forks { leaf } | forks[running] { leaf }")
 
 
 @on_64_bits
@@ -177,7 +178,8 @@ def test_standard_library_has_cprofiles_counts(tracer):
 @each("-F work", "-F work -D 3 -N f2 -U f3", "-F f1")
 def test_quick_paths_change_nothing(tracer, options):
     Path("generated.py").write_text(generate(4))
-    quick, plain = (tracer.trace(f"--python {options}", *PYTHON, FOLDER / "counted.py", "generated.py",
+    program = [*PYTHON, FOLDER / "counted.py", "generated.py"]
+    quick, plain = (tracer.trace(f"--python {options}", *program,
                                  env={"PTR_TRACE_QUICK_PATHS": setting}) for setting in "10")
     assert len(plain.counts()) > 5
     expect_tree(quick, plain.outline())
@@ -263,9 +265,19 @@ def test_budget_mutes_all_at_once_and_the_frames_come_back(tracer):
     target.check()
     assert "Python's functions" in tracer.facts()["muted"]
     expect_equal({outline([root]) for root in stretches()}, {"spin[running,unfinished]"})
-    paths = {line.split()[0] for line in tracer.view("dump --flame-graph", status=0).out.splitlines()}
+    paths = re.findall(r"^\S+", tracer.view("dump --flame-graph", status=0).out, re.M)
     expect_equal({path.split(";linux:")[0] for path in paths},
                  {"spin", "spin;tick", "spin;tick;tock"})
+
+
+@on_64_bits
+def test_process_outlives_a_kill_of_the_tracer(tracer):
+    target = start_responder("busy")
+    session = tracer.attach(target.pid, "--python -a --max-overhead none")
+    target.check(2)
+    session.kill_everything()
+    target.check(20)
+    expect_equal((target.err, len(os.listdir(f"/proc/{target.pid}/task"))), ("", 2))
 
 
 @on_64_bits
@@ -278,7 +290,8 @@ def test_call_limit_mutes_one_function(tracer):
 @once
 def test_stack_shows_pythons_frames(tracer):
     target = start_responder()
-    lines = [line.strip() for line in tracer.view(f"stack -p {target.pid}", status=0).out.split("\n")]
+    text = tracer.view(f"stack -p {target.pid}", status=0).out
+    lines = [line.strip() for line in text.splitlines()]
     first = lines.index("lines(name='stdin')  responder.py:18")
     expect_equal(lines[first + 1:first + 3],
                  ["serve(port=8080)  responder.py:24", "<module>()  responder.py:44"])
