@@ -107,8 +107,8 @@ CASES = {
     "--no-args": Case(),
     "live --no-args": Case("{} -A leaf@arg1", baseline="-A leaf@arg1"),
     "--format": neutral("{} normal"),
-    "--sort": Case("{} func", baseline="-s total"),
-    "tui --sort": Case("--report {} func", baseline="--report -s total"),
+    "--sort": Case("{} func", baseline="-s total --raw-time"),
+    "tui --sort": Case("--report {} func", baseline="--report -s total --raw-time"),
     "--avg-total": Case(),
     "--avg-self": Case(),
     "--task": Case("{}", THREADED),
@@ -223,7 +223,8 @@ class Tool:
 
     def browse(self, words):
         Path("status").unlink(missing_ok=True)
-        screen = Screen(self, f"tui {words}", " report" if "--report" in words else " graph")
+        view = "report" if "--report" in words else "graph"
+        screen = Screen(self, f"tui {words}", f"{Path(self.command[0]).name} {view}")
         text = "\n".join(screen.lines())
         screen.quit()
         return text

@@ -88,7 +88,8 @@ class Program:
         """Some of the other filters, with or without those."""
         forms = ["-C {}", "-H {}", "-T {}@depth=0", "-T {}@depth=2", "-T {}@time=1h",
                  "-t 1h -T {}@trace", "-T {}@trace_off -T {}@trace_on",
-                 "--trace=off -T {}@trace_on -T {}@trace_off"]
+                 "--trace=off -T {}@trace_on -T {}@trace_off", "-T {}@size=400 -T {}@size=0",
+                 "-Z 300 -T {}@size=200", "-H '^f[0-4]$' -T {}@clear"]
         options = [form.format(*self.random.sample(NAMES, 2))
                    for form in self.random.sample(forms, self.random.randint(1, 2))]
         return " ".join(options + [self.filters()] * self.random.randint(0, 1))

@@ -59,38 +59,41 @@ static void forget_from(struct history *history, uint32_t depth)
 		history->gauged.count--;
 }
 
-void gauges_at_entry(struct thread *thread, struct history *history, const struct packet *packet)
+void gauges_at_entry(struct space *space, const struct thread *thread, struct history *history,
+		     const struct packet *packet)
 {
-	const struct function *function = gauged_function(thread->space, packet, FULL_OPEN);
+	const struct function *function = gauged_function(space, packet, FULL_OPEN);
 	if (!function)
 		return;
 	forget_from(history, history->depth);
-	if (packet->full.how != OPEN_CALL || function->level != LEVEL_RECORDED)
+	if (!thread || packet->full.how != OPEN_CALL || function->level != LEVEL_RECORDED)
 		return;
 	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
 		struct gauged_call call = { history->depth, function->id, .gauge = gauge };
 		if (!(function->gauges >> gauge & 1) || !measure(thread, gauge, &call.figures))
 			continue;
 		VEC_PUSH(&history->gauged, call);
-		put_reading(thread->space, history, gauge, GAUGE_AT_ENTRY, &call.figures);
+		put_reading(space, history, gauge, GAUGE_AT_ENTRY, &call.figures);
 	}
 }
 
-void gauges_at_return(struct thread *thread, struct history *history, const struct packet *packet)
+void gauges_at_return(struct space *space, const struct thread *thread, struct history *history,
+		      const struct packet *packet)
 {
-	const struct function *function = gauged_function(thread->space, packet, FULL_CLOSE);
+	const struct function *function = gauged_function(space, packet, FULL_CLOSE);
 	if (!function)
 		return;
 	forget_from(history, history->depth + 1);
 	size_t count = history->gauged.count;
 	forget_from(history, history->depth);
-	for (size_t i = history->gauged.count; i < count && packet->full.how == CLOSE_RETURN; i++) {
+	for (size_t i = history->gauged.count;
+	     thread && i < count && packet->full.how == CLOSE_RETURN; i++) {
 		const struct gauged_call *call = &history->gauged.items[i];
 		struct gauge_figures change;
 		if (call->function != function->id || !measure(thread, call->gauge, &change))
 			continue;
 		for (size_t j = 0; j < GAUGE_MOST_FIGURES; j++)
 			change.items[j] -= call->figures.items[j];
-		put_reading(thread->space, history, call->gauge, GAUGE_AT_RETURN, &change);
+		put_reading(space, history, call->gauge, GAUGE_AT_RETURN, &change);
 	}
 }

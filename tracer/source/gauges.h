@@ -7,7 +7,9 @@
 /// Makes the events that the filter's triggers ask for.
 void gauges_init(struct engine *engine);
 
-/// For each packet that the stopped thread's hit makes: the first before history_take(), and the
-/// second after it.
-void gauges_at_return(struct thread *thread, struct history *history, const struct packet *packet);
-void gauges_at_entry(struct thread *thread, struct history *history, const struct packet *packet);
+/// For each packet that the controller's recorder makes: the first before history_take(), and the
+/// second after it. `thread` is NULL unless it is stopped at that hit, and nothing is read then.
+void gauges_at_return(struct space *space, const struct thread *thread, struct history *history,
+		      const struct packet *packet);
+void gauges_at_entry(struct space *space, const struct thread *thread, struct history *history,
+		     const struct packet *packet);

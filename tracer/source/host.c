@@ -45,12 +45,10 @@ static void publish(struct recorder *recorder, uint64_t *start, uint32_t words)
 	// A raw hit is in the past, so no gauge says how things stood then.
 	struct thread *stopped =
 		host->sighting && !host->sighting->raw ? host->sighting->thread : NULL;
-	if (stopped)
-		gauges_at_return(stopped, host->history, &packet);
+	gauges_at_return(host->space, stopped, host->history, &packet);
 	bool is_taken = history_take(host->space, host->history, &packet);
 	ASSERT(is_taken);
-	if (stopped)
-		gauges_at_entry(stopped, host->history, &packet);
+	gauges_at_entry(host->space, stopped, host->history, &packet);
 }
 
 static enum return_kind return_kind(struct recorder *recorder, const struct probe_step *step,
