@@ -1,11 +1,10 @@
-// The profiling calls of a -pg build are glue. Its start-up code does call atexit, which the linker
-// puts in the program like any other function.
+// The profiling calls of a -pg build are glue, and so is the call of atexit in its start-up code.
 //
 // compile: gcc -O1 -pg
 // compile: gcc -O1 -pg -mfentry
 //
 // record:
-// tree: atexit { __cxa_atexit } main { work }
+// tree: main { work }
 #include "test.h"
 
 static volatile int worked;
