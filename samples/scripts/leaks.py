@@ -13,9 +13,9 @@ import math
 from typing import Any, NamedTuple
 
 # The arguments whose product is the size. That of a string's copy is not known.
-SIZES = {"malloc": [0], "calloc": [0, 1], "realloc": [1], "reallocarray": [1, 2],
-         "aligned_alloc": [1], "memalign": [1], "operator new": [0], "operator new[]": [0],
-         "strdup": [], "strndup": []}
+SIZES: dict[str, list[int]] = {
+    "malloc": [0], "calloc": [0, 1], "realloc": [1], "reallocarray": [1, 2], "aligned_alloc": [1],
+    "memalign": [1], "operator new": [0], "operator new[]": [0], "strdup": [], "strndup": []}
 MOVERS = {"realloc", "reallocarray"}
 FREERS = {"free", "operator delete", "operator delete[]"}
 

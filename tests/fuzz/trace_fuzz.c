@@ -1,8 +1,6 @@
 /// Reads a trace file or an Android method trace, and walks, prints and exports it.
-#include "fuzz.h"
 #include "output/dump/dump.h"
-#include "output/info.h"
-#include "output/replay.h"
+#include "printing.h"
 #include "trace/import/dmtrace.h"
 
 #include <fcntl.h>
@@ -47,20 +45,6 @@ static void check_balance(struct reader *reader, const struct walk_options *opti
 	assert(depth == 0);
 }
 
-static void print(struct reader *reader)
-{
-	SCOPED(walker) struct walker *walker = NULL;
-	if (!accepted(walker_new(reader, &(struct walk_options){ 0 }, REPLAY_WALK, &walker)))
-		return;
-
-	SCOPED(fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	SCOPED(sink) struct sink sink = { .fd = nowhere };
-	const struct replay_options every_field = { .style.fields = 2 * FIELD_MODULE - 1 };
-	SCOPED(replay) struct replay *replay = replay_new(reader, &every_field, &sink);
-	replay_print(replay, walker);
-	info_print(reader, &sink);
-}
-
 static void export(struct reader *reader, const struct dump_format *format)
 {
 	const struct walk_options all = { 0 };
@@ -93,7 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	check_balance(reader, &(struct walk_options){ 0 });
 	check_balance(reader, &(struct walk_options){ .filter.depth = 3, .min_duration = 500 });
-	print(reader);
+	print_trace(reader);
 	export(reader, &dump_formats[size % DUMP_FORMAT_COUNT]);
 	return 0;
 }

@@ -1,9 +1,7 @@
 /// Imports a folder of uftrace's. Whatever its files hold, the result is a sound trace.
 ///
 /// The input is all the files, each after a line of `@@@ NAME`.
-#include "fuzz.h"
-#include "output/info.h"
-#include "output/replay.h"
+#include "printing.h"
 #include "symbols/demangle.h"
 #include "trace/import/uftrace/uftrace.h"
 
@@ -68,18 +66,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				     &(struct uftrace_import_options){ .demangle = demangle })))
 		return 0;
 	SCOPED(reader) struct reader *reader = NULL;
-	SCOPED(walker) struct walker *walker = NULL;
 	bool opens =
-		accepted(reader_open(imported, "input", &(struct reader_options){ 0 }, &reader)) &&
-		accepted(walker_new(reader, &(struct walk_options){ 0 }, REPLAY_WALK, &walker));
+		accepted(reader_open(imported, "input", &(struct reader_options){ 0 }, &reader));
 	assert(opens);
-
-	SCOPED(fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	SCOPED(sink) struct sink sink = { .fd = nowhere };
-	const struct replay_options every_field = { .style.fields = 2 * FIELD_MODULE - 1 };
-	SCOPED(replay) struct replay *replay = replay_new(reader, &every_field, &sink);
-	replay_print(replay, walker);
-	info_print(reader, &sink);
+	print_trace(reader);
 	assert(reader->complete && !reader->damage.count);
 	return 0;
 }

@@ -1,5 +1,6 @@
 #include "cli/standard_streams.h"
 
+#include "base/debug.h"
 #include "base/worker.h"
 #include "cli/trace_file.h"
 #include "output/sink.h"
@@ -86,6 +87,7 @@ struct error *standard_input_read(int *fd)
 	}
 	struct arrival *arrival = NULL;
 	TRY(arrival_new(&arrival));
+	ASSERT(arrival);
 	copy_input(arrival);
 	*fd = arrival->file.fd;
 	arrival->file.fd = -1;
@@ -96,6 +98,7 @@ struct error *arrival_open(struct arrival **out, int *fd)
 {
 	struct arrival *arrival = NULL;
 	TRY(arrival_new(&arrival));
+	ASSERT(arrival);
 	int code = worker_start(&arrival->copier, copy_input, arrival);
 	arrival->has_copier = !code;
 	if (code) {

@@ -93,8 +93,8 @@ static struct error *convert(struct importer *importer, int out_fd)
 	name_what_is_left_out(importer, writer);
 	struct conversion conversion = {
 		.functions = { writer, &importer->header, &importer->chooser, &importer->tasks,
-			       &importer->modules },
-		.events = { writer, &importer->folder, importer->header.word_size },
+			       .modules = &importer->modules },
+		.events = { writer, &importer->folder, .word_size = importer->header.word_size },
 		.times = sound_times(start, importer->header.elapsed),
 	};
 	uint64_t end = start;
