@@ -95,9 +95,9 @@ $(BUILD)/features: FORCE
 $(BUILD)/tracer/cli/parser.o: $(BUILD)/features
 
 # These embed files that the compiler does not list as dependencies.
-$(BUILD)/output/flame.o: output/flame.js
 $(BUILD)/output/script/feed.o: output/script/driver.py
-$(BUILD)/output/profile/html.o: output/profile/page.css output/profile/page.js
+$(BUILD)/output/flame.o: output/flame.css output/flame.js
+$(BUILD)/output/page/html.o: output/page/page.css $(wildcard output/page/*.js)
 
 clean:
 	rm -rf $(BUILD)

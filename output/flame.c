@@ -9,24 +9,13 @@
 
 #define MOST_FRAMES 8000
 #define ROW_HEIGHT 19
-#define TOP_MARGIN 30
+#define TOP_MARGIN 56
 
 /// A frame narrower than this, in percent, is less than a pixel until it is zoomed into.
 #define NARROWEST_SHOWN 0.04
 
+EMBED_TEXT(flame_style, "output/flame.css");
 EMBED_TEXT(flame_script, "output/flame.js");
-
-static const char style[] =
-	".flame{font:12px system-ui,sans-serif}"
-	".flame text{fill:#1c1917}"
-	".flame .frame{cursor:pointer}"
-	".flame .frame rect{width:100%;height:100%;fill:hsl(var(--hue) 85% 68%);stroke:#fff;stroke-width:1}"
-	".flame .frame:hover rect{filter:brightness(1.12)}"
-	".flame .frame text{pointer-events:none}"
-	".flame .outer rect{opacity:.45}"
-	".flame .found rect{fill:#c4a2fc}"
-	".flame .hidden,.flame .narrow text{display:none}"
-	".flame .button{fill:#1d4ed8;cursor:pointer}";
 
 unsigned flame_hue(const struct reader *reader, uint32_t name)
 {
@@ -97,14 +86,12 @@ void flame_print(const struct reader *reader, struct call_tree *tree, struct sin
 	sink_printf(
 		sink,
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame\" width=\"100%%\" height=\"%" PRIu32
-		"\">\n<style>%s</style>\n",
-		TOP_MARGIN + (deepest + 1) * ROW_HEIGHT + 4, style);
-	sink_text(
-		sink,
-		"<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n"
-		"<svg width=\"80%\"><text class=\"status\" x=\"4\" y=\"19\">Click a frame to zoom in</text></svg>\n"
-		"<text class=\"button reset hidden\" x=\"100%\" dx=\"-70\" y=\"19\" text-anchor=\"end\">Reset zoom</text>\n"
-		"<text class=\"button search\" x=\"100%\" dx=\"-6\" y=\"19\" text-anchor=\"end\">Search</text>\n");
+		"\">\n<style>\n",
+		TOP_MARGIN + (deepest + 1) * ROW_HEIGHT + 4);
+	asset_print(flame_style, sink);
+	sink_text(sink,
+		  "</style>\n<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n"
+		  "<text class=\"status\" x=\"4\" y=\"49\">Click a frame to zoom in</text>\n");
 
 	// Where the next frame starts, for each depth.
 	uint64_t starts[FLAME_MAX_DEPTH + 2] = { 0 };
@@ -115,5 +102,7 @@ void flame_print(const struct reader *reader, struct call_tree *tree, struct sin
 		starts[depth + 1] = starts[depth];
 		starts[depth] += node->total;
 	} while ((id = next_drawn(tree, id, threshold, &depth)));
-	sink_printf(sink, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_script);
+	sink_text(sink, "<script><![CDATA[\n");
+	asset_print(flame_script, sink);
+	sink_text(sink, "]]></script>\n</svg>\n");
 }

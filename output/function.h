@@ -48,3 +48,26 @@ static inline const char *wait_event_name(const char *name, bool is_end)
 	       : strcmp(name, PREEMPTED_NAME) ? "linux:sched-out"
 					      : "linux:sched-out (pre-empted)";
 }
+
+/// The name of the file that has its code, which for a library call is the library. An event has
+/// its kind.
+static inline const char *module_name(const struct reader *reader,
+				      const struct trace_function *function)
+{
+	if (function->kind)
+		return kind_name(function);
+	return function->library && *function->library
+		       ? path_name(function->library)
+		       : reader->modules.items[function->module].name;
+}
+
+/// The command line of the thread's process, or NULL.
+static inline const char *command_line_of(const struct reader *reader,
+					  const struct trace_thread *thread)
+{
+	for (size_t i = thread->index + 1; i--;)
+		if (reader->threads.items[i]->pid == thread->pid &&
+		    reader->threads.items[i]->command_line)
+			return reader->threads.items[i]->command_line;
+	return NULL;
+}

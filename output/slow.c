@@ -242,12 +242,6 @@ static void print_bound(struct sink *sink, uint64_t ns)
 	sink_printf(sink, "%4" PRIu64 " %s", ns, units[unit]);
 }
 
-void slow_study_count(struct slow_study *study, uint64_t total)
-{
-	spread_add(&study->spread, total, true);
-	study->buckets[COUNT_WHILE(SLOW_BUCKETS - 1, i, slow_bucket_start(i + 1) <= total)]++;
-}
-
 void slow_print_summary(struct slow_study *study, struct sink *sink)
 {
 	struct spread *spread = &study->spread;

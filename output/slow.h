@@ -12,9 +12,23 @@ struct slow_call {
 	uint64_t start, end; ///< On the wall clock.
 	uint64_t total;
 	uint8_t opening, closing;
+	uint32_t depth;
 	char *text;  ///< The call with its values, as a replay shows it. May be NULL.
 	char *cause; ///< Where its extra time went. May be NULL.
 };
+
+/// From the step that ends it.
+static inline struct slow_call slow_call_of(const struct trace_thread *thread,
+					    const struct step *step)
+{
+	return (struct slow_call){ thread,
+				   step->frame->time,
+				   step->end_time,
+				   step->total,
+				   step->frame->opening,
+				   (uint8_t)step->closing,
+				   .depth = step->depth };
+}
 
 /// Set `reader`, `name` and `wanted`, and zero the rest. A call inside another of the function
 /// counts as a part of that one.
@@ -26,6 +40,7 @@ struct slow_study {
 	uint64_t buckets[SLOW_BUCKETS];
 	uint64_t nested;
 	VEC(struct slow_call) calls; ///< The slowest first.
+	uint64_t least;		     ///< No shorter call is among the slowest.
 };
 
 void slow_study_deinit(struct slow_study *study);
@@ -38,6 +53,10 @@ MUST_USE struct error *slow_study_make(struct slow_study *study, struct walker *
 
 /// Adds a call to the summary and the histogram alone, for one who walks a trace by other means.
 void slow_study_count(struct slow_study *study, uint64_t total);
+
+/// Such a walker offers each call that takes `least` or longer, and then has the slowest chosen.
+void slow_study_offer(struct slow_study *study, const struct slow_call *call);
+void slow_study_choose(struct slow_study *study);
 
 /// The summary and the histogram. There must have been a call.
 void slow_print_summary(struct slow_study *study, struct sink *sink);

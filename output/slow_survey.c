@@ -15,10 +15,8 @@ struct examples {
 /// in the first and running in the second, so such halves are held back until they are joined.
 struct survey {
 	struct slow_study study; ///< Its `calls` are in no order, and may be too many.
-	uint64_t least;		 ///< No shorter call is among the slowest.
 	struct slow_call head, tail;
 	struct examples examples[CLASSES];
-	uint64_t starts[SLOW_BUCKETS + 1];
 	uint8_t first_buckets[CLASSES];
 
 	const struct trace_thread *thread;
@@ -26,12 +24,25 @@ struct survey {
 	bool has_calls;
 };
 
+#define DECADE(one) (one), 2 * (one), 5 * (one)
+#define THREE_DECADES(one) DECADE(one), DECADE(10 * (one)), DECADE(100 * (one))
+#define NINE_DECADES(one)                                                                          \
+	THREE_DECADES(one), THREE_DECADES(1000 * (one)), THREE_DECADES(1000000 * (one))
+
+static const uint64_t bucket_starts[SLOW_BUCKETS + 1] = { 0, NINE_DECADES(UINT64_C(1)),
+							  NINE_DECADES(NS_PER_S),
+							  DECADE(1000000000 * NS_PER_S),
+							  UINT64_MAX };
+
 uint64_t slow_bucket_start(size_t bucket)
 {
-	uint64_t start = !bucket ? 0 : (bucket - 1) % 3 == 2 ? 5 : 1 + (bucket - 1) % 3;
-	for (size_t i = 3; i < bucket; i += 3)
-		start *= 10;
-	return start;
+	return bucket_starts[bucket];
+}
+
+void slow_study_count(struct slow_study *study, uint64_t total)
+{
+	spread_add(&study->spread, total, true);
+	study->buckets[COUNT_WHILE(SLOW_BUCKETS - 1, i, bucket_starts[i + 1] <= total)]++;
 }
 
 static inline unsigned class_of(uint64_t total)
@@ -46,11 +57,9 @@ static struct survey *survey_new(const struct slow_study *study)
 	survey->study = (struct slow_study){ study->reader, study->name, .wanted = study->wanted };
 	memset(survey->first_buckets, 0, sizeof(survey->first_buckets));
 	for (size_t i = 0; i < SLOW_BUCKETS; i++) {
-		survey->starts[i] = slow_bucket_start(i);
-		for (unsigned class = class_of(survey->starts[i]) + 1; class < CLASSES; class ++)
+		for (unsigned class = class_of(bucket_starts[i]) + 1; class < CLASSES; class ++)
 			survey->first_buckets[class] = (uint8_t)i;
 	}
-	survey->starts[SLOW_BUCKETS] = UINT64_MAX;
 	return survey;
 }
 
@@ -60,21 +69,20 @@ static int compare_calls(const void *first, const void *second)
 	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->start, b->start);
 }
 
-static void keep_slowest(struct survey *survey)
+void slow_study_choose(struct slow_study *study)
 {
-	struct slow_study *study = &survey->study;
 	VEC_SORT(&study->calls, compare_calls);
 	if (study->calls.count <= study->wanted)
 		return;
 	study->calls.count = study->wanted;
-	survey->least = study->wanted ? VEC_LAST(&study->calls).total : UINT64_MAX;
+	study->least = study->wanted ? VEC_LAST(&study->calls).total : UINT64_MAX;
 }
 
-static void consider(struct survey *survey, const struct slow_call *call)
+void slow_study_offer(struct slow_study *study, const struct slow_call *call)
 {
-	VEC_PUSH(&survey->study.calls, *call);
-	if (survey->study.calls.count > 2 * survey->study.wanted + 16)
-		keep_slowest(survey);
+	VEC_PUSH(&study->calls, *call);
+	if (study->calls.count > 2 * study->wanted + 16)
+		slow_study_choose(study);
 }
 
 /// Early calls are often not typical, so later ones take their places now and then.
@@ -90,13 +98,13 @@ static inline void add_example(struct examples *examples, const struct slow_call
 static inline void add_call(struct survey *survey, const struct slow_call *call)
 {
 	unsigned class = class_of(call->total), bucket = survey->first_buckets[class];
-	while (call->total > survey->starts[bucket + 1] - 1)
+	while (call->total > bucket_starts[bucket + 1] - 1)
 		bucket++;
 	survey->study.buckets[MIN(bucket, SLOW_BUCKETS - 1)]++;
 	spread_add(&survey->study.spread, call->total, true);
 	add_example(&survey->examples[class], call);
-	if (UNLIKELY(call->total >= survey->least))
-		consider(survey, call);
+	if (UNLIKELY(call->total >= survey->study.least))
+		slow_study_offer(&survey->study, call);
 }
 
 static void add_half(struct survey *survey, struct slow_call *half)
@@ -135,9 +143,7 @@ ALWAYS_INLINE void visit(void *context, const struct step *step)
 		survey->study.nested += frame->calls;
 		return;
 	}
-	const struct slow_call call = { survey->thread, frame->time,
-					step->end_time, step->total,
-					frame->opening, .closing = (uint8_t)step->closing };
+	const struct slow_call call = slow_call_of(survey->thread, step);
 	if (LIKELY(!call.opening && call.closing != CLOSE_UNFINISHED))
 		add_call(survey, &call);
 	else
@@ -181,7 +187,7 @@ static void merge_part(void *whole, void *figures)
 	for (size_t i = 0; i < SLOW_BUCKETS; i++)
 		survey->study.buckets[i] += part->study.buckets[i];
 	VEC_EACH(call, &part->study.calls)
-		consider(survey, call);
+		slow_study_offer(&survey->study, call);
 	for (size_t class = 0; class < CLASSES; class ++) {
 		for (size_t i = 0; i < MIN(part->examples[class].count, SLOW_MOST_TYPICAL); i++)
 			add_example(&survey->examples[class], &part->examples[class].calls[i]);
@@ -198,7 +204,7 @@ size_t slow_survey(struct slow_study *study, struct walker *walker,
 			  survey);
 	add_half(survey, &survey->head);
 	add_half(survey, &survey->tail);
-	keep_slowest(survey);
+	slow_study_choose(&survey->study);
 	*study = survey->study;
 	// The median of many calls is not exact, and may lie just beside its class.
 	unsigned class = class_of(spread_quantile(&study->spread, 50));

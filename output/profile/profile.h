@@ -60,7 +60,3 @@ void profile_print(const struct profile *profile, struct sink *sink);
 
 /// Exclusive and inclusive times of `other` minus those of `base`, so that slower is plus.
 void profile_print_diff(const struct summary *base, const struct summary *other, struct sink *sink);
-
-/// Walks the trace twice. The page's size does not grow with the number of calls.
-MUST_USE struct error *profile_print_html(struct reader *reader, struct walker *walker,
-					  const struct walk_options *options, struct sink *sink);

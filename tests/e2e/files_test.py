@@ -142,7 +142,8 @@ def test_recordings_that_start_together_lose_no_trace(tracer):
         expect_counts(tracer.replay(f"-d {path}"), {"respond": 1})
 
 
-@each("replay", "replay --follow", "dump --json", "dump --chrome", "dump --perfetto")
+@each("replay", "replay --follow", "dump --json", "dump --chrome", "dump --perfetto",
+      "profile --html")
 def test_results_with_values_are_private(tracer, view):
     os.umask(0o022)
     tracer.compare("-a", build_orchard("-g"))

@@ -73,9 +73,9 @@ def function_tests(prefix, function):
         yield Test(name, body)
 
 
-def python_tests():
-    for source in sorted(E2E.glob("*_test.py")):
-        module = importlib.import_module(f"e2e.{source.stem}")
+def python_tests(folder=E2E):
+    for source in sorted(folder.glob("*_test.py")):
+        module = importlib.import_module(f"{folder.name}.{source.stem}")
         for name, function in vars(module).items():
             if name.startswith("test_"):
                 yield from function_tests(source.stem.removesuffix("_test") + "/", function)

@@ -60,7 +60,7 @@ def run_tests(tests, jobs=2, verbose=False):
     return 1 if failed or not passed else 0
 
 
-def main():
+def main(find_tests=all_tests):
     parser = argparse.ArgumentParser(description="Runs the unit and end-to-end tests.")
     parser.add_argument("patterns", metavar="PATTERN", nargs="*",
                         help="run the tests whose names contain one of these")
@@ -74,7 +74,7 @@ def main():
     if not __debug__:
         parser.error("the tests need Python's assertions; unset PYTHONOPTIMIZE")
 
-    tests = [test for test in all_tests()
+    tests = [test for test in find_tests()
              if any(pattern in test.name for pattern in options.patterns or [""])
              and not any(pattern in test.name for pattern in options.exclude)]
     if options.list:

@@ -4,16 +4,18 @@
 #include "cli/groups.h"
 #include "cli/message.h"
 #include "cli/viewing.h"
+#include "output/page/page.h"
 
 struct profile_command {
 	const char *path, *other_path;
+	const char *command_line;
 	bool html;
 	struct view_options view;
 };
 
 static const struct argp_option profile_options[] = {
 	{ "html", SETS(profile_command, html), NULL, 0,
-	  "One web page, with a flame graph and a timeline too", 0 },
+	  "One web page, with slow calls, a flame graph and a timeline too", 0 },
 	{ "diff", KEEPS(profile_command, other_path), "OTHER", 0,
 	  "That trace minus this one, so that slower is plus", 0 },
 	{ 0 },
@@ -37,6 +39,19 @@ static void print_tables(struct viewing *base, struct viewing *other,
 	profile_print(&profile, destination_begin(destination, true));
 }
 
+static struct error *print_page(const struct profile_command *command, struct viewing *viewing,
+				struct destination *destination)
+{
+	const struct line_style *style = &command->view.replay.style;
+	if (!style->no_args)
+		destination_protect_values(destination, viewing->reader);
+	const struct page_options options = { &command->view.walk, command->path,
+					      command->command_line, style->no_args,
+					      style->arg_names };
+	return page_print(viewing->reader, viewing->walker, &options,
+			  destination_begin(destination, false));
+}
+
 static struct error *profile(const struct profile_command *command)
 {
 	SCOPED(viewing) struct viewing base = { 0 }, other = { 0 };
@@ -46,8 +61,7 @@ static struct error *profile(const struct profile_command *command)
 	SCOPED(destination) struct destination *destination = NULL;
 	TRY(destination_open(&command->view.output, &destination));
 	if (command->html)
-		TRY(profile_print_html(base.reader, base.walker, &command->view.walk,
-				       destination_begin(destination, false)));
+		TRY(print_page(command, &base, destination));
 	else
 		print_tables(&base, &other, destination);
 	return destination_close(TAKE(destination));
@@ -55,10 +69,12 @@ static struct error *profile(const struct profile_command *command)
 
 int run_profile(struct invocation *invocation)
 {
-	struct profile_command command = { .path = DEFAULT_TRACE_PATH };
+	struct profile_command command = { .path = DEFAULT_TRACE_PATH,
+					   .command_line = invocation->command_line };
 	const struct group_use groups[] = {
 		{ &trace_file_group, &command.path },
 		{ &profile_group, &command },
+		{ &value_style_group, &command.view.replay.style },
 		VIEW_GROUPS(&command.view),
 		{ 0 },
 	};
