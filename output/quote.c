@@ -107,3 +107,11 @@ void quote_folded(struct sink *sink, const char *text)
 	bool ends_in_number = last_word && !last_word[1 + strspn(last_word + 1, "0123456789.")];
 	quote_with(sink, text, ends_in_number ? "; " : ";", put_hex_escape);
 }
+
+char *text_shortened(const char *text, size_t limit)
+{
+	size_t length = strnlen(text, limit);
+	while (length && length + 3 > limit && ((uint8_t)text[length] & 0xc0) == 0x80)
+		length--;
+	return text_format("%.*s%s", (int)length, text, text[length] ? "..." : "");
+}

@@ -19,3 +19,7 @@ void quote_mermaid(struct sink *sink, const char *text);
 
 /// One frame of a folded stack.
 void quote_folded(struct sink *sink, const char *text);
+
+/// At most `limit` bytes of whole characters, and then `...` if there were more. The caller frees
+/// it.
+char *text_shortened(const char *text, size_t limit);

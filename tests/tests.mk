@@ -39,4 +39,11 @@ test-sanitized:
 stress sweep values: all
 	@BUILD=$(BUILD) tests/$@ $(OPTIONS)
 
+# The page and the exports in Firefox, Perfetto, the Firefox Profiler and Mermaid, and the package
+# in lintian. The middle three are downloaded, by micromamba and npm.
+.PHONY: test-consumers
+test-consumers: all
+	@BUILD=$(BUILD) tests/consumers/fetch
+	@BUILD=$(BUILD) tests/consumers/run $(TESTS)
+
 include tests/fuzz/fuzz.mk tests/boards/boards.mk

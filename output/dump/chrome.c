@@ -11,9 +11,6 @@
 
 #define EVENT_SLACK 192
 
-/// Added to a goroutine's id, to keep it apart from every thread's.
-#define GOROUTINE_IDS INT64_C(100000000)
-
 struct chrome {
 	const struct dump_job *job;
 	struct snippet *labels; ///< By function: the members that all its events have.
@@ -25,18 +22,13 @@ struct chrome {
 	struct clock_text clock;
 };
 
-static int64_t track_of(const struct trace_thread *thread)
-{
-	return thread->tid + (thread->is_goroutine ? GOROUTINE_IDS : 0);
-}
-
 static void print_metadata(struct sink *sink, const char *separator,
 			   const struct trace_thread *thread, const char *kind, const char *name)
 {
 	sink_printf(sink,
 		    "%s\n{\"pid\":%d,\"tid\":%" PRId64
 		    ",\"ts\":0,\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"%s\":",
-		    separator, thread->pid, track_of(thread), kind,
+		    separator, thread->pid, dump_thread_number(thread), kind,
 		    strstr(kind, "labels") ? "labels" : "name");
 	quote_json(sink, name);
 	sink_text(sink, "}}");
@@ -52,9 +44,10 @@ static void begin_thread(struct chrome *chrome, const struct trace_thread *threa
 	if (thread->command_line)
 		print_metadata(sink, ",", thread, "process_labels", thread->command_line);
 	map_put(&chrome->named_processes, (uint64_t)thread->pid, 1);
-	chrome->prefix_length = (size_t)snprintf(
-		chrome->prefix, sizeof(chrome->prefix),
-		",\n{\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":", thread->pid, track_of(thread));
+	chrome->prefix_length =
+		(size_t)snprintf(chrome->prefix, sizeof(chrome->prefix),
+				 ",\n{\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":", thread->pid,
+				 dump_thread_number(thread));
 }
 
 static inline char *put_start(struct chrome *chrome, const struct step *step, size_t room)
@@ -137,6 +130,14 @@ static void print_note(struct chrome *chrome, const struct step *step)
 	sink_printf(chrome->job->sink, ",\"ph\":\"i\",\"s\":\"t\",\"name\":\"%s\"}", name);
 }
 
+static bool note_cut(struct chrome *chrome, const struct step *step)
+{
+	if (!dump_starts_cut(step, PERFETTO_MAX_DEPTH))
+		return false;
+	print_note(chrome, step);
+	return true;
+}
+
 static void print_overhead(struct chrome *chrome, const struct trace_thread *thread,
 			   const struct overhead *overhead)
 {
@@ -144,7 +145,7 @@ static void print_overhead(struct chrome *chrome, const struct trace_thread *thr
 		    put_start(chrome, &(struct step){ .time = overhead->from }, 0));
 	sink_printf(chrome->job->sink,
 		    ",\"ph\":\"C\",\"name\":\"%s\",\"id\":%" PRId64 ",\"args\":{\"share\":%u}}",
-		    OVERHEAD_TRACK, track_of(thread), overhead->percent);
+		    OVERHEAD_TRACK, dump_thread_number(thread), overhead->percent);
 }
 
 struct error *dump_chrome(const struct dump_job *job)
@@ -155,10 +156,12 @@ struct error *dump_chrome(const struct dump_job *job)
 				 .labels = labels,
 				 .details = details_of(job, print_detail, &chrome) };
 	struct overhead overhead = { 0 };
-	bool marks_overhead = overhead_is_known(job);
+	bool marks_overhead = overhead_is_known(job), is_cut = false;
 	sink_text(job->sink, "{\"traceEvents\":[");
 	for (const struct step *step; !job->sink->error && (step = walker_next(job->walker));) {
-		if (LIKELY(step->kind <= STEP_LEAF))
+		if (dump_is_too_deep(step, PERFETTO_MAX_DEPTH))
+			is_cut |= note_cut(&chrome, step);
+		else if (LIKELY(step->kind <= STEP_LEAF))
 			print_call(&chrome, step);
 		else if (step->kind == STEP_THREAD_BEGIN)
 			begin_thread(&chrome, step->thread);
@@ -167,6 +170,8 @@ struct error *dump_chrome(const struct dump_job *job)
 		if (marks_overhead && overhead_changes(&overhead, step))
 			print_overhead(&chrome, step->thread, &overhead);
 	}
+	if (is_cut)
+		dump_warn_of_depth(job, PERFETTO_MAX_DEPTH);
 	const char *command = reader_metadata(job->reader, "command");
 	sink_text(job->sink, "\n],\"displayTimeUnit\":\"ns\",\"metadata\":{\"command_line\":");
 	quote_json(job->sink, command ? command : "");

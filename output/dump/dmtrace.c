@@ -15,6 +15,9 @@
 /// The field has 16 bits, but dmtracedump takes no more than this.
 #define LARGEST_THREAD_ID 32767
 
+/// dmtracedump gives up on a deeper stack.
+#define MAX_DEPTH 10000
+
 struct exporter {
 	const struct dump_job *job;
 	struct summary summary;
@@ -117,10 +120,12 @@ static struct error *print_records(const struct exporter *exporter)
 	TRY(walker_new(job->reader, job->walk, WALK_BY_TIME, &walker));
 	SCOPED(heap)
 	uint64_t *first_clocks = mem_zeroed(job->reader->threads.count, sizeof(*first_clocks));
+	bool is_cut = false;
 	for (const struct step *step; !job->sink->error && (step = walker_next(walker));) {
 		if (step->kind == STEP_THREAD_BEGIN)
 			first_clocks[step->thread->index] = step->clock;
-		if (step->kind > STEP_LEAVE)
+		is_cut |= dump_is_too_deep(step, MAX_DEPTH);
+		if (step->kind > STEP_LEAVE || dump_is_too_deep(step, MAX_DEPTH))
 			continue;
 		unsigned action = step->kind == STEP_ENTER	   ? DMTRACE_ENTER
 				  : step->closing == CLOSE_UNWOUND ? DMTRACE_UNROLL
@@ -137,6 +142,8 @@ static struct error *print_records(const struct exporter *exporter)
 		encode_unsigned(at, (step->time - exporter->first_time) / NS_PER_US, 4);
 		sink_write(job->sink, record, sizeof(record));
 	}
+	if (is_cut)
+		dump_warn_of_depth(job, MAX_DEPTH);
 	return NULL;
 }
 

@@ -21,6 +21,10 @@ const struct dump_format dump_formats[DUMP_FORMAT_COUNT] = {
 	{ "json", "One call on each line, for scripts", WALK_BY_TIME, false, true, dump_json,
 	  false },
 	{ "dmtrace", "An Android method trace", TOTALS_WALK, true, false, dump_dmtrace, false },
+	{ "firefox", "A profile for the Firefox Profiler", FIREFOX_WALK, false, true, dump_firefox,
+	  false },
+	{ "callgrind", "The call graph, for KCachegrind and callgrind_annotate", TOTALS_WALK, false,
+	  false, dump_callgrind, false },
 };
 
 void dump_collect_paths(const struct dump_job *job, uint32_t max_depth, struct call_tree *tree)
@@ -31,10 +35,15 @@ void dump_collect_paths(const struct dump_job *job, uint32_t max_depth, struct c
 	else if (!places_collect_inlined(tree, job->reader, job->walker, job->inlined))
 		warner_say(&job->warner, PLACES_LACKING, "--inline", job->reader->path);
 	if (tree->cut)
-		warner_say(&job->warner,
-			   "calls more than %" PRIu32
-			   " deep are counted as time of their ancestor at that depth",
-			   max_depth);
+		dump_warn_of_depth(job, max_depth);
+}
+
+void dump_warn_of_depth(const struct dump_job *job, uint32_t max_depth)
+{
+	warner_say(&job->warner,
+		   "calls more than %" PRIu32
+		   " deep are counted as time of their ancestor at that depth",
+		   max_depth);
 }
 
 const char *dump_process_name(const struct reader *reader, const struct trace_thread *thread)
@@ -49,6 +58,8 @@ const char *dump_process_name(const struct reader *reader, const struct trace_th
 
 char *dump_note_name(const struct reader *reader, const struct step *step)
 {
+	if (step->kind <= STEP_LEAF)
+		return text_copy("deeper calls are left out");
 	if (step->kind == STEP_SIGNAL)
 		return signal_note_text(reader, step->number);
 	return text_format("lost %" PRIu64 " event%s", step->number, step->number == 1 ? "" : "s");

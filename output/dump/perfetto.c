@@ -56,6 +56,7 @@ struct perfetto {
 	bool *interned; ///< By name.
 	struct details details;
 	struct map named_processes;
+	bool is_cut;
 };
 
 static size_t begin_packet(struct buffer *out, unsigned flags)
@@ -147,15 +148,21 @@ static void annotate(void *out, const char *key, const char *text)
 static void add_event(struct perfetto *perfetto, const struct step *step)
 {
 	struct buffer *out = perfetto->out;
+	bool is_too_deep = dump_is_too_deep(step, PERFETTO_MAX_DEPTH);
+	perfetto->is_cut |= is_too_deep;
+	if (is_too_deep && !dump_starts_cut(step, PERFETTO_MAX_DEPTH))
+		return;
 	const struct trace_function *function =
-		step->kind <= STEP_LEAVE
+		step->kind <= STEP_LEAVE && !is_too_deep
 			? &perfetto->job->reader->functions.items[step->frame->function]
 			: NULL;
 	if (function && function->kind == KIND_PROBE && step->kind == STEP_LEAVE)
 		return;
 	size_t packet = begin_packet(out, NEEDS_STATE);
 	proto_number(out, PACKET_TIMESTAMP, step->time);
-	uint64_t iid = step->kind == STEP_ENTER ? intern_name(perfetto, step->frame->function) : 0;
+	uint64_t iid = function && step->kind == STEP_ENTER
+			       ? intern_name(perfetto, step->frame->function)
+			       : 0;
 	size_t event = proto_begin(out, PACKET_TRACK_EVENT);
 	proto_number(out, SLICE_TRACK_UUID, track_of(step->thread));
 	if (function && step->kind == STEP_ENTER) {
@@ -223,6 +230,8 @@ struct error *dump_perfetto(const struct dump_job *job)
 			add_overhead(perfetto.out, step, &overheads[step->thread->index]);
 		sink_flush_if_full(job->sink);
 	}
+	if (perfetto.is_cut)
+		dump_warn_of_depth(job, PERFETTO_MAX_DEPTH);
 	details_deinit(&perfetto.details);
 	map_deinit(&perfetto.named_processes);
 	return NULL;

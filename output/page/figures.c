@@ -67,7 +67,7 @@ static int compare_rows(const void *a, const void *b)
 }
 
 static void plan_timeline(struct timeline *timeline, const struct profile *profile,
-			  const struct timeline_survey *survey)
+			  const struct lengths *survey)
 {
 	size_t count = MIN(profile->threads.count, TIMELINE_MAX_THREADS);
 	uint64_t thread_time = 0;
@@ -88,11 +88,11 @@ static void take_totals(struct page_figures *figures, struct reader *reader, str
 	figures->tree.max_depth = FLAME_MAX_DEPTH;
 	while (figures->studies.count < reader->names.count)
 		VEC_PUSH(&figures->studies, NULL);
-	struct timeline_survey survey = { 0 };
+	struct lengths survey = { 0 };
 	for (const struct step *step; (step = walker_next(walker));) {
 		summary_add(&figures->summary, step);
 		call_tree_add(&figures->tree, reader, step);
-		timeline_survey_add(&survey, step);
+		timeline_survey(&survey, step);
 		if (ends_call(step))
 			study_call(figures, reader, step);
 	}

@@ -5,12 +5,9 @@
 #define CAPTION_LIMIT 120
 
 void timeline_init(struct timeline *timeline, const struct reader *reader,
-		   const struct timeline_survey *survey, uint64_t thread_time)
+		   const struct lengths *survey, uint64_t thread_time)
 {
-	size_t bits = COUNT(survey->counts) - 1;
-	for (uint64_t count = 0; bits && (count += survey->counts[bits]) <= MOST_LONG_CALLS;)
-		bits--;
-	uint64_t shortest = UINT64_C(1) << MIN(bits, 63);
+	uint64_t shortest = MAX(lengths_threshold(survey, MOST_LONG_CALLS), 1);
 	*timeline = (struct timeline){ .reader = reader,
 				       .shortest = shortest,
 				       .gap = MAX(shortest, thread_time / MOST_GAPS) };

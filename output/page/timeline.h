@@ -2,7 +2,8 @@
 /// are kept, and runs of short ones become one block.
 #pragma once
 
-#include "output/page/captions.h"
+#include "output/captions.h"
+#include "output/lengths.h"
 
 #define TIMELINE_MAX_DEPTH 48
 #define TIMELINE_MAX_THREADS 64
@@ -10,18 +11,12 @@
 /// How many of its functions a run names.
 #define TIMELINE_RUN_NAMES 3
 
-/// What a first walk finds out, to choose what counts as long. A zeroed one is empty.
-struct timeline_survey {
-	uint64_t counts[65]; ///< Calls, by the number of bits in their duration.
-};
-
-static inline void timeline_survey_add(struct timeline_survey *survey, const struct step *step)
+/// A first walk gives this each step, to choose what counts as long.
+static inline void timeline_survey(struct lengths *lengths, const struct step *step)
 {
 	if ((step->kind == STEP_LEAVE || step->kind == STEP_LEAF) &&
-	    step->depth < TIMELINE_MAX_DEPTH) {
-		uint64_t duration = step->end_time - step->frame->time;
-		survey->counts[duration ? 64 - __builtin_clzll(duration) : 0]++;
-	}
+	    step->depth < TIMELINE_MAX_DEPTH)
+		lengths_add(lengths, step);
 }
 
 struct timeline_block {
@@ -74,7 +69,7 @@ struct timeline {
 
 /// `thread_time` is the sum of the threads' spans on the wall clock. Add the rows afterwards.
 void timeline_init(struct timeline *timeline, const struct reader *reader,
-		   const struct timeline_survey *survey, uint64_t thread_time);
+		   const struct lengths *survey, uint64_t thread_time);
 void timeline_deinit(struct timeline *timeline);
 #define timeline_cleanup timeline_deinit
 

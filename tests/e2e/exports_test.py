@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness.expect import expect_equal
-from harness.marks import once
+from harness.expect import expect_equal, expect_message
+from harness.marks import each, once
 from harness.paths import PROGRAMS
 from harness.process import output_of, run
 from harness.stored import EVENTFUL, HOSTILE_NAMES, SAMPLE, START, store, store_hostile
@@ -134,6 +134,73 @@ def test_mermaid_is_a_flowchart_with_entities_for_its_own_syntax(tracer):
                   for label in labels}, SHOWN_NAMES)
 
 
+def store_wide(count, name_length):
+    """The later a function, the longer it takes. Each calls the same leaf."""
+    store(["main{", *(word for n in range(count)
+                      for word in [f"f{n:0{name_length}}{{", f"+{n}", "leaf:1", "}"]), "}"])
+
+
+@once
+@each((600, 3, "500 of 1201 edges"), (300, 400, "of 601 edges"))
+def test_mermaid_keeps_the_heaviest_edges_that_fit_and_says_so(tracer, case):
+    count, name_length, note = case
+    store_wide(count, name_length)
+    result = tracer.view("dump --mermaid", status=0)
+    expect_message(result, "Mermaid takes", note)
+    assert len(result.out) <= 50000 and note in result.out.splitlines()[-1]
+    kept = [int(number) for number in re.findall(r'"f(\d+)<br>', result.out)]
+    assert len(kept) > 100 and kept == list(range(count - len(kept), count)), kept
+    edges = re.findall(r"(n\d+) -->\S+ (n\d+)", result.out)
+    assert len(edges) <= 500
+    expect_equal(set(re.findall(r"^  (n\d+)\[", result.out, re.M)), {to for _, to in edges})
+
+
+@once
+def test_dot_and_dmtracedump_get_no_more_than_they_take(tracer):
+    store(["x" * 999 + "ö" * 20000 + ":1"])
+    expect_message(tracer.view("dump --graphviz -o export", status=0), "1 name is cut")
+    assert "x" * 999 + "..." in svg_texts(output_of("dot", "-Tsvg", "export"), "text")
+    store(["down{", "+1"] * 10100 + ["}"] * 10100)
+    expect_message(tracer.view("dump --dmtrace -o export", status=0), "more than 10000 deep")
+    profile = output_of("dmtracedump", "export")
+    assert "Total cycles: 10100\n" in profile and "1+9999" in profile, profile
+
+
+def annotated(tracer, *options):
+    dump(tracer, "--callgrind")
+    result = run("callgrind_annotate", "--threshold=100", "--show-percs=no", *options, "export",
+                 status=0)
+    expect_equal(result.err, "")
+    rows = re.findall(r"^ *([\d,]+) +([*>] +)?\?\?\?:(.*?)(?: \[.*\])?$", result.out, re.M)
+    return [(name, int(time.replace(",", ""))) for time, _, name in rows]
+
+
+@once
+def test_callgrind_annotate_has_the_figures_of_the_report(tracer):
+    store(SAMPLE)
+    report = json.loads(tracer.view("report --format=json", status=0).out)
+    expect_equal(dict(annotated(tracer)),
+                 {"(toplevel)": 0, **{row["function"]: row["self_ns"] for row in report}})
+    expect_equal(dict(annotated(tracer, "--inclusive=yes")),
+                 {"(toplevel)": 195000, **{row["function"]: row["total_ns"] for row in report}})
+    assert ("leaf (2x)", 18000) in annotated(tracer, "--tree=calling")
+    store_hostile()
+    expect_equal(set(dict(annotated(tracer))), SHOWN_NAMES | {"main", "(toplevel)"})
+
+
+@once
+def test_firefox_has_a_sample_for_each_stretch_of_self_time(tracer):
+    store("#5 main{ +2 *10 f:3 sig10 +1 } +4 f:5")
+    thread, = strict_json(dump(tracer, "--firefox"))["threads"]
+    names = [thread["stringArray"][thread["funcTable"]["name"][thread["frameTable"]["func"][frame]]]
+             for frame in thread["stackTable"]["frame"]]
+    expect_equal((names, thread["stackTable"]["prefix"]), (["main", "f", "f"], [None, 0, None]))
+    expect_equal(list(zip(*(thread["samples"][key] for key in ["time", "stack", "weight"]))),
+                 [(0, 0, 0.002), (0.012, 1, 0.003), (0.015, 0, 0.001), (0.016, None, 0),
+                  (0.02, 2, 0.005), (0.025, None, 0)])
+    expect_equal(thread["markers"]["data"], [{"type": "Call", "text": "signal SIGUSR1"}])
+
+
 def pprof_top(tracer, *options):
     dump(tracer, "--pprof")
     text = output_of("go", "tool", "pprof", "-top", "-nodefraction=0", *options, "export",
@@ -220,7 +287,7 @@ def test_every_export_has_the_events_and_keeps_goroutines_apart(tracer):
     assert b"main;sys_read;linux:schedule 40000\n" in dump(tracer, "--flame-graph")
     expect_equal(pprof_top(tracer, "-unit=us")["linux:schedule"], (40, 40))
     assert set(kinds) <= {texts[0] for texts in dot_drawing(tracer).values()}
-    for form in ["--svg", "--mermaid", "--dmtrace"]:
+    for form in ["--svg", "--mermaid", "--dmtrace", "--firefox", "--callgrind"]:
         assert b"schedule" in dump(tracer, form) and b"sys_read" in dump(tracer, form), form
 
 
@@ -244,5 +311,6 @@ def test_exports_of_an_empty_trace_are_valid(tracer):
     expect_equal(pprof_top(tracer), {})
     expect_equal(len(perfetto_packets(tracer)), 1)
     expect_equal(svg_texts(dump(tracer, "--svg"), "title"), ["prog (0.000 us, 100.00%)"])
+    expect_equal(strict_json(dump(tracer, "--firefox"))["threads"], [])
     dump(tracer, "--dmtrace")
     assert "Total cycles: 0" in tracer.view("profile -d export", status=0).out

@@ -143,7 +143,7 @@ def test_recordings_that_start_together_lose_no_trace(tracer):
 
 
 @each("replay", "replay --follow", "dump --json", "dump --chrome", "dump --perfetto",
-      "profile --html")
+      "dump --firefox", "profile --html")
 def test_results_with_values_are_private(tracer, view):
     os.umask(0o022)
     tracer.compare("-a", build_orchard("-g"))

@@ -1,28 +1,26 @@
-#include "output/page/captions.h"
+#include "output/captions.h"
 
 #include "output/line.h"
+#include "output/quote.h"
 
 void captions_deinit(struct captions *captions)
 {
 	call_values_deinit(&captions->values);
 	buffer_deinit(&captions->held);
+	VEC_FREE(&captions->starts);
 }
 
 static void append_cut(struct buffer *out, const char *before, const char *text, size_t limit)
 {
-	size_t length = strnlen(text, limit);
-	while (((uint8_t)text[length] & 0xc0) == 0x80) // Inside a character.
-		length++;
-	buffer_append_text(out, before);
-	buffer_append(out, text, length);
-	buffer_append_text(out, text[length] ? "..." : "");
+	SCOPED(heap) char *cut = text_shortened(text, limit);
+	buffer_printf(out, "%s%s", before, cut);
 }
 
 static struct values arguments_of(const struct captions *captions, const struct step *step)
 {
 	if (step->kind == STEP_LEAF)
 		return step->arguments;
-	size_t start = (size_t)step->frame->data, size = captions->held.size - start;
+	size_t start = VEC_LAST(&captions->starts), size = captions->held.size - start;
 	return (struct values){ size ? captions->held.bytes + start : NULL, size };
 }
 
