@@ -4,8 +4,10 @@ VERSION := 0.2.0
 
 # The packages come first, since this file asks the compiler and the libraries about themselves.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
-ifneq ($(shell tools/install-packages >&2 && echo installed),installed)
-$(error cannot install the packages)
+OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+NEEDS := $(OTHER_GOALS) $(and $(OTHER_GOALS),$(CROSS),CROSS=$(CROSS))
+ifneq ($(shell tools/install-packages $(NEEDS) >&2 && echo installed),installed)
+$(error some packages are missing)
 endif
 endif
 
@@ -50,6 +52,7 @@ LEFT_OUT := $(if $(call has,debuginfod),symbols/without_debuginfod.c,symbols/deb
 
 PACKAGES := libdw libelf capstone libunwind-ptrace libunwind-generic libzstd zlib \
 	$(if $(call has,lzma),liblzma) $(if $(call has,tui),ncursesw)
+CAPSTONE := $(firstword $(subst ., ,$(shell $(PKG_CONFIG) --modversion capstone 2>/dev/null)) 0)
 # Any C library but glibc needs argp-standalone.
 ARGP = $(if $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -dM -E -include limits.h -x c /dev/null | \
 	grep -w __GLIBC__),,-largp)
@@ -58,6 +61,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPTR_TRACE_VERSION='"$(VERSION)"' -Itracer -I. \
 	-DPTR_TRACE_MACHINE='"$(MACHINE)"' -DPTR_TRACE_FEATURES='"$(FEATURES)"' \
+	-DPTR_TRACE_CAPSTONE=$(CAPSTONE) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 LIBS = $(shell $(PKG_CONFIG) $(if $(IS_STATIC),--static) --libs $(PACKAGES)) $(ARGP) -liberty -ldl \
@@ -87,12 +91,13 @@ $(BUILD)/%.o: %.c
 	@echo "CC $<"
 	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
-# A change of features rebuilds what lists them, and with it the archive.
+# A change of features rebuilds what lists them, and with it the archive. Another capstone rebuilds
+# what uses it.
 $(BUILD)/features: FORCE
 	@mkdir -p $(@D)
-	@echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
+	@echo '$(FEATURES) $(CAPSTONE)' | cmp -s - $@ || echo '$(FEATURES) $(CAPSTONE)' >$@
 
-$(BUILD)/tracer/cli/parser.o: $(BUILD)/features
+$(addprefix $(BUILD)/,tracer/cli/parser.o arch/x86_64/decode.o arch/x86_64/moves.o): $(BUILD)/features
 
 # These embed files that the compiler does not list as dependencies.
 $(BUILD)/output/script/feed.o: output/script/driver.py

@@ -1,12 +1,10 @@
 /// C++ names. The simple style comes from libiberty's parse tree, since in printed text `<` and
 /// `(` may be brackets, operators or parts of an expression.
 #include "symbols/demangle_private.h"
+#include "symbols/libiberty_api.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 
 enum {
 	PRINT_OPTIONS = DMGL_PARAMS | DMGL_ANSI,

@@ -1,11 +1,9 @@
 /// Rust names, in the legacy scheme and in v0.
 #include "symbols/demangle_private.h"
+#include "symbols/libiberty_api.h"
 
 #include <ctype.h>
 #include <string.h>
-
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 
 enum { MAX_NESTING = 64 };
 

@@ -39,8 +39,7 @@ test-sanitized:
 stress sweep values: all
 	@BUILD=$(BUILD) tests/$@ $(OPTIONS)
 
-# The page and the exports in Firefox, Perfetto, the Firefox Profiler and Mermaid, and the package
-# in lintian. The middle three are downloaded, by micromamba and npm.
+# The page, the exports and the package in the programs that take them. Needs micromamba.
 .PHONY: test-consumers
 test-consumers: all
 	@BUILD=$(BUILD) tests/consumers/fetch

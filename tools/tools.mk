@@ -2,7 +2,7 @@
 
 .PHONY: bench deps
 deps:
-	@echo "The packages of tools/packages.txt are installed"
+	@echo "The packages $(if $(OTHER_GOALS),for $(OTHER_GOALS),of tools/packages.txt) are installed"
 
 # BASELINE names another build, to measure in the same run. OPTIONS goes to the script.
 bench: all

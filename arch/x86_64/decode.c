@@ -3,9 +3,9 @@
 /// does not know.
 #include "arch/x86_64/x86_64.h"
 
+#include "arch/x86_64/capstone_api.h"
 #include "base/cursor.h"
 
-#include <capstone/capstone.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +41,7 @@ static struct decoder *decoder_new(bool legacy)
 {
 	struct decoder *decoder = NEW(struct decoder);
 	decoder->legacy = legacy;
-	if (cs_open(CS_ARCH_X86, legacy ? CS_MODE_32 : CS_MODE_64, &decoder->handle) != CS_ERR_OK) {
+	if (!capstone_open(legacy ? CS_MODE_32 : CS_MODE_64, &decoder->handle)) {
 		free(decoder);
 		return NULL;
 	}

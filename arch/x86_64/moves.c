@@ -1,7 +1,7 @@
 /// x86-64 instructions as moves, from capstone's details.
 #include "arch/moves.h"
+#include "arch/x86_64/capstone_api.h"
 
-#include <capstone/capstone.h>
 #include <stdlib.h>
 
 enum { RBX = 3, RBP = 6, RSP = 7, R8 = 8, XMM0 = 17, NONE = MOVE_REGISTERS - 1 };
@@ -14,7 +14,7 @@ struct move_reader {
 static struct move_reader *open_reader(void)
 {
 	csh handle;
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
+	if (!capstone_open(CS_MODE_64, &handle))
 		return NULL;
 	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
 	return mem_copy(&(struct move_reader){ handle, cs_malloc(handle) },

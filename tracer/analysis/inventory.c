@@ -67,7 +67,9 @@ struct error *inventory_init(struct inventory *inventory, const struct selection
 	TRY(read_value_rules(inventory));
 	return inventory_decoder(inventory, arch_host())
 		       ? NULL
-		       : error_new("capstone cannot decode %s", arch_host()->name);
+		       : error_new(
+				 "capstone cannot decode %s, or is not the version that ptr-trace was built with",
+				 arch_host()->name);
 }
 
 struct decoder *inventory_decoder(struct inventory *inventory, const struct arch *arch)
