@@ -56,9 +56,9 @@ static inline const char *module_name(const struct reader *reader,
 {
 	if (function->kind)
 		return kind_name(function);
-	return function->library && *function->library
-		       ? path_name(function->library)
-		       : reader->modules.items[function->module].name;
+	if (function->library)
+		return *function->library ? path_name(function->library) : "(library)";
+	return reader->modules.items[function->module].name;
 }
 
 /// The command line of the thread's process, or NULL.

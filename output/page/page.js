@@ -12,7 +12,7 @@ function drawFigures() {
     data.onCpu && "Made with --on-cpu: durations leave out waits. Only the timeline and a thread's Elapsed include them.",
     data.rawTime && "Made with --raw-time: durations include what tracing cost.",
     waited > data.total / 2 && "Most of this time is waiting. Make the page with --on-cpu to see only the work.",
-    methods.some((method) => method.lowerBounds.inclusive) && "\u2265 marks a lower bound, for a function that was muted or only counted.",
+    methods.some((method) => method.lowerBounds.inclusive) && "\u2265 marks a lower bound, for a function that was muted or only counted. Its Average, p99 and Max are of the calls that were timed.",
   ];
   byId("figures").append(...figures.filter(Boolean).map(([title, value]) => element("div", {}, element("dt", {}, title), element("dd", {}, value))));
   byId("figures").after(...notes.filter(Boolean).map((note) => element("p", { className: "note" }, note)));

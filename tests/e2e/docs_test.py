@@ -15,7 +15,8 @@ from harness.process import Process, run, wait_until
 from harness.targets import Server
 from harness.terminal import Terminal
 
-PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
+PAGES = ["README.md", "CONTRIBUTING.md",
+         *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
 ON_THE_SAMPLES = ["README.md", "docs/usage.md", "docs/filters.md", "docs/views.md",
                   "docs/from-uftrace.md"]
 WALKTHROUGHS = [Path(page).stem for page in PAGES if "walkthroughs/" in page]

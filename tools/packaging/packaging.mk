@@ -18,7 +18,7 @@ MAN_BUILD ?= $(BUILD)/man
 RELEASE_DATE := $(shell sed -n 's/.*RELEASE_DATE "\(.*\)"/\1/p' tracer/cli/version.h)
 COMMAND_PAGES := $(shell sed -n 's/^\.BR ptr\\-trace\\-\([a-z]*\) (1)$$/ptr-trace-\1.1/p' \
 	tools/packaging/ptr-trace.1.in)
-MANUAL := $(wildcard README.md LICENSE docs/*.md docs/*/*.md docs/*/*.png samples/scripts/*.py)
+MANUAL := $(wildcard README.md CONTRIBUTING.md LICENSE docs/*.md docs/*/*.md docs/*/*.png samples/scripts/*.py)
 
 .PHONY: man install install-program uninstall deb
 WRITTEN_PAGES := $(if $(MAN_WRITER),$(COMMAND_PAGES:%=$(MAN_BUILD)/%))

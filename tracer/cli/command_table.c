@@ -100,7 +100,7 @@ const struct command commands[] = {
 	  { { "tui", "Browse ptr-trace.data" }, { "tui -t 1ms", "Without the short calls" } } },
 	{ "dump",
 	  run_dump,
-	  "Export: Chrome, Perfetto, flame graphs, pprof, Graphviz, JSON",
+	  "Export: Perfetto, Firefox, flame graphs, pprof, callgrind, JSON",
 	  "Timelines use the wall clock. The other formats have the same figures as report.",
 	  { { "dump --chrome -o trace.json", "A timeline, for Perfetto or Chrome" },
 	    { "dump --svg -o flame.svg", "A flame graph" },
