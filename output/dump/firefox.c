@@ -46,6 +46,7 @@ struct firefox {
 	struct captions captions;
 	struct tables tables;
 	uint64_t *step_counts, step_count; ///< By a thread's index, and of all.
+	struct map process_names;
 	uint64_t shortest_marker;
 	uint64_t widest_window;
 	bool has_threads, is_cut;
@@ -252,16 +253,28 @@ static void print_tables(const struct dump_job *job, struct tables *tables)
 	       quote_json(sink, tables->strings.items[i]));
 }
 
+/// Looked up once for each process, which may have a great many goroutines.
+static const char *process_name(struct firefox *firefox, const struct trace_thread *thread)
+{
+	const struct reader *reader = firefox->job->reader;
+	const char *name = map_get_pointer(&firefox->process_names, (uint64_t)thread->pid);
+	if (name && !thread->command_line)
+		return name;
+	name = command_line_of(reader, thread);
+	name = name ? name : dump_process_name(reader, thread);
+	map_put_pointer(&firefox->process_names, (uint64_t)thread->pid, name);
+	return name;
+}
+
 static void print_thread(struct firefox *firefox, const struct step *last)
 {
 	const struct dump_job *job = firefox->job;
 	const struct trace_thread *thread = last->thread;
-	const char *command = command_line_of(job->reader, thread);
 	struct sink *sink = job->sink;
 	sink_text(sink, firefox->has_threads ? ",\n{\"name\":" : "\n{\"name\":");
 	quote_json(sink, thread->name);
 	sink_text(sink, ",\"processName\":");
-	quote_json(sink, command ? command : dump_process_name(job->reader, thread));
+	quote_json(sink, process_name(firefox, thread));
 	sink_printf(sink,
 		    ",\"pid\":\"%d\",\"tid\":%" PRId64
 		    ",\"isMainThread\":%s,\"processType\":\"default\",\"processStartupTime\":0,"
@@ -425,5 +438,6 @@ struct error *dump_firefox(const struct dump_job *job)
 	warn_of_cuts(&firefox);
 	tables_deinit(&firefox.tables);
 	captions_deinit(&firefox.captions);
+	map_deinit(&firefox.process_names);
 	return NULL;
 }
