@@ -51,9 +51,11 @@ static char *find_name(const struct probes *probes, const struct module *module,
 static const char *user_of_lock(struct session *session, const struct probes *probes,
 				const struct unwound_stack *stack)
 {
-	const struct module *library = probes_module_at(probes, stack->frames.items->pc);
+	// On i386 the innermost frame may be the vDSO's.
+	const struct module *library = NULL;
 	VEC_EACH(frame, &stack->frames) {
 		const struct module *module = probes_module_at(probes, frame->pc);
+		library = library ? library : module;
 		if (!module || frame->interrupted ||
 		    (module == library && !module->objfile->is_program))
 			continue;
@@ -158,7 +160,7 @@ void lock_waits_at_hook(struct session *session, struct task *task, const struct
 		arch,
 		insn.kind == INSN_CALL ? (long)arch->general(&tracee->regs, ARM_IP) : call.number);
 	// On i386 one instruction makes all the calls that have six arguments.
-	if (!is_futex && (insn.kind != INSN_SYSCALL || arch->word_size == 8))
+	if (!is_futex && (insn.kind == INSN_CALL || arch->word_size == 8))
 		site_remove(&task->thread.space->probes, trap->site, DOES(HOOK));
 	if (!is_futex)
 		return;

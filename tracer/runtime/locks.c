@@ -90,9 +90,10 @@ struct futex_meaning locks_read_futex_call(const struct futex_evidence *evidence
 
 bool locks_is_wrapper(const char *name)
 {
-	static const char *const starts[] = { "pthread_", "lll_",     "futex_",	 "gthread_",
-					      "GI_",	  "glibcxx_", "libcpp_", "mtx_",
-					      "cnd_",	  "std::",    "boost::" };
+	static const char *const starts[] = { "pthread_",	 "lll_",  "futex_",
+					      "gthread_",	 "GI_",	  "glibcxx_",
+					      "libcpp_",	 "mtx_",  "cnd_",
+					      "libc_do_syscall", "std::", "boost::" };
 	for (size_t i = 0; i < COUNT(starts); i++) {
 		if (starts_with(name + strspn(name, "_"), starts[i]))
 			return true;
