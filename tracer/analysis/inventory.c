@@ -1,9 +1,8 @@
 #include "analysis/inventory.h"
 
+#include "analysis/coverage.h"
 #include "analysis/go.h"
-#include "analysis/python.h"
 #include "arch/values.h"
-#include "symbols/inlines.h"
 #include "values/recipe.h"
 
 #include <elf.h>
@@ -267,75 +266,6 @@ static void judge(struct docket *docket)
 	VEC_FREE(&docket->namings);
 }
 
-bool is_part_of_libc(const char *file)
-{
-	static const char *const starts[] = { "libc.",	"libm.",    "libpthread.", "libdl.",
-					      "librt.", "libutil.", "ld-" };
-	for (size_t i = 0; i < COUNT(starts); i++) {
-		if (starts_with(file, starts[i]))
-			return true;
-	}
-	return false;
-}
-
-static bool is_system_library(const char *path)
-{
-	static const char *const folders[] = { "/lib/", "/lib32/", "/lib64/", "/libx32/",
-					       "/libexec/" };
-	if (!strncmp(path, "/usr/", 5))
-		path += 4;
-	for (size_t i = 0; i < COUNT(folders); i++) {
-		if (!strncmp(path, folders[i], strlen(folders[i])))
-			return true;
-	}
-	return false;
-}
-
-/// Whether it lies beside a program's loader, as in a sysroot, and the program does not.
-static bool is_beside_a_loader(const struct inventory *inventory, const char *path)
-{
-	size_t length = (size_t)(path_name(path) - path);
-	VEC_EACH(objfile, &inventory->objfiles) {
-		const struct image_header *header = image_header((*objfile)->image);
-		SCOPED(heap)
-		char *loader = (*objfile)->is_program && header->interpreter
-				       ? realpath(header->interpreter, NULL)
-				       : NULL;
-		if (loader && path_name(loader) == loader + length &&
-		    !strncmp(loader, path, length) && strncmp(header->path, path, length) != 0)
-			return true;
-	}
-	return false;
-}
-
-static bool is_named_by_lib(const struct selection *selection, const char *name)
-{
-	for (const char *const *part = selection->libraries; part && *part; part++) {
-		if (strstr(name, *part))
-			return true;
-	}
-	return false;
-}
-
-static bool is_traced_by_default(const struct inventory *inventory, struct image *image,
-				 bool is_program)
-{
-	const char *path = image_header(image)->path;
-	// The loader and the C library are the system's, wherever they were installed.
-	bool system = is_system_library(path) || is_beside_a_loader(inventory, path) ||
-		      image_lookup_export(image, "_dl_debug_state") ||
-		      image_lookup_export(image, "__libc_start_main");
-	bool is_own = inventory->selection->python ? python_is_extension(image) : !system;
-	return is_program || is_own || is_named_by_lib(inventory->selection, path_name(path));
-}
-
-bool inventory_traces(const struct inventory *inventory, struct image *image, bool is_program)
-{
-	return is_traced_by_default(inventory, image, is_program) ||
-	       pattern_set_names_module(inventory->only_in_module,
-					path_name(image_header(image)->path));
-}
-
 /// The start-up code of -pg calls atexit, as the program may too. So it is dropped as by -N, with
 /// what runs under it. It stays glue, which no list or count has.
 static void drop_profiling_start(struct objfile *objfile)
@@ -349,59 +279,9 @@ static void drop_profiling_start(struct objfile *objfile)
 	}
 }
 
-void inventory_warn_interpreter(const struct inventory *inventory, const struct objfile *objfile,
-				const char *name, const char *obstacle)
-{
-	warner_say(&inventory->warner, "%s is %s, whose Python functions cannot be traced: %s",
-		   objfile->name, name, obstacle);
-}
-
-static bool needs_more_than_libc(struct image *image)
-{
-	const char *name;
-	for (size_t i = 0; (name = image_needed(image, i)); i++) {
-		if (!is_part_of_libc(name))
-			return true;
-	}
-	return false;
-}
-
-/// Python's functions take the place of the interpreter's own.
-static void choose_python(struct inventory *inventory, struct objfile *objfile)
-{
-	const struct selection *selection = inventory->selection;
-	struct python_build build;
-	if (selection->no_python || !(selection->python || inventory->notices.emit) ||
-	    !python_recognise(objfile->image, &build))
-		return;
-	if (!selection->python && !build.obstacle)
-		warner_say(&inventory->notices, "%s is %s; --python traces its Python functions",
-			   objfile->name, build.name);
-	if (selection->python && build.obstacle)
-		inventory_warn_interpreter(inventory, objfile, build.name, build.obstacle);
-	if (!selection->python)
-		return;
-	objfile->by_default = objfile->traced = true;
-	objfile->calls_traced = !selection->no_libcall;
-	if (build.obstacle)
-		return;
-	objfile->python = mem_copy(&build, sizeof(build));
-	objfile->all_interpreted = NEW(struct function);
-	*objfile->all_interpreted =
-		(struct function){ .name = "Python's functions", .objfile = objfile };
-	objfile->traced = inventory_traces(inventory, objfile->image, false);
-	objfile->calls_traced &=
-		selection->nest_libcall || objfile->traced || needs_more_than_libc(objfile->image);
-}
-
 static void choose(struct inventory *inventory, struct objfile *objfile)
 {
-	const struct selection *selection = inventory->selection;
-	objfile->by_default = is_traced_by_default(inventory, objfile->image, objfile->is_program);
-	objfile->traced = inventory_traces(inventory, objfile->image, objfile->is_program);
-	objfile->calls_traced =
-		!selection->no_libcall && (objfile->traced || selection->nest_libcall);
-	choose_python(inventory, objfile);
+	coverage_decide(inventory, objfile);
 	if (!objfile->traced && !objfile->calls_traced)
 		return;
 
@@ -530,81 +410,4 @@ bool inventory_awaits_unnamed(const struct inventory *inventory)
 {
 	return filter_may_mark_unnamed(&inventory->filter) ||
 	       (inventory->selection->names && filter_has_patterns(&inventory->filter));
-}
-
-struct inliners {
-	struct buffer text;
-	struct map seen;
-	enum demangle_style style;
-};
-
-enum { MOST_INLINERS_LISTED = 5 };
-
-static void add_inliner(void *context, const char *symbol)
-{
-	struct inliners *inliners = context;
-	SCOPED(heap) char *name = demangle(symbol, inliners->style);
-	uint64_t key = hash_bytes(name, strlen(name));
-	if (!map_get(&inliners->seen, key) && inliners->seen.count < MOST_INLINERS_LISTED)
-		buffer_printf(&inliners->text, "%s%s",
-			      inliners->seen.count ? ", " : "it was inlined into ", name);
-	map_put(&inliners->seen, key, 1);
-}
-
-/// Looks in the traced files that have a copy of the function of its own, or in those that do not.
-static char *list_inliners(const struct inventory *inventory, const char *name, bool has_copy)
-{
-	struct inliners inliners = { .style = inventory->selection->demangle };
-	VEC_EACH(objfile, &inventory->objfiles) {
-		if ((*objfile)->traced && (image_lookup((*objfile)->image, name) != 0) == has_copy)
-			image_each_inliner((*objfile)->image, name, add_inliner, &inliners);
-	}
-	if (inliners.seen.count > MOST_INLINERS_LISTED)
-		buffer_printf(&inliners.text, " and %zu more",
-			      inliners.seen.count - MOST_INLINERS_LISTED);
-	map_deinit(&inliners.seen);
-	return inliners.text.size ? buffer_take_text(&inliners.text) : NULL;
-}
-
-static char *explain_absence(void *context, const char *name)
-{
-	const struct inventory *inventory = context;
-	VEC_EACH(objfile, &inventory->objfiles) {
-		if (!(*objfile)->traced && image_lookup((*objfile)->image, name))
-			return text_format("it is in %s, so add --lib %s", (*objfile)->name,
-					   (*objfile)->name);
-	}
-	return list_inliners(inventory, name, false);
-}
-
-static char *explain_no_calls(void *context, const char *name)
-{
-	return list_inliners(context, name, true);
-}
-
-void inventory_warn_uncalled(struct inventory *inventory)
-{
-	const struct warner *warner = &inventory->warner;
-	pattern_set_warn_uncalled(inventory->only, explain_no_calls, inventory, warner);
-	pattern_set_warn_uncalled(inventory->filter.show, explain_no_calls, inventory, warner);
-	VEC_EACH(rule, &inventory->filter.rules)
-		pattern_set_warn_uncalled(rule->pattern, explain_no_calls, inventory, warner);
-}
-
-void inventory_warn_unmatched(struct inventory *inventory)
-{
-	for (const char *const *part = inventory->selection->libraries; part && *part; part++) {
-		bool found = false;
-		VEC_EACH(objfile, &inventory->objfiles)
-			found |= strstr((*objfile)->name, *part) != NULL;
-		if (!found)
-			warner_say(&inventory->warner, "--lib %s matches no loaded library", *part);
-	}
-	given_names_warn(inventory->selection->names, &inventory->warner);
-	pattern_set_warn(inventory->only, explain_absence, inventory, &inventory->warner);
-	pattern_set_warn(inventory->only_in_module, explain_absence, inventory, &inventory->warner);
-	pattern_set_warn(inventory->except, explain_absence, inventory, &inventory->warner);
-	filter_warn(&inventory->filter, explain_absence, inventory, &inventory->warner);
-	if (inventory->values)
-		value_rules_warn(inventory->values, explain_absence, inventory, &inventory->warner);
 }

@@ -45,9 +45,6 @@ struct objfile_source {
 MUST_USE struct error *inventory_open(struct inventory *inventory,
 				      const struct objfile_source *source, struct objfile **out);
 
-/// Whether the functions of this file would be traced.
-bool inventory_traces(const struct inventory *inventory, struct image *image, bool is_program);
-
 /// The function that starts at `address`, where something is known to call. If it is new, it is
 /// judged like the rest. NULL if that cannot be a function's start.
 struct function *inventory_called(struct inventory *inventory, struct objfile *objfile,
@@ -57,10 +54,6 @@ struct function *inventory_called(struct inventory *inventory, struct objfile *o
 /// it is judged like the rest.
 struct function *inventory_add_interpreted(struct inventory *inventory, struct objfile *interpreter,
 					   struct interpreted_function *description);
-
-/// Says that the functions of the interpreter called `name` are not traced, and why.
-void inventory_warn_interpreter(const struct inventory *inventory, const struct objfile *objfile,
-				const char *name, const char *obstacle);
 
 /// Whether more functions will be found as an interpreter runs them.
 bool inventory_has_interpreter(const struct inventory *inventory);
@@ -93,6 +86,3 @@ void inventory_warn_uncalled(struct inventory *inventory);
 
 /// Whether the file's functions are chosen, but for those that an option leaves out.
 bool inventory_takes_all(const struct inventory *inventory, const struct objfile *objfile);
-
-/// Whether a library of this name is the C library, its loader or its mathematics.
-bool is_part_of_libc(const char *file);

@@ -1,5 +1,6 @@
 #include "control/fetching.h"
 
+#include "analysis/coverage.h"
 #include "control/session.h"
 #include "symbols/downloads.h"
 #include "target/auxv.h"
@@ -64,7 +65,7 @@ static void seek(struct session *session, int tid, const struct mapping *mapping
 	if (error)
 		return;
 	bool types_calls = inventory->values && !selection->no_libcall;
-	if (inventory_traces(inventory, image, is_program)) {
+	if (coverage_includes(inventory, image, is_program)) {
 		image_seek_debug_files(image, inventory->values || selection->source_lines ||
 						      selection->call_sites ||
 						      filter_needs_sources(&inventory->filter));

@@ -1,5 +1,6 @@
 #include "patch/modules.h"
 
+#include "analysis/coverage.h"
 #include "analysis/rseq.h"
 #include "patch/arena.h"
 #include "patch/mappings.h"

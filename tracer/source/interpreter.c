@@ -1,5 +1,6 @@
 #include "source/interpreter.h"
 
+#include "analysis/coverage.h"
 #include "analysis/python.h"
 #include "patch/sites.h"
 #include "source/codes.h"
@@ -43,8 +44,8 @@ static void give_up(struct space *space)
 	const struct objfile *objfile = space->runtimes.interpreter;
 	for (uint32_t id = 0; id < probes->site_count; id++)
 		site_remove(probes, site_by_id(probes, id), DOES(INTERPRET));
-	inventory_warn_interpreter(probes->inventory, objfile, objfile->python->name,
-				   space->runtimes.obstacle);
+	coverage_warn_of_interpreter(probes->inventory, objfile, objfile->python->name,
+				     space->runtimes.obstacle);
 }
 
 static void mute(struct space *space)
