@@ -16,9 +16,9 @@ static void merge_or_append(struct stretches *stretches, struct stretch stretch)
 	while (stretches->latest.count <= stretch.node)
 		VEC_PUSH(&stretches->latest, 0);
 	size_t *latest = &stretches->latest.items[stretch.node];
-	struct stretch *last = *latest ? &stretches->list.items[*latest - 1] : NULL;
-	if (last && share_window(stretches, last->start, stretch.start)) {
-		last->length += stretch.length;
+	if (*latest &&
+	    share_window(stretches, stretches->list.items[*latest - 1].start, stretch.start)) {
+		stretches->list.items[*latest - 1].length += stretch.length;
 		return;
 	}
 	VEC_PUSH(&stretches->list, stretch);

@@ -61,7 +61,7 @@ def test_deps_prints_the_command_elsewhere(tracer, case):
 
 
 def make_object(name, *words):
-    return run("make", "-C", ROOT, f"BUILD={Path.cwd()}/build", "CFLAGS=-O0", *words,
+    return run("make", "-C", ROOT, f"BUILD={Path.cwd()}/build", "CC=gcc", "CFLAGS=-O0", *words,
                Path.cwd() / "build" / name)
 
 
