@@ -208,7 +208,8 @@ def check_slow_call(tracer, browser):
     summary = tracer.view("slow handle", status=0).out.splitlines()[0]
     assert browser.texts(".histogram p")[0].endswith(summary.partition(" calls")[2]), summary
     browser.click(".slowest a")
-    assert browser.texts("#chosen")[0].startswith(call) and is_on_top(browser, "#chosen")
+    expect_equal(browser.texts("#chosen")[0][:len(call)], call)
+    assert is_on_top(browser, "#chosen")
     replay = tracer.view(browser.texts("#command")[0].removeprefix("ptr-trace "), status=0).out
     assert call.removesuffix(" = 0") in replay and "flush" in replay, replay
 

@@ -207,7 +207,8 @@ def test_wild_pointers_do_no_harm(tracer, faults):
 
 
 def test_listed_values_need_no_debug_information(tracer):
-    options = (f"{OWN} -A t_many@arg1,arg2/c,arg3/o -A 't_m.n@arg2/u8,arg9/x32;t_many@arg10/i16' "
+    options = (f"{OWN} -A t_many@arg1,arg2/c,arg3/o "
+               "-A 't_m.n@arg1/x,arg9/x32;t_many@arg2/u8,arg10/i16' "
                "-A t_mixed@arg1/s,arg2/d,arg1/p -R t_mixed@retval/f -R t_many@retval")
     expect_calls(traced_calls(tracer, options, build(SOURCES / "listed.c")),
                  ["t_mixed(ADDRESS, -1) = 0.5;", "t_many(1, 2, 03, 0x9, 10) = -45;"])

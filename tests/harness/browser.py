@@ -29,11 +29,12 @@ class Browser:
                           ".filter((e) => e.checkVisibility()).map((e) => e.textContent)")
 
     def box(self, selector, text=""):
-        """Scrolls to the first matching element that contains `text`, and says where it is."""
+        """Scrolls to the first matching element that contains `text`, and says where it is.
+        For a link that wraps, that is its first line."""
         return self.value(f"""(() => {{
             const found = {finder(selector, text)};
             found.scrollIntoView({{block: "center"}});
-            return found.getBoundingClientRect().toJSON(); }})()""")
+            return found.getClientRects()[0].toJSON(); }})()""")
 
     def click(self, selector, text=""):
         box = self.box(selector, text)

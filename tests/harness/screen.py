@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tempfile
 from pathlib import Path
 
 from .expect import expect_equal
@@ -10,12 +11,15 @@ from .process import output_of, wait_until
 
 class Screen:
     def __init__(self, tracer, words, first_text, locale="C.UTF-8"):
+        # A server ends with its session, some time after the command, so each screen has its own.
+        self.socket = Path(tempfile.mkdtemp(dir=".")).name + "/tmux"
+        Path("status").unlink(missing_ok=True)
         command = f"LC_ALL={locale} {shlex.join(map(str, tracer.command))} {words}"
         self.tmux("new-session", "-d", "-x", "90", "-y", "30", f"{command}; echo $? > status")
         self.wait_for(first_text)
 
     def tmux(self, *words):
-        return output_of("tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket", *words)
+        return output_of("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *words)
 
     def lines(self):
         return self.tmux("capture-pane", "-p").splitlines()
