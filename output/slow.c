@@ -246,7 +246,10 @@ void slow_print_summary(struct slow_study *study, struct sink *sink)
 {
 	struct spread *spread = &study->spread;
 	sink_escaped(sink, study->reader->names.items[study->name].label);
-	sink_printf(sink, ": %" PRIu64 " call%s", spread->count, spread->count == 1 ? "" : "s");
+	uint64_t calls = spread->count - study->resumed;
+	sink_printf(sink, ": %" PRIu64 " call%s", calls, calls == 1 ? "" : "s");
+	if (study->resumed)
+		sink_printf(sink, " and %" PRIu64 " resumed", study->resumed);
 	if (study->nested)
 		sink_printf(sink, " with %" PRIu64 " more inside", study->nested);
 	sink_printf(sink, ", median %s, p99 %s, max %s\n",

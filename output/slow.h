@@ -31,14 +31,14 @@ static inline struct slow_call slow_call_of(const struct trace_thread *thread,
 }
 
 /// Set `reader`, `name` and `wanted`, and zero the rest. A call inside another of the function
-/// counts as a part of that one.
+/// counts as a part of that one. Each stretch of a coroutine's call counts on its own.
 struct slow_study {
 	struct reader *reader;
 	uint32_t name;
 	size_t wanted;
 	struct spread spread;
 	uint64_t buckets[SLOW_BUCKETS];
-	uint64_t nested;
+	uint64_t nested, resumed;
 	VEC(struct slow_call) calls; ///< The slowest first.
 	uint64_t least;		     ///< No shorter call is among the slowest.
 };
@@ -52,7 +52,7 @@ MUST_USE struct error *slow_study_make(struct slow_study *study, struct walker *
 				       const struct line_style *style);
 
 /// Adds a call to the summary and the histogram alone, for one who walks a trace by other means.
-void slow_study_count(struct slow_study *study, uint64_t total);
+void slow_study_count(struct slow_study *study, const struct step *end);
 
 /// Such a walker offers each call that takes `least` or longer, and then has the slowest chosen.
 void slow_study_offer(struct slow_study *study, const struct slow_call *call);

@@ -39,8 +39,10 @@ uint64_t slow_bucket_start(size_t bucket)
 	return bucket_starts[bucket];
 }
 
-void slow_study_count(struct slow_study *study, uint64_t total)
+void slow_study_count(struct slow_study *study, const struct step *end)
 {
+	uint64_t total = end->total;
+	study->resumed += end->frame->opening == OPEN_RESUMED;
 	spread_add(&study->spread, total, true);
 	study->buckets[COUNT_WHILE(SLOW_BUCKETS - 1, i, bucket_starts[i + 1] <= total)]++;
 }
@@ -109,8 +111,10 @@ static inline void add_call(struct survey *survey, const struct slow_call *call)
 
 static void add_half(struct survey *survey, struct slow_call *half)
 {
-	if (half->thread && half->opening != OPEN_RESUMED)
+	if (half->thread) {
 		add_call(survey, half);
+		survey->study.resumed += half->opening == OPEN_RESUMED;
+	}
 	half->thread = NULL;
 }
 
@@ -184,6 +188,7 @@ static void merge_part(void *whole, void *figures)
 	join_halves(survey, part);
 	spread_merge(&survey->study.spread, &part->study.spread);
 	survey->study.nested += part->study.nested;
+	survey->study.resumed += part->study.resumed;
 	for (size_t i = 0; i < SLOW_BUCKETS; i++)
 		survey->study.buckets[i] += part->study.buckets[i];
 	VEC_EACH(call, &part->study.calls)

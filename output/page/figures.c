@@ -10,7 +10,7 @@ enum { SLOWEST_CALLS = 5, FUNCTIONS_WITH_ALL_SLOWEST = 1000 };
 static bool ends_call(const struct step *step)
 {
 	return (step->kind == STEP_LEAVE || step->kind == STEP_LEAF) &&
-	       step->frame->opening != OPEN_SAMPLED && step->frame->opening != OPEN_RESUMED;
+	       step->frame->opening != OPEN_SAMPLED;
 }
 
 /// Counts as `slow` does: a call inside another of its function is a part of that one.
@@ -24,7 +24,7 @@ static void study_call(struct page_figures *figures, struct reader *reader, cons
 		study = figures->studies.items[name] = NEW(struct slow_study);
 		*study = (struct slow_study){ reader, name, .wanted = SLOWEST_CALLS };
 	}
-	slow_study_count(study, step->total);
+	slow_study_count(study, step);
 	if (UNLIKELY(step->total >= study->least)) {
 		const struct slow_call call = slow_call_of(step->thread, step);
 		slow_study_offer(study, &call);

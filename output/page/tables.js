@@ -20,7 +20,8 @@ function histogramPanel(method) {
   const rows = starts.map((place, row) => element("tr", {},
     element("td", {}, `${bucketBound(first + place)} to ${bucketBound(first + (starts[row + 1] ?? counts.length))}`),
     barCell(counts[place] && Math.max(percent(counts[place], Math.max(...counts)), 1), count(counts[place]))));
-  const side = panel(`Durations of ${counted(sum(counts, Number), method.recursive ? "outermost call" : "call")}`, "histogram");
+  const timed = sum(counts, Number);
+  const side = panel(`Durations of ${counted(timed, timed > method.calls ? "part" : method.recursive ? "outermost call" : "call")}`, "histogram");
   side.append(element("p", {}, figures.join(", ")), element("table", {}, element("tbody", {}, ...rows)));
   return side;
 }

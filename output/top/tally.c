@@ -131,7 +131,7 @@ static void follow_opened(struct tally *tally, struct tallied_thread *thread,
 		return;
 	if (step->depth)
 		add_relative(&opened->callers, name_of(tally, step->frame - 1), step);
-	slow_study_count(&opened->study, step->total);
+	slow_study_count(&opened->study, step);
 	note_slowest(tally, thread, step);
 }
 
@@ -142,8 +142,10 @@ static void take_step(struct tally *tally, const struct step *step)
 	if (step->kind > STEP_LEAVE)
 		return;
 	struct tallied_function *function = &tally->functions.items[name_of(tally, step->frame)];
-	bool is_whole = step->kind == STEP_LEAVE && step->frame->opening == OPEN_CALL &&
-			step->closing != CLOSE_UNFINISHED;
+	bool is_whole =
+		step->kind == STEP_LEAVE &&
+		(step->frame->opening == OPEN_CALL || step->frame->opening == OPEN_RESUMED) &&
+		step->closing != CLOSE_UNFINISHED;
 	if (!is_wait(tally, step->frame)) {
 		function->now.calls += step->kind == STEP_ENTER ? step->frame->calls : 0;
 		if (is_whole)

@@ -4,6 +4,8 @@ import collections
 import json
 import os
 import re
+import signal
+import time
 from pathlib import Path
 
 from generators.python_programs import generate
@@ -103,6 +105,16 @@ def test_asyncio_tasks_are_suspended_and_resumed(tracer):
 
 
 @on_64_bits
+def test_resumed_parts_have_values_and_are_timed(tracer):
+    tracer.compare("--python -a -P ^(step|leaf)$ -F step@if:times==3", *PYTHON,
+                   FOLDER / "tasks.py", "asyncio")
+    expect_equal([line for line in calls_shown(tracer) if line.startswith("step")],
+                 ["step(3); /* suspended */"] + ["step(3) { /* resumed */"] * 3)
+    text = tracer.view("slow step", status=0).out
+    assert text.startswith("step: 1 call and 3 resumed,") and text.count("step(3)") == 4, text
+
+
+@on_64_bits
 @each("fork", "spawn")
 def test_multiprocessing_children_are_traced(tracer, method):
     expect_tree(tracer.trace("--python -F child", *PYTHON, FOLDER / "tasks.py", method),
@@ -132,6 +144,13 @@ def test_condition(tracer, condition):
     wanted = [f"same({value});" for value in CONDITIONS[condition]]
     tracer.compare(f"--python -A same@arg1 -F 'same@if:{condition}'", *PYTHON, FOLDER / "values.py")
     expect_equal(calls_shown(tracer), wanted)
+
+
+@on_64_bits
+def test_name_alone_is_tested_for_truth(tracer):
+    tracer.compare("--python -A same@arg1 -P same -N same@if:value", *PYTHON, FOLDER / "values.py")
+    expect_equal(calls_shown(tracer),
+                 [f"same({value!r});" for value in [None, False, 0, 0.0, -0.0, "", b""]])
 
 
 @on_64_bits
@@ -209,15 +228,33 @@ def test_script_implies_python_and_an_interpreter_is_named(tracer):
     expect_message(tracer.compare("-P work", *PYTHON, "job"), "is CPython 3.", hint)
 
 
+def setting(name):
+    return output_of(*PYTHON, "-c",
+                     f"import sysconfig; print(sysconfig.get_config_var('{name}'))").strip()
+
+
+def link_with_python(source, program):
+    folder = setting("LIBDIR")
+    run("gcc", "-g", source, f"{folder}/libpython{setting('VERSION')}.so.1.0",
+        f"-Wl,-rpath,{folder}", "-o", program, status=0)
+
+
 @on_64_bits
 def test_interpreter_in_a_library(tracer):
-    library = output_of(*PYTHON, "-c", "import sysconfig as s; v = s.get_config_var;"
-                        "print(v('LIBDIR') + '/libpython' + v('VERSION') + '.so.1.0')").strip()
-    run("gcc", "-g", FOLDER / "embeds.c", library, f"-Wl,-rpath,{os.path.dirname(library)}",
-        "-o", "embeds", status=0)
+    link_with_python(FOLDER / "embeds.c", "embeds")
     tree = tracer.trace("--python -A inside -F run", "./embeds")
     expect_tree(tree, "run { PyRun_SimpleString { <module> { inside } } }")
     assert "inside(None);" in calls_shown(tracer)
+
+
+@on_64_bits
+def test_launcher_of_an_interpreter_in_a_library_is_not_shown(tracer):
+    Path("launcher.c").write_text("int Py_BytesMain(int, char **);\n"
+                                  "int main(int n, char **v) { return Py_BytesMain(n, v); }\n")
+    link_with_python("launcher.c", "python3")
+    tree = tracer.trace("--python -P ^(main|Py_BytesMain|inside)$", "./python3", "-S", "-c",
+                        "def inside(): pass\ninside()", env={"PYTHONHOME": setting("prefix")})
+    expect_tree(tree, "inside")
 
 
 @on_64_bits
@@ -271,6 +308,31 @@ def test_budget_mutes_all_at_once_and_the_frames_come_back(tracer):
 
 
 @on_64_bits
+def test_thread_that_sleeps_when_the_budget_mutes_is_not_charged_for_it(tracer):
+    target = start_responder("parked")
+    session = tracer.attach(target.pid, "--python --max-overhead 5 --no-libcall -U .@.so")
+    time.sleep(0.6)
+    os.kill(target.pid, signal.SIGUSR1)
+    wait_until(lambda: "tick" in tracer.replay().counts(), "the busy thread has started")
+    session.detach()
+    assert "Python's functions" in tracer.facts()["muted"]
+    working, whole = (
+        int(re.search(r"(\d+),park", tracer.view(f"report -f total --format=csv {option}").out)[1])
+        for option in ["--on-cpu", ""])
+    assert working < whole / 10, (working, whole)
+
+
+@on_64_bits
+def test_attach_counts_no_calls_of_the_interpreter_or_libc_as_traced(tracer):
+    target = start_responder()
+    session = tracer.attach(target.pid, "--python")
+    target.check()
+    session.detach()
+    assert int(re.search(r"(\d+) of \d+ functions traced", session.err)[1]) < 150, session.err
+    expect_counts(tracer.replay(), {"respond": 1, "adler32": 1})
+
+
+@on_64_bits
 def test_process_outlives_a_kill_of_the_tracer(tracer):
     target = start_responder("busy")
     session = tracer.attach(target.pid, "--python -a --max-overhead none")
@@ -292,8 +354,8 @@ def test_stack_shows_pythons_frames(tracer):
     target = start_responder()
     text = tracer.view(f"stack -p {target.pid}", status=0).out
     lines = [line.strip() for line in text.splitlines()]
-    first = lines.index("lines(name='stdin')  responder.py:18")
+    first = lines.index("lines(name='stdin')  responder.py:20")
     expect_equal(lines[first + 1:first + 3],
-                 ["serve(port=8080)  responder.py:24", "<module>()  responder.py:44"])
+                 ["serve(port=8080)  responder.py:26", "<module>()  responder.py:59"])
     assert "_PyEval_EvalFrameDefault" in tracer.view(f"stack --no-python -p {target.pid}").out
     target.check()

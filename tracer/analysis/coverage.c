@@ -62,8 +62,10 @@ static bool is_traced_by_default(const struct inventory *inventory, struct image
 	bool system = is_system_library(path) || is_beside_a_loader(inventory, path) ||
 		      image_lookup_export(image, "_dl_debug_state") ||
 		      image_lookup_export(image, "__libc_start_main");
-	bool is_own = inventory->selection->python ? python_is_extension(image) : !system;
-	return is_program || is_own || is_named_by_lib(inventory->selection, path_name(path));
+	bool is_own = !inventory->selection->python ? is_program || !system
+		      : is_program		    ? !python_is_launcher(image)
+						    : python_is_extension(image);
+	return is_own || is_named_by_lib(inventory->selection, path_name(path));
 }
 
 bool coverage_includes(const struct inventory *inventory, struct image *image, bool is_program)

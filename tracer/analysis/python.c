@@ -243,3 +243,13 @@ bool python_is_extension(struct image *image)
 	SCOPED(heap) char *entry = text_format("PyInit_%.*s", (int)strcspn(name, "."), name);
 	return image_lookup_export(image, entry);
 }
+
+bool python_is_launcher(struct image *image)
+{
+	const char *needed;
+	for (size_t i = 0; (needed = image_needed(image, i)); i++) {
+		if (starts_with(needed, "libpython"))
+			return starts_with(path_name(image_header(image)->path), "python");
+	}
+	return false;
+}

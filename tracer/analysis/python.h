@@ -46,3 +46,6 @@ python_probe_list python_find_probes(struct objfile *objfile);
 
 /// Whether Python would load the file as a module.
 bool python_is_extension(struct image *image);
+
+/// Whether it is a `python` command that has the interpreter in a library.
+bool python_is_launcher(struct image *image);

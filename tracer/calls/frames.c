@@ -50,8 +50,9 @@ static enum start record_start(struct recorder *recorder, const struct probe_ste
 	uint64_t *packet = place(recorder);
 	if (!packet)
 		return START_HIDDEN;
+	// Only an interpreter's frame still has its parameters, and so a plan, when it is resumed.
 	const struct capture_plan *plan =
-		opening == OPEN_CALL ? details_next_plan(pointer_to(step->details), NULL) : NULL;
+		opening != OPEN_RUNNING ? details_next_plan(pointer_to(step->details), NULL) : NULL;
 	uint32_t number = plan ? plan->number : 0;
 	if (LIKELY(!step->marks && !site && type == FULL_OPEN && opening == OPEN_CALL)) {
 		bool is_shown = filter_enter(recorder->filter_depth, state, 0);

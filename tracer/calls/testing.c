@@ -114,6 +114,9 @@ static NOINLINE bool object_passes(const struct value_test *test, const uint8_t 
 	unsigned kind = object[CAPTURED_OBJECT_KIND];
 	uint64_t number = load_64(object);
 	bool is_integer = kind == OBJECT_INT || kind == OBJECT_BOOL;
+	if (test->text == OBJECT_OTHER)
+		return kind == OBJECT_COMPLEX || kind == OBJECT_OTHER ||
+		       (kind == OBJECT_FLOAT ? number << 1 : number);
 	if (test->text == OBJECT_NONE && kind == OBJECT_NONE)
 		return test->comparison == EQUAL;
 	if (test->text == OBJECT_NONE ||

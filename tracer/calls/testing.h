@@ -18,7 +18,7 @@ enum test_kind {
 	TEST_FLOAT,
 	TEST_X87, ///< Its operand is a double.
 	/// A Python object's number. `text` is what it is compared with: OBJECT_NONE, OBJECT_INT or
-	/// OBJECT_FLOAT. The operand follows the test, as a double.
+	/// OBJECT_FLOAT, or OBJECT_OTHER to test its truth. The operand follows, as a double.
 	TEST_OBJECT,
 	TEST_TEXT,	  ///< The captured text with the index `text`.
 	TEST_INLINE_TEXT, ///< The same, unless the object at `offset` holds it, as in libc++.

@@ -154,6 +154,40 @@ static bool is_known(const struct probes *probes, const struct mapping *mapping)
 	return false;
 }
 
+static bool has_python(const struct probes *probes)
+{
+	VEC_EACH(module, &probes->modules) {
+		if (module->objfile->python)
+			return true;
+	}
+	return false;
+}
+
+/// Under Python's functions, calls of the interpreter and of the C library would drown the rest.
+/// An IFUNC has no `definer`.
+static bool is_beneath_python(const struct probes *probes, const struct function *import,
+			      const struct module *definer)
+{
+	if (import->marks)
+		return false;
+	if (definer && definer->objfile->python)
+		return !import->objfile->is_program;
+	return !probes->inventory->selection->nest_libcall &&
+	       (!definer || is_part_of_libc(definer->objfile->name));
+}
+
+/// Such imports would each cost a stop, and count against the budget's limit for a small program.
+/// One with no definer may get one later.
+static void unselect_beneath_python(const struct probes *probes, struct objfile *objfile)
+{
+	VEC_EACH(import, &objfile->imports) {
+		const struct module *definer =
+			import->selected ? modules_definer(probes, import->name) : NULL;
+		if (definer && is_beneath_python(probes, import, definer))
+			import->selected = false;
+	}
+}
+
 void modules_scan(struct probes *probes)
 {
 	SCOPED(maps) struct maps maps;
@@ -188,6 +222,12 @@ void modules_scan(struct probes *probes)
 		if (!is_known(probes, mapping))
 			VEC_PUSH(&probes->other_code, mapping->range);
 	}
+	if (!has_python(probes))
+		return;
+	VEC_EACH(module, &probes->modules) {
+		if (!module->armed)
+			unselect_beneath_python(probes, module->objfile);
+	}
 }
 
 static bool trace_inside(const struct probes *probes, const char *name)
@@ -204,25 +244,11 @@ static bool trace_inside(const struct probes *probes, const char *name)
 	return false;
 }
 
-/// Under Python's functions, calls of the interpreter and of the C library would drown the rest.
-static bool is_beneath_python(const struct probes *probes, const struct function *import)
-{
-	bool has_python = false;
-	VEC_EACH(module, &probes->modules)
-		has_python |= module->objfile->python != NULL;
-	if (!has_python || import->marks)
-		return false;
-	// An IFUNC has none.
-	const struct module *definer = modules_definer(probes, import->name);
-	if (definer && definer->objfile->python)
-		return !import->objfile->is_program;
-	return !probes->inventory->selection->nest_libcall &&
-	       (!definer || is_part_of_libc(definer->objfile->name));
-}
-
 bool modules_hide_call(const struct probes *probes, const struct function *import)
 {
-	return trace_inside(probes, import->name) || is_beneath_python(probes, import);
+	return trace_inside(probes, import->name) ||
+	       (has_python(probes) &&
+		is_beneath_python(probes, import, modules_definer(probes, import->name)));
 }
 
 const struct module *modules_definer(const struct probes *probes, const char *name)

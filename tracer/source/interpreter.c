@@ -6,6 +6,7 @@
 #include "source/codes.h"
 #include "source/drain.h"
 #include "source/host.h"
+#include "source/kernel.h"
 #include "source/lending.h"
 
 static bool are_off(const struct space *space)
@@ -61,6 +62,7 @@ static void mute(struct space *space)
 			continue;
 		if (!space->probes.fast)
 			history_advance(space, history, now);
+		kernel_record_wait_so_far(*slot);
 		history_omit_open_calls(history);
 	}
 	if (!space->runtimes.interpreter)

@@ -177,6 +177,19 @@ static bool shows_wait(struct thread *thread, const struct kernel_event *event)
 				   &state);
 }
 
+static void put_wait(struct thread *thread, struct kernel_event *event, struct moment start,
+		     uint64_t end, uint64_t lost)
+{
+	if (!shows_wait(thread, event))
+		return;
+	if (!event->id)
+		introduce(thread->space->engine, event);
+	struct moment woken = { end, thread->history.now.stopped };
+	writer_enter_event(thread->history.out, event->id, start, NULL);
+	writer_leave(thread->history.out, CLOSE_RETURN, woken, NULL);
+	writer_lost(thread->history.out, lost, woken);
+}
+
 static void note_sleep(struct thread *thread, const struct wait *wait)
 {
 	struct wait *sleep = &thread->kernel.sleep;
@@ -230,14 +243,7 @@ static void record_next_wait(struct thread *thread, uint64_t latest)
 					 : (uint64_t)(thread->kernel.probes_share * (double)length);
 	if (wait.kind == WAIT_ASLEEP)
 		thread->kernel.sleep_lost = 0;
-	if (!shows_wait(thread, event))
-		return;
-	if (!event->id)
-		introduce(engine, event);
-	struct moment woken = { end, thread->history.now.stopped };
-	writer_enter_event(thread->history.out, event->id, start, NULL);
-	writer_leave(thread->history.out, CLOSE_RETURN, woken, NULL);
-	writer_lost(thread->history.out, lost, woken);
+	put_wait(thread, event, start, end, lost);
 }
 
 bool kernel_has_waits(struct thread *thread)
@@ -263,6 +269,17 @@ void kernel_record_waits_ended_by(struct thread *thread, uint64_t time)
 {
 	while (kernel_has_waits(thread) && thread->kernel.next.end <= time)
 		record_next_wait(thread, time);
+}
+
+void kernel_record_wait_so_far(struct thread *thread)
+{
+	struct kernel_state *state = &thread->kernel;
+	struct moment now = thread->history.now;
+	kernel_record_waits_ended_by(thread, now.time);
+	const struct wait *wait = state->next.end ? &state->next : &state->switches.open;
+	if (state->running && wait->start && wait->start < now.time && wait->kind < WAIT_RESUMED)
+		put_wait(thread, &thread->space->engine->kernel.waits[wait->kind],
+			 (struct moment){ wait->start, thread->history.now.stopped }, now.time, 0);
 }
 
 uint64_t kernel_stopped(struct thread *thread, uint64_t time)

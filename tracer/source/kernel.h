@@ -100,6 +100,10 @@ bool kernel_has_waits(struct thread *thread);
 /// Records them. The thread's ring must have been drained since `time`.
 void kernel_record_waits_ended_by(struct thread *thread, uint64_t time);
 
+/// Records a wait that is under way, up to the thread's clock. Frames that are closed during one
+/// would else seem to have run for that long.
+void kernel_record_wait_so_far(struct thread *thread);
+
 /// When a thread that is asleep at `time` fell asleep, as nearly as is known. Its ring must have
 /// been drained since.
 uint64_t kernel_asleep_since(struct thread *thread, uint64_t time);

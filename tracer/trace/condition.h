@@ -37,7 +37,7 @@ struct condition_test {
 	bool is_negative;
 	uint64_t number; ///< In two's complement.
 	double real;	 ///< For either kind of number.
-	char *text;	 ///< A name, or a text of `length` bytes.
+	char *text;	 ///< The operand, of `length` bytes if it is a text. NULL for a path alone.
 	size_t length;
 	bool is_character; ///< It is one byte in single quotes, and may stand for a number.
 	struct automaton *automaton;

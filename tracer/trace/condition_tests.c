@@ -183,7 +183,9 @@ static struct error *compare_object(const struct subject *subject)
 	test->size = sizeof(uint64_t);
 	test->text = given->kind == OPERAND_FLOAT ? OBJECT_FLOAT : OBJECT_INT;
 	set_integer(test, given->number, given->is_negative);
-	if (given->kind == OPERAND_NAME && !strcmp(given->text, "None")) {
+	if (!given->text) {
+		test->text = OBJECT_OTHER;
+	} else if (given->kind == OPERAND_NAME && !strcmp(given->text, "None")) {
 		test->text = OBJECT_NONE;
 	} else if (given->kind == OPERAND_NAME) {
 		real = !strcmp(given->text, "True");

@@ -1,6 +1,8 @@
-"""Answers each line as responder.c does. With an argument, a second thread stays busy."""
+"""Answers each line as responder.c does. With `busy`, a second thread stays busy. With `parked`,
+one sleeps, and SIGUSR1 starts the busy one."""
 
 import _thread
+import signal
 import sys
 import zlib
 
@@ -39,6 +41,19 @@ def spin():
             assert tick(number) == number + 1
 
 
-if sys.argv[1:]:
+def park(lock):
+    lock.acquire()
+
+
+def locked():
+    lock = _thread.allocate_lock()
+    lock.acquire()
+    return lock
+
+
+if sys.argv[1:] == ["parked"]:
+    _thread.start_new_thread(park, (locked(),))
+    signal.signal(signal.SIGUSR1, lambda *_: _thread.start_new_thread(spin, ()))
+elif sys.argv[1:]:
     _thread.start_new_thread(spin, ())
 serve(8080)
