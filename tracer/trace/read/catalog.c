@@ -1,5 +1,7 @@
 #include "trace/read/catalog.h"
 
+#include "trace/read/processes.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,44 +9,6 @@
 
 /// Lost records leave gaps among the ids. A forged id must not be able to claim much memory.
 #define MOST_MISSING_IDS (1u << 18)
-
-/// How many ancestors a process may inherit mappings and symbols through.
-#define LONGEST_ANCESTRY 64
-
-struct module_mapping {
-	uint32_t module;
-	uint64_t bias, since;
-};
-
-struct data_symbol {
-	uint64_t start, size;
-	char *name;
-};
-
-struct trace_process {
-	int parent_pid;
-	VEC(struct module_mapping) mappings;
-	VEC(struct data_symbol) symbols; ///< By address.
-};
-
-static struct trace_process *process_of(struct reader *reader, int pid)
-{
-	struct trace_process *process = map_get_pointer(&reader->processes, (uint32_t)pid);
-	if (!process) {
-		process = NEW(struct trace_process);
-		map_put_pointer(&reader->processes, (uint32_t)pid, process);
-	}
-	return process;
-}
-
-static void process_free(struct trace_process *process)
-{
-	VEC_EACH(symbol, &process->symbols)
-		free(symbol->name);
-	VEC_FREE(&process->symbols);
-	VEC_FREE(&process->mappings);
-	free(process);
-}
 
 static void thread_free(struct trace_thread *thread)
 {
@@ -115,8 +79,6 @@ void catalog_deinit(struct reader *reader)
 	}
 	VEC_EACH(thread, &reader->threads)
 		thread_free(*thread);
-	MAP_EACH(slot, &reader->processes)
-		process_free(map_slot_pointer(slot));
 	VEC_FREE(&reader->metadata);
 	VEC_FREE(&reader->modules);
 	VEC_FREE(&reader->functions);
@@ -126,7 +88,7 @@ void catalog_deinit(struct reader *reader)
 	map_deinit(&reader->threads_by_id);
 	map_deinit(&reader->names_by_hash);
 	map_deinit(&reader->names_by_text);
-	map_deinit(&reader->processes);
+	processes_deinit(reader);
 }
 
 static const char *read_text(struct cursor *in)
@@ -397,42 +359,23 @@ static bool set_partial(struct reader *reader, struct cursor *in)
 
 static bool add_mapping(struct reader *reader, struct cursor *in)
 {
-	struct module_mapping mapping;
 	int pid = (int)cursor_uleb(in);
-	mapping.module = (uint32_t)cursor_uleb(in);
-	mapping.bias = cursor_uleb(in);
-	mapping.since = cursor_uleb(in);
-	if (in->failed)
-		return false;
-	struct trace_process *process = process_of(reader, pid);
-	VEC_PUSH(&process->mappings, mapping);
-	return true;
-}
-
-/// How many of the process's symbols start at or before `address`.
-static size_t symbols_up_to(const struct trace_process *process, uint64_t address)
-{
-	return COUNT_WHILE(process->symbols.count, i, process->symbols.items[i].start <= address);
+	uint32_t module = (uint32_t)cursor_uleb(in);
+	uint64_t bias = cursor_uleb(in), since = cursor_uleb(in);
+	if (!in->failed)
+		processes_add_mapping(reader, pid, (struct module_mapping){ module, bias, since });
+	return !in->failed;
 }
 
 static bool add_symbol(struct reader *reader, struct cursor *in)
 {
-	struct data_symbol symbol;
 	int pid = (int)cursor_uleb(in);
-	symbol.start = cursor_uleb(in);
-	symbol.size = cursor_uleb(in);
+	uint64_t start = cursor_uleb(in), size = cursor_uleb(in);
 	const char *name = read_text(in);
-	if (in->failed)
-		return false;
-	symbol.name = shown_name(reader, name);
-	struct trace_process *process = process_of(reader, pid);
-	size_t place = symbols_up_to(process, symbol.start);
-	VEC_PUSH(&process->symbols, symbol);
-	struct data_symbol *symbols = process->symbols.items;
-	memmove(&symbols[place + 1], &symbols[place],
-		(process->symbols.count - 1 - place) * sizeof(symbol));
-	symbols[place] = symbol;
-	return true;
+	if (!in->failed)
+		processes_add_symbol(reader, pid,
+				     (struct data_symbol){ start, size, shown_name(reader, name) });
+	return !in->failed;
 }
 
 struct trace_thread *catalog_thread(struct reader *reader, uint32_t id, uint64_t time)
@@ -464,7 +407,7 @@ static void note_parent(struct reader *reader, const struct trace_thread *leader
 		const struct trace_thread *parent = reader->threads.items[i];
 		if (parent->tid == leader->parent_tid && parent->pid != leader->pid &&
 		    !parent->is_goroutine) {
-			process_of(reader, leader->pid)->parent_pid = parent->pid;
+			processes_set_parent(reader, leader->pid, parent->pid);
 			return;
 		}
 	}
@@ -613,30 +556,6 @@ const char *reader_program(const struct reader *reader)
 	return reader->threads.count ? reader->threads.items[0]->name : UNKNOWN;
 }
 
-uint32_t reader_program_at(const struct reader *reader, const struct trace_thread *thread,
-			   uint64_t time)
-{
-	int pid = thread->pid;
-	for (size_t step = 0; step < LONGEST_ANCESTRY; step++) {
-		const struct trace_process *process =
-			map_get_pointer(&reader->processes, (uint32_t)pid);
-		if (!process)
-			break;
-		uint32_t found = 0;
-		VEC_EACH(mapping, &process->mappings) {
-			if (mapping->module < reader->modules.count &&
-			    reader->modules.items[mapping->module].is_program &&
-			    (mapping->since <= time || (!found && !process->parent_pid)))
-				found = mapping->module;
-		}
-		if (found)
-			return found;
-		pid = process->parent_pid;
-		time = MIN(time, thread->start_time);
-	}
-	return 0;
-}
-
 char *source_text(const struct trace_function *function)
 {
 	return function->file ? text_format("%s:%" PRIu32, function->file, function->line) : NULL;
@@ -670,44 +589,4 @@ const char *reader_thread_name_at(const struct trace_thread *thread, uint64_t ti
 	while (i > 1 && thread->names.items[i - 1].since >= time)
 		i--;
 	return i ? thread->names.items[i - 1].text : thread->name;
-}
-
-uint64_t reader_function_address(const struct reader *reader, uint32_t id, int pid, uint64_t time)
-{
-	const struct trace_function *function = &reader->functions.items[id];
-	for (size_t step = 0; step < LONGEST_ANCESTRY; step++) {
-		const struct trace_process *process =
-			map_get_pointer(&reader->processes, (uint32_t)pid);
-		if (!process)
-			break;
-		const struct module_mapping *best = NULL;
-		VEC_EACH(mapping, &process->mappings)
-			if (mapping->module == function->module &&
-			    (!best || mapping->since <= time))
-				best = mapping;
-		if (best)
-			return function->address + best->bias;
-		pid = process->parent_pid;
-	}
-	return function->address;
-}
-
-const char *reader_symbol_at(const struct reader *reader, int pid, uint64_t address,
-			     uint64_t *offset)
-{
-	for (size_t step = 0; step < LONGEST_ANCESTRY; step++) {
-		const struct trace_process *process =
-			map_get_pointer(&reader->processes, (uint32_t)pid);
-		if (!process)
-			break;
-		size_t count = symbols_up_to(process, address);
-		const struct data_symbol *symbol =
-			count ? &process->symbols.items[count - 1] : NULL;
-		if (symbol && address - symbol->start < MAX(symbol->size, 1)) {
-			*offset = address - symbol->start;
-			return symbol->name;
-		}
-		pid = process->parent_pid;
-	}
-	return NULL;
 }
