@@ -5,7 +5,8 @@
 #include "source/fast.h"
 #include "unwind/stacks.h"
 
-void task_start(struct session *session, struct task *task)
+/// Makes a stopped task ready to run in a traced space.
+static void task_start(struct session *session, struct task *task)
 {
 	struct thread *thread = &task->thread;
 	if (task->started)

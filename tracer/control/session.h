@@ -186,9 +186,6 @@ struct unwound_stack;
 void space_unwind(struct space *space, struct thread *const *threads, size_t count,
 		  struct unwound_stack *stacks);
 
-/// Makes a stopped task ready to run in a traced space.
-void task_start(struct session *session, struct task *task);
-
 /// Handles the stop of a task that can be parked: an interrupt, or job control.
 void task_at_rest(struct session *session, struct task *task);
 
