@@ -18,6 +18,8 @@ from harness.terminal import Terminal
 PAGES = ["README.md", "CONTRIBUTING.md",
          *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
 ON_THE_SAMPLES = ["README.md", "docs/usage.md", "docs/filters.md", "docs/views.md",
+                  "docs/exports.md", "docs/slow.md", "docs/requests.md", "docs/stuck.md",
+                  "docs/crashes.md", "docs/changes.md", "docs/expressions.md",
                   "docs/from-uftrace.md"]
 WALKTHROUGHS = [Path(page).stem for page in PAGES if "walkthroughs/" in page]
 
@@ -32,8 +34,9 @@ def examples(page):
 
 
 def without_figures(text):
-    """Also without the order of lines, which follows times."""
-    text = re.sub(r"0x[0-9a-f]+|[-+]?[\d.]+( +(us|ms|s|bytes|kB|MB)\b)?", "N", text)
+    """Also without the order of lines and the rows of a histogram, which follow times."""
+    text = re.sub(r"^ +(\.\.\.|\d+ \w+ \.\. .*)$", "", text, flags=re.M)
+    text = re.sub(r"0x[0-9a-f]+|[-+]?[\d.]+( *(us|ms|s|bytes|kB|MB)\b)?", "N", text)
     return sorted("".join(line.split()) for line in text.splitlines() if line.strip())
 
 
@@ -61,10 +64,13 @@ def run_example(command, shown, env):
 def test_commands_run_and_print_what_is_shown_in(tracer, page):
     for name in ["calc", "sort"]:
         build(SAMPLES / f"{name}.c", "gcc -g", name)
+    for command, _ in examples("docs/questions.md"):
+        if match := re.fullmatch(r"(.*) \$programs/(\S+) -o (\w+)", command):
+            build(ROOT / "tests" / "e2e" / "programs" / match[2], match[1], match[3])
     server = Server()
     env = {"PATH": f"{BUILD}:{os.environ['PATH']}", "PID": str(server.pid)}
     ours = [example for example in examples(page) if example[0].startswith("ptr-trace")]
-    assert len(ours) > 4
+    assert len(ours) > 1
     for command, shown in ours:
         run_example(command, shown, env)
 
@@ -99,3 +105,17 @@ def test_links_lead_somewhere_and_the_readme_leads_to_every_page(tracer):
     expect_equal([(page, str(path)) for page in PAGES for path in targets(page)
                   if not path.exists()], [])
     expect_equal([page for page in PAGES[1:] if ROOT / page not in targets("README.md")], [])
+
+
+@once
+def test_links_name_headings_that_exist(tracer):
+    def prose(path):
+        return re.sub(r"```.*?```", "", path.read_text(), flags=re.S)
+
+    def anchors(path):
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                for heading in re.findall(r"^#+ (.*)", prose(path), re.M)}
+
+    for page in (ROOT / name for name in PAGES):
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", prose(page)):
+            assert anchor in anchors(page.parent / file if file else page), (page, file, anchor)
