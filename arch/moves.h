@@ -27,6 +27,8 @@ struct moves {
 	enum { GOES_ON, GOES_TO_CALLEE, GOES_ELSEWHERE, GOES_BACK } flow;
 	uint8_t size;
 	uint64_t target;	  ///< Of a direct branch.
+	uint64_t callee;	  ///< Of a direct call.
+	uint64_t slot;		  ///< Where a call or a jump finds its target, if that is fixed.
 	bool may_go_on;		  ///< For GOES_ELSEWHERE.
 	uint64_t reads, writes;	  ///< A bit for each register.
 	struct move_place memory; ///< What it reads or writes, if that is at a fixed distance from

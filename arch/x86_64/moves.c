@@ -200,6 +200,9 @@ static bool read_moves(struct move_reader *reader, const uint8_t *bytes, size_t 
 	if (cs_insn_group(reader->handle, insn, CS_GRP_CALL)) {
 		out->flow = GOES_TO_CALLEE;
 		out->writes = 0;
+		out->callee = x86->op_count && x86->operands->type == X86_OP_IMM
+				      ? (uint64_t)x86->operands->imm
+				      : 0;
 	} else if (cs_insn_group(reader->handle, insn, CS_GRP_RET)) {
 		out->flow = GOES_BACK;
 	} else if (cs_insn_group(reader->handle, insn, CS_GRP_JUMP) || insn->id == X86_INS_UD2 ||
@@ -215,6 +218,8 @@ static bool read_moves(struct move_reader *reader, const uint8_t *bytes, size_t 
 	for (size_t i = 0; i < x86->op_count && insn->id != X86_INS_LEA && insn->id != X86_INS_NOP;
 	     i++) {
 		const cs_x86_op *operand = &x86->operands[i];
+		if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP && out->flow)
+			out->slot = insn->address + insn->size + (uint64_t)operand->mem.disp;
 		if (operand->type != X86_OP_MEM || operand->mem.base == X86_REG_RIP)
 			continue;
 		out->has_other_memory |= out->memory.kind || !place_of(operand).kind;

@@ -271,3 +271,22 @@ def test_srcline_names_the_definition(tracer, command):
 def test_bad_specification_is_pointed_at(tracer, case):
     options, words = case
     expect_refusal(tracer.record(options, "true"), 2, options, words)
+
+
+@once
+@on("x86_64")
+@each("", "-mfentry -fcf-protection -fno-pie -no-pie")
+def test_result_in_memory_is_read_though_pg_calls_its_hook_first(tracer, flags):
+    program = build_text("""
+        #include <string>
+        struct big { long a, b, c; };
+        std::string t_text(int n) { return std::string(n, 'x'); }
+        big t_big(int n) { return { n, 2, 3 }; }
+        int main() { t_text(3); t_big(4); }""", f"g++ -g -pg {flags}", "text.cc")
+    result = output_of(*tracer.argv("", f"-q -a -f none {OWN}", program))
+    expect_equal(result, 't_text(3) = "xxx";\nt_big(4) = {a=4, b=2, c=3};\n')
+
+
+@once
+def test_uftraces_format_for_an_enum_is_refused_with_a_pointer(tracer):
+    expect_refusal(tracer.view("-A paint@arg1/e:color true"), 2, "enums", "a parameter's name")

@@ -214,6 +214,9 @@ static struct error *parse_format(struct reading_place *place, struct path *path
 			return place_fail(place, "a size of 32, 64 or 80");
 	} else if (*place->at && strchr(FORMAT_LETTERS, *place->at)) {
 		format->letter = *place->at++;
+	} else if (starts_with(place->at, "e:") || *place->at == 't') {
+		return error_new(
+			"enums and structs have no format; with -g they are shown by -a, by a parameter's name or by a plain retval");
 	} else {
 		return place_fail(place, "a format (d, i, u, x, o, s, c, f, S or p)");
 	}

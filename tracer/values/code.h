@@ -7,12 +7,12 @@
 
 struct code_reader {
 	const struct convention *convention;
-	const struct image *image;
+	struct image *image;
 	struct move_reader *moves; ///< NULL if the architecture has none.
 };
 
 static inline struct code_reader code_reader_open(const struct convention *convention,
-						  const struct image *image)
+						  struct image *image)
 {
 	return (struct code_reader){ convention, image,
 				     convention->moves ? convention->moves->open() : NULL };
@@ -24,12 +24,8 @@ static inline void code_reader_cleanup(struct code_reader *reader)
 		reader->convention->moves->close(reader->moves);
 }
 
-static inline bool code_read(const struct code_reader *reader, uint64_t address, struct moves *out)
-{
-	size_t size = 0;
-	const uint8_t *bytes = reader->moves ? image_bytes(reader->image, address, &size) : NULL;
-	return bytes && reader->convention->moves->read(reader->moves, bytes, size, address, out);
-}
+/// The call that -pg adds is read as doing nothing, since its callee keeps every argument.
+bool code_read(const struct code_reader *reader, uint64_t address, struct moves *out);
 
 /// Whether the instruction is a call, or a jump out of `function`.
 static inline bool code_leaves(const struct moves *moves, struct range function)

@@ -354,7 +354,7 @@ static bool is_read_by_callers(const struct judge *judge, const struct placement
 	return result->is_hidden || !(placement_registers(result) & ~read);
 }
 
-void reconcile_placement(const struct convention *convention, const struct image *image,
+void reconcile_placement(const struct convention *convention, struct image *image,
 			 const struct described_function *function, struct call_placement *out)
 {
 	const struct signature *signature = function->prototype.signature;

@@ -6,5 +6,5 @@
 #include "arch/convention.h"
 #include "symbols/prototype.h"
 
-void reconcile_placement(const struct convention *convention, const struct image *image,
+void reconcile_placement(const struct convention *convention, struct image *image,
 			 const struct described_function *function, struct call_placement *out);
