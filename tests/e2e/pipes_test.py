@@ -1,8 +1,10 @@
 """`-d -`: a trace goes to the standard output, and comes from the standard input."""
 
+import gzip
 import os
 import re
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,10 +12,10 @@ from harness import procfs
 from harness.compiler import build
 from harness.expect import (expect_counts, expect_equal, expect_message, expect_refusal,
                             expect_untouched)
-from harness.marks import once
-from harness.process import Process, run, wait_until
+from harness.marks import each, once
+from harness.process import Process, run, wait_until, wait_until_asleep
 from harness.targets import start_responder
-from harness.terminal import Terminal
+from harness.terminal import CTRL_C, Terminal
 from harness.tracer import TRACE, without_messages
 
 STORED = Path(__file__).parent / "traces" / "2-sites.data"
@@ -117,3 +119,60 @@ def test_what_cannot_carry_a_trace_is_refused(tracer):
         terminal.read_until("a terminal")
         assert terminal.wait()
     expect_equal(os.listdir(), [])
+
+
+@once
+@each("report", "replay --follow")
+def test_interrupt_ends_the_recording_and_the_view_shows_it_all(tracer, view):
+    target = start_responder()
+    record = words(tracer.argv("record", "-d - -F respond -p", target.pid))
+    terminal = Terminal("sh", "-c", f"trap : INT; {record} | {words(tracer.command)} {view} -d - "
+                        ">shown 2>errors")
+    terminal.read_until("attached to")
+    target.check(3)
+    terminal.type(CTRL_C)
+    expect_equal((terminal.wait(), Path("errors").read_text()), (0, ""))
+    shown = Path("shown").read_text()
+    assert re.search(r" 3  respond\n", shown) or shown.count("respond()") == 3, shown
+    expect_equal(target.finish().status, 0)
+
+
+@once
+def test_second_interrupt_ends_a_view_whose_pipe_stays_open(tracer):
+    os.mkfifo("pipe")
+    view = Process(*tracer.command, "report", "-d", "pipe")
+    with open("pipe", "wb"):
+        wait_until_asleep(view.pid)
+        view.signal(signal.SIGINT)
+        wait_until(lambda: "Ctrl-C again" in view.err, "it says why it reads on")
+        view.signal(signal.SIGINT)
+        expect_equal(view.wait(), 128 + signal.SIGINT)
+
+
+@once
+def test_pipe_with_a_name_is_read_as_the_standard_input_is(tracer):
+    os.mkfifo("pipe")
+    ours, source = words(tracer.command), words([STORED])
+    for view in ["report", "replay --follow"]:
+        wanted = tracer.view(f"{view} -d {STORED}", status=0).out
+        for line in [f"{ours} {view} -d <(cat {source})",
+                     f"cat {source} | {ours} {view} -d /dev/stdin",
+                     f"{{ sleep 0.05; cat {source} >pipe; }} & {ours} {view} -d pipe"]:
+            result = run("bash", "-c", line, status=0)
+            expect_equal((result.out, result.err), (wanted, ""))
+
+
+@once
+def test_compressed_and_joined_traces_are_refused_with_the_way_out(tracer):
+    trace = STORED.read_bytes()
+    Path(TRACE).write_bytes(gzip.compress(trace))
+    expect_refusal(tracer.view("report"), 1, "is compressed", "gzip -dc")
+    expect_refusal(piped(tracer, "report -d -", TRACE), 1, "is compressed", "gzip -dc")
+    for size in [len(trace), len(trace) - 48, len(trace) - 60, len(trace) // 2, 100]:
+        Path(TRACE).write_bytes(trace[:size] + trace)
+        whole = tracer.view("report", status=1)
+        expect_equal(whole.out, "")
+        expect_message(whole, f"head -c {size}`", f"tail -c +{size + 1}`")
+        followed = piped(tracer, "replay --follow -d -", TRACE)
+        expect_equal(followed.status, 1)
+        expect_message(followed, "one trace after another")

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/option_scan.h"
+#include "cli/standard_streams.h"
 
 #include <ctype.h>
 
@@ -27,10 +28,12 @@ static void offer(const struct completion *completion, const char *prefix, const
 static void offer_functions(const struct completion *completion, const char *prefix,
 			    const char *path)
 {
+	path = path ? path : DEFAULT_TRACE_PATH;
+	if (names_stream(path))
+		return;
 	SCOPED(input) struct input *input = NULL;
 	SCOPED(error)
-	struct error *error = input_open(path ? path : DEFAULT_TRACE_PATH,
-					 &(struct naming_options){ 0 }, INPUT_QUIET, &input);
+	struct error *error = input_open(path, &(struct naming_options){ 0 }, INPUT_QUIET, &input);
 	for (size_t i = 1; !error && i < input->reader->names.count; i++) {
 		const char *name = input->reader->names.items[i].text;
 		SCOPED(heap) char *safe = escape_copy(name);

@@ -144,7 +144,7 @@ struct error *input_open_fd(int fd, const char *path, const struct naming_option
 	SCOPED(input) struct input *input = NEW(struct input);
 	input->fd = input->imported = -1;
 	input->naming = *naming;
-	path = names_standard_stream(path) ? STANDARD_INPUT_NAME : path;
+	path = input_name(path);
 	struct reader_options options = { unstripped_name,
 					  input,
 					  demangle,
@@ -172,9 +172,9 @@ struct error *input_open_fd(int fd, const char *path, const struct naming_option
 
 struct error *input_open_file(const char *path, int *fd)
 {
-	if (names_standard_stream(path))
-		return standard_input_read(fd);
-	// Without O_NONBLOCK a named pipe would hang here, where it should be refused.
+	if (names_stream(path))
+		return stream_read(path, fd);
+	// Without O_NONBLOCK a device could hang here, where it should be refused.
 	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (*fd >= 0)
 		return NULL;

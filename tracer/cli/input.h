@@ -35,5 +35,5 @@ DEFINE_SCOPED(input, input_close)
 struct place_finder input_place_finder(struct input *input);
 
 /// Opens `path` for reading, with an error that says what to do if there is no such trace.
-/// `-` is the standard input, which is read to its end.
+/// `-` is the standard input. That and a pipe are read to their end.
 MUST_USE struct error *input_open_file(const char *path, int *fd);

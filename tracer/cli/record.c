@@ -38,7 +38,8 @@ static bool has_ended(void *context)
 static void *stream(void *context)
 {
 	struct viewer *viewer = context;
-	struct stream_options options = { has_ended, viewer, viewer->file->temporary };
+	struct stream_options options = { has_ended, viewer,
+					  .punch_holes = viewer->file->temporary };
 	const struct trace_file *file = viewer->file;
 	const struct view_options *view = &viewer->options->view;
 	const struct top_job job = {

@@ -66,28 +66,30 @@ static struct error *compare(const struct replay_command *command, bool *differ)
 	return destination_close(TAKE(destination));
 }
 
-static struct error *follow_standard_input(const struct replay_command *command)
+static struct error *follow_stream(const struct replay_command *command)
 {
 	SCOPED(destination) struct destination *destination = NULL;
 	TRY(destination_open(&command->view.output, &destination));
 	struct arrival *arrival;
 	int fd;
-	TRY(arrival_open(&arrival, &fd));
+	TRY(arrival_open(command->path, &arrival, &fd));
 	SCOPED(error)
-	struct error *error = view_stream(
-		fd, command->path, &command->view,
-		&(struct stream_options){ arrival_has_ended, arrival, true }, destination);
+	struct error *error =
+		view_stream(fd, command->path, &command->view,
+			    &(struct stream_options){ arrival_has_ended, arrival,
+						      .punch_holes = true, .reads_to_end = true },
+			    destination);
 	bool is_trace_missing = !error && arrival_has_ended(arrival) && !view_has_header(fd);
 	TRY(arrival_close(arrival));
 	if (is_trace_missing)
-		return error_new(STANDARD_INPUT_NAME " has ended before a trace began");
+		return error_new("%s has ended before a trace began", input_name(command->path));
 	return error ? TAKE(error) : destination_close(TAKE(destination));
 }
 
 static struct error *replay(const struct replay_command *command)
 {
-	if (command->follow && names_standard_stream(command->path))
-		return follow_standard_input(command);
+	if (command->follow && names_stream(command->path))
+		return follow_stream(command);
 	SCOPED(fd) int fd = -1;
 	TRY(input_open_file(command->path, &fd));
 	SCOPED(destination) struct destination *destination = NULL;

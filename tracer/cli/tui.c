@@ -59,7 +59,7 @@ static struct error *tui(const char *path, const struct view_options *view,
 {
 	SCOPED(input) struct input *input = NULL;
 	TRY(input_open(path, &view->naming, INPUT_QUIET, &input));
-	if (names_standard_stream(path))
+	if (names_standard_input(path))
 		take_keys_from_terminal();
 	SCOPED(walker) struct walker *walker = NULL;
 	TRY(walker_new(input->reader, &view->walk, TOTALS_WALK, &walker));

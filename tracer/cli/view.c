@@ -93,8 +93,11 @@ struct error *view_follow(int fd, const char *path, const struct view_options *o
 		sink_flush(sink);
 		if (sink->error)
 			break;
-		if (reader->horizon == UINT64_MAX)
-			return NULL;
+		if (reader->horizon == UINT64_MAX) {
+			while (stream->reads_to_end && !has_ended(stream) && idle(sink))
+				continue;
+			return reader_check_end(reader);
+		}
 		if (stream->punch_holes)
 			punched = view_punch_hole(fd, punched, walker_oldest_offset(walker));
 

@@ -36,8 +36,9 @@ struct stream_options {
 	/// With NULL, only the trace's own end stops the stream.
 	bool (*has_ended)(void *context);
 	void *context;
-	bool punch_holes; ///< Give back the disk space of what has been shown. `fd` must be
-			  ///< writable.
+	bool punch_holes;  ///< Give back the disk space of what has been shown. `fd` must be
+			   ///< writable.
+	bool reads_to_end; ///< Wait for `has_ended` after the trace's end, in case more follows.
 };
 
 /// Like view_show(), for a trace that is still growing and may still be empty. It also ends when

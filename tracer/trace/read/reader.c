@@ -157,14 +157,35 @@ static uint64_t find_next_chunk(struct reader *reader, uint64_t offset)
 	return 0;
 }
 
+static bool starts_trace(const struct reader *reader, uint64_t offset)
+{
+	uint8_t magic[TRACE_MAGIC_SIZE];
+	struct chunk first;
+	return read_at(reader, offset, magic, sizeof(magic)) &&
+	       !memcmp(magic, TRACE_MAGIC, sizeof(magic)) &&
+	       read_header(reader, offset + TRACE_HEADER_SIZE, &first);
+}
+
+/// A trace that was cut short may have another appended, whose chunks must not pass for its own.
+/// Looks for one whose first chunk lies after `from`, and no later than `to`.
+static bool find_second_trace(struct reader *reader, uint64_t from, uint64_t to)
+{
+	uint64_t at = MAX(from, TRACE_HEADER_SIZE);
+	while (!reader->second_trace && (at = find_next_chunk(reader, at)) && at <= to) {
+		if (starts_trace(reader, at - TRACE_HEADER_SIZE))
+			reader->second_trace = at - TRACE_HEADER_SIZE;
+	}
+	return reader->second_trace;
+}
+
 static bool scan_one(struct reader *reader)
 {
 	struct chunk chunk;
-	if (reader->complete)
+	if (reader->complete || reader->second_trace)
 		return false;
 	if (!read_header(reader, reader->scanned, &chunk)) {
 		uint64_t next = find_next_chunk(reader, reader->scanned);
-		if (!next)
+		if (!next || find_second_trace(reader, reader->last_chunk, next))
 			return false;
 		reader_note_damage(reader, reader->scanned,
 				   "bytes %" PRIu64 " to %" PRIu64 " are damaged and are left out",
@@ -176,6 +197,7 @@ static bool scan_one(struct reader *reader)
 	if (end > reader->size)
 		return false;
 	take_chunk(reader, &chunk);
+	reader->last_chunk = chunk.offset;
 	reader->scanned = end;
 	return true;
 }
@@ -224,7 +246,10 @@ static void take_indexed_chunks(struct reader *reader)
 		return;
 	SCOPED(vec) chunk_list chunks = { 0 };
 	uint64_t offset = cursor_unsigned(&payload, 8);
-	bool sound = offset != 0;
+	// The last piece lies just before the end, unless that is the end of an appended trace.
+	struct chunk last;
+	bool sound = offset && read_header(reader, offset, &last) &&
+		     offset + CHUNK_HEADER_SIZE + last.size == end.offset;
 	while (sound && offset)
 		sound = read_index_piece(reader, offset, &offset, &chunks);
 	VEC_SORT(&chunks, compare_offsets);
@@ -251,7 +276,7 @@ void reader_stop_following(struct reader *reader)
 	update_size(reader);
 	while (scan_one(reader))
 		continue;
-	if (!reader->complete) {
+	if (!reader->complete && !find_second_trace(reader, reader->last_chunk, reader->size)) {
 		reader_note_damage(reader, reader->scanned,
 				   "the trace breaks off at byte %" PRIu64
 				   ": it was cut short, or is still being recorded",
@@ -261,14 +286,28 @@ void reader_stop_following(struct reader *reader)
 		VEC_EACH(thread, &reader->threads)
 			if (!(*thread)->ended)
 				(*thread)->end_time = MAX((*thread)->end_time, reader->horizon);
-	} else if (reader->scanned < reader->size) {
-		reader_note_damage(reader, reader->scanned,
-				   "what follows the trace's end at byte %" PRIu64 " is ignored",
-				   reader->scanned);
 	}
 	if (!reader->start_time && reader->threads.count)
 		reader->start_time = reader->threads.items[0]->start_time;
 	reader->horizon = UINT64_MAX;
+}
+
+struct error *reader_check_end(struct reader *reader)
+{
+	update_size(reader);
+	bool has_more = reader->complete && reader->scanned < reader->size;
+	if (has_more)
+		find_second_trace(reader, reader->scanned, reader->size);
+	uint64_t second = reader->second_trace;
+	if (second)
+		return error_new("%s holds one trace after another, and a view reads only one; "
+				 "part them with `head -c %" PRIu64 "` and `tail -c +%" PRIu64 "`",
+				 reader->path, second, second + 1);
+	if (has_more)
+		reader_note_damage(reader, reader->scanned,
+				   "what follows the trace's end at byte %" PRIu64 " is ignored",
+				   reader->scanned);
+	return NULL;
 }
 
 bool reader_refresh(struct reader *reader)
@@ -277,9 +316,27 @@ bool reader_refresh(struct reader *reader)
 	update_size(reader);
 	while (count < CHUNKS_PER_REFRESH && scan_one(reader))
 		count++;
-	if (reader->complete)
+	if (reader->complete || reader->second_trace)
 		reader_stop_following(reader);
 	return count > 0;
+}
+
+static struct error *refuse_other_file(const char *path, const uint8_t start[TRACE_HEADER_SIZE])
+{
+	static const struct {
+		const char *magic, *program;
+	} packers[] = { { "\x1f\x8b", "gzip" },
+			{ "\x28\xb5\x2f\xfd", "zstd" },
+			{ "\3757zXZ", "xz" },
+			{ "BZh", "bzip2" },
+			{ "\x04\x22\x4d\x18", "lz4" } };
+	for (size_t i = 0; i < COUNT(packers); i++) {
+		if (!memcmp(start, packers[i].magic, strlen(packers[i].magic)))
+			return error_new(
+				"%s is compressed; unpack it with `%s -dc`, into a file or a pipe to `-d -`",
+				path, packers[i].program);
+	}
+	return error_new("%s is not a ptr-trace recording", path);
 }
 
 static struct error *check_file_header(struct reader *reader)
@@ -314,7 +371,7 @@ static struct error *check_file_header(struct reader *reader)
 			" where this ptr-trace reads %d: it is newer, or its header is damaged",
 			reader->path, version, TRACE_VERSION);
 	if (!has_magic && !has_chunk)
-		return error_new("%s is not a ptr-trace recording", reader->path);
+		return refuse_other_file(reader->path, found);
 	reader_note_damage(reader, 0, "the file's header is damaged");
 	return NULL;
 }
@@ -348,6 +405,7 @@ struct error *reader_open(int fd, const char *path, const struct reader_options 
 		take_indexed_chunks(reader);
 		reader->options.follow = true;
 		reader_stop_following(reader);
+		TRY(reader_check_end(reader));
 		labels_assign(reader);
 	}
 	*out = TAKE(reader);

@@ -123,7 +123,9 @@ struct reader {
 
 	int fd;
 	struct reader_options options;
-	uint64_t scanned; ///< Where the next chunk starts.
+	uint64_t scanned;      ///< Where the next chunk starts.
+	uint64_t last_chunk;   ///< Where the one before does.
+	uint64_t second_trace; ///< Where another trace has been found to start, or 0.
 	ZSTD_DCtx *unpacker;
 	struct buffer chunk;
 	struct map damage_by_offset, threads_by_id, names_by_hash, names_by_text, processes;
@@ -142,6 +144,9 @@ bool reader_refresh(struct reader *reader);
 
 /// Takes in the rest of a followed file, which will grow no more.
 void reader_stop_following(struct reader *reader);
+
+/// Looks at what follows the end of a followed trace. Fails if that is another trace.
+MUST_USE struct error *reader_check_end(struct reader *reader);
 
 /// The first value recorded for `key`, or NULL.
 const char *reader_metadata(const struct reader *reader, const char *key);
