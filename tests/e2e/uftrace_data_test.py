@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness.compiler import build, build_text
 from harness.expect import (expect_counts, expect_equal, expect_message, expect_part,
-                            expect_refusal)
+                            expect_refusal, expect_tree)
 from harness.marks import each, once
 from harness.process import output_of
 from harness.terminal import Terminal
@@ -175,6 +175,34 @@ def test_many_calls_have_its_figures_with_and_without_the_quick_path(tracer):
         expect_equal((rows(ours.out), ours.err), (theirs, ""))
 
 
+@once
+def test_calls_that_began_before_tracing_did_hold_what_follows(tracer):
+    program = build_text("""
+        void leaf(void) {}
+        void on(void) { leaf(); }
+        void outer(void) { leaf(); on(); leaf(); }
+        int main(void) { leaf(); outer(); leaf(); }""", "gcc -pg")
+    output_of("uftrace", "record", "--no-event", "--disable", "-T", "on@trace_on", program)
+    sound_view(tracer, "report")
+    expect_tree(tree_of(tracer), "main[running] { outer[running] { on { leaf } leaf } leaf }")
+
+
+@once
+def test_cxx_has_its_libraries_and_the_values_that_were_chosen_by_uftraces_names(tracer):
+    program = build_text("""
+        #include <cstdio>
+        #include <string>
+        struct big { long a[20]; };
+        std::string text(int n) { return std::string(n, 'x'); }
+        namespace { big hidden(int n) { return {}; } }
+        int main() { text(3); hidden(4); delete new int; puts(""); }""", "g++ -pg", "text.cc")
+    output_of("uftrace", "record", "--no-event", "-D", 2, "-R", "text::cxx11@retval/S",
+              "-A", "_GLOBAL__N_1::hidden@arg2", program)
+    text = sound_view(tracer, "replay -f none --libname")
+    for part in ['text() = "xxx";', "hidden(4);", "operator new@libstdc++.so.6", "puts@libc.so.6("]:
+        assert part in text, text
+
+
 def overwrite(path, offset, data):
     with open(path, "r+b") as file:
         file.seek(offset)
@@ -188,6 +216,15 @@ def cut(path, size):
 def replace(path, old, new):
     assert old in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(old, new))
+
+
+def cut_lines(path, count):
+    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:-count]))
+
+
+def unfilter():
+    replace(FOLDER / "info", b" -T in_child@read=page-fault", b" -P.")
+    replace(FOLDER / "info", b" one/libone.so", b" -F one/libone.so")
 
 
 # How to damage the folder, given the threads' files; what must be said; calls that must remain.
@@ -217,6 +254,36 @@ DAMAGE = {
                  {"main": 1, "size": 3}),
     "cut switches": (lambda files: cut(max(FOLDER.glob("perf*"), key=os.path.getsize), 4),
                      "some waits are left out", {"main": 2}),
+    "lost thread with options": (lambda files: (files[1].unlink(), unfilter()),
+                                 "11725.dat is missing, with", {"work": 0, "main": 2}),
+    "lost thread under a filter": (lambda files: files[2].unlink(),
+                                   "11779.dat is missing: it is lost, or", {"main": 1}),
+    "empty records": (lambda files: os.truncate(files[1], 0), "11725.dat is empty", {"main": 2}),
+    "cut between records": (lambda files: (os.truncate(files[1], 16), unfilter()),
+                            "11725.dat", {"work": 1, "main": 2}),
+    "lost last return": (lambda files: (cut(files[0], 24), unfilter()),
+                         "11722.dat ends inside a call", {"puts": 1, "main": 2}),
+    "garbled depth": (lambda files: (overwrite(files[0], 9, b"\1"), unfilter()),
+                      "11722.dat has returns that fit no call", {"size": 3, "main": 2}),
+    "cut info": (lambda files: cut_lines(FOLDER / "info", 3), "info is cut short", {"main": 2}),
+    "cut tasks": (lambda files: cut_lines(FOLDER / "task.txt", 2), "task.txt lacks the start",
+                  {"size": 3}),
+    "cut map": (lambda files: cut_lines(FOLDER / "sid-306ae3f593056da8.map", 1),
+                ".map is cut short", {"main": 2}),
+    "garbled map": (lambda files: replace(FOLDER / "sid-99d9f7cf704b0048.map", b"000-", b"010-"),
+                    "of sid-99d9f7cf704b0048.map", {"size": 3}),
+    "garbled name": (lambda files: replace(FOLDER / "instrumented.sym", b" work", b" w\xffrk"),
+                     "of instrumented.sym", {"work": 0, "main": 2}),
+    "garbled address": (lambda files: replace(FOLDER / "libone.so.sym", b"01109", b"91109"),
+                        "libone.so.sym has an address out of order", {"main": 2}),
+    "lost debug file": (lambda files: (FOLDER / "libone.so.dbg").unlink(),
+                        "libone.so.dbg is missing", {"main": 2}),
+    "cut debug file": (lambda files: cut_lines(FOLDER / "libone.so.dbg", 3),
+                       "libone.so.dbg is cut short", {"main": 2}),
+    "lost switches": (lambda files: (FOLDER / "perf-cpu1.dat").unlink(),
+                      "perf-cpu1.dat is missing", {"main": 2}),
+    "emptied switches": (lambda files: ([os.truncate(path, 0) for path in FOLDER.glob("perf*")],
+                                        unfilter()), "lacks records of thread", {"main": 2}),
 }
 
 

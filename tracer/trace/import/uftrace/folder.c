@@ -1,5 +1,7 @@
 #include "trace/import/uftrace/folder.h"
 
+#include "base/escape.h"
+
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -95,7 +97,7 @@ bool folder_read(const struct folder *folder, const char *name, struct buffer *o
 struct lines lines_open(const struct folder *folder, const char *name)
 {
 	struct lines lines = { .folder = folder, .name = name };
-	folder_read(folder, name, &lines.text);
+	lines.is_read = folder_read(folder, name, &lines.text);
 	return lines;
 }
 
@@ -133,6 +135,17 @@ void lines_close(struct lines *lines)
 			   "%zu lines of %s, from line %zu on, are damaged and are left out",
 			   lines->rejected, lines->name, lines->first_rejected);
 	buffer_deinit(&lines->text);
+}
+
+bool line_is_text(const char *line)
+{
+	for (size_t size; *line; line += size) {
+		uint32_t character = (unsigned char)*line;
+		size = character < 0x80 ? 1 : utf8_decode(line, &character);
+		if (!size || character == 0x7f || (character < ' ' && character != '\t'))
+			return false;
+	}
+	return true;
 }
 
 char *line_after(char *line, const char *start)

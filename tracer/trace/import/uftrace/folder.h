@@ -30,7 +30,8 @@ struct lines {
 	const struct folder *folder;
 	const char *name;
 	struct buffer text;
-	size_t at; ///< Where the next line starts.
+	bool is_read; ///< Else the folder has named it as missing or unreadable.
+	size_t at;    ///< Where the next line starts.
 	size_t number, rejected, first_rejected;
 };
 
@@ -46,6 +47,9 @@ void lines_reject(struct lines *lines);
 /// Names the damage.
 void lines_close(struct lines *lines);
 #define lines_cleanup lines_close
+
+/// Whether `line` is UTF-8 with no control character but tabs, as names and specs are.
+bool line_is_text(const char *line);
 
 /// What follows `start` in `line`, or NULL if it starts otherwise.
 char *line_after(char *line, const char *start);

@@ -91,7 +91,19 @@ static bool is_fork(const char *name)
 	return !strcmp(name, "fork") || !strcmp(name, "vfork") || !strcmp(name, "daemon");
 }
 
+/// The name of the file that a stub leads to, or "".
+static const char *library_of(struct recorded_functions *functions, struct whereabouts where,
+			      const struct saved_symbol *stub)
+{
+	const struct saved_module *definer =
+		where.session ? uftrace_session_definer(where.session, functions->modules,
+							stub->name, where.time)
+			      : NULL;
+	return definer ? path_name(definer->path) : "";
+}
+
 static struct recorded_function *add_function(struct recorded_functions *functions,
+					      struct whereabouts where,
 					      const struct saved_module *module,
 					      const struct saved_symbol *symbol, uint64_t address)
 {
@@ -101,8 +113,13 @@ static struct recorded_function *add_function(struct recorded_functions *functio
 	if (symbol) {
 		record.size = symbol->size;
 		record.name = symbol->name;
-		record.library = symbol->is_stub ? "" : NULL;
+		record.library = symbol->is_stub ? library_of(functions, where, symbol) : NULL;
 		function->forks = is_fork(symbol->name);
+		const char *called = symbol->is_stub ? symbol->name : "";
+		function->returns_twice =
+			function->forks || strstr(called, "setjmp") || strstr(called, "context");
+		function->leaves = strstr(called, "exit") || strstr(called, "exec") ||
+				   !strcmp(called, "daemon");
 	}
 	function->id = writer_add_function(functions->writer, &record);
 	function->quick_id = function->forks || function->id >= PACKET_ID_LIMIT ? 0 : function->id;
@@ -112,6 +129,18 @@ static struct recorded_function *add_function(struct recorded_functions *functio
 	return function;
 }
 
+/// A program that uftrace cannot trace leaves a map with no line too, but no calls in it.
+static void name_lost_session(struct recorded_functions *functions,
+			      const struct placed_module *placed)
+{
+	const struct folder *folder = functions->modules->folder;
+	if (placed->since || functions->has_named_lost_session || !folder_has(folder, TASKS_NAME))
+		return;
+	warner_say(&folder->damage, TASKS_NAME " lacks the start of a program that has %s",
+		   placed->module->path);
+	functions->has_named_lost_session = true;
+}
+
 struct recorded_function *recorded_function_at(struct recorded_functions *functions,
 					       struct whereabouts where, uint64_t address)
 {
@@ -119,6 +148,7 @@ struct recorded_function *recorded_function_at(struct recorded_functions *functi
 	struct saved_module *module = placed ? placed->module : NULL;
 	const struct saved_symbol *symbol = NULL;
 	if (module) {
+		name_lost_session(functions, placed);
 		map_module(functions, where.pid, placed, false);
 		symbol = saved_symbol_at(module, address - placed->range.start);
 		address = symbol ? symbol->address : address - placed->range.start;
@@ -126,12 +156,17 @@ struct recorded_function *recorded_function_at(struct recorded_functions *functi
 			warner_say(&functions->modules->folder->damage,
 				   "%s.sym is missing, so the functions of %s have no names",
 				   path_name(module->path), module->path);
-		module->is_absence_named = true;
+		else if (!symbol && module->is_unstripped && !module->is_absence_named)
+			warner_say(&functions->modules->folder->damage,
+				   "%s.sym has no function at %#" PRIx64
+				   ", which is called; that file, the map or a record is damaged",
+				   path_name(module->path), address);
+		module->is_absence_named |= !symbol;
 	}
 	uint64_t key = key_of(module, address);
 	struct recorded_function *function = map_get_pointer(&functions->by_place, key);
 	if (!function) {
-		function = add_function(functions, module, symbol, address);
+		function = add_function(functions, where, module, symbol, address);
 		map_put_pointer(&functions->by_place, key, function);
 		if (!module && !functions->homeless++)
 			functions->first_homeless = address;

@@ -10,6 +10,8 @@ struct recorded_function {
 	/// The same, or 0 if its calls need a closer look: it forks, or has no place in a packet.
 	uint32_t quick_id;
 	bool forks;
+	bool returns_twice; ///< As setjmp does.
+	bool leaves;	    ///< It ends the thread or the program, as exit and exec do.
 
 	// For its values:
 	const struct saved_module *module; ///< May be NULL, as may `symbol`.
@@ -35,6 +37,7 @@ struct recorded_functions {
 
 	struct map by_place;
 	struct map told; ///< The mappings and data symbols that the trace has, by a hash.
+	bool has_named_lost_session;
 	uint64_t homeless, first_homeless; ///< Addresses that lie in no module.
 };
 

@@ -11,6 +11,7 @@
 #define OPTIONS_NAME "default.opts"
 
 enum { HEADER_SIZE = 40, KNOWN_VERSION = 4, CLASS_32 = 1, CLASS_64 = 2, ORDER_BIG = 2 };
+enum { FEATURE_SWITCHES = 0x100, FEATURE_DEBUG_FILES = 0x400 };
 
 static struct error *read_fixed_part(const struct folder *folder, const char *path,
 				     struct header *header)
@@ -28,6 +29,9 @@ static struct error *read_fixed_part(const struct folder *folder, const char *pa
 		return error_new(
 			"%s has version %u of uftrace's format, or a damaged header; ptr-trace reads version %d",
 			path, version, KNOWN_VERSION);
+	uint64_t features = has_magic ? cursor_unsigned(&in, 8) : 0;
+	header->has_switches = features & FEATURE_SWITCHES;
+	header->has_debug_files = features & FEATURE_DEBUG_FILES;
 	header->word_size = class == CLASS_32 ? 4 : 8;
 	header->lines.at = HEADER_SIZE;
 	if (folder_has(folder, INFO_NAME) &&
@@ -41,7 +45,7 @@ static void read_settings(struct header *header)
 {
 	for (char *line; (line = lines_next(&header->lines));) {
 		char *end = strchr(line, ':');
-		if (!end) {
+		if (!end || end == line) {
 			lines_reject(&header->lines);
 			continue;
 		}
@@ -70,11 +74,45 @@ static uint64_t read_shortest_wait(const struct folder *folder)
 	return time;
 }
 
+/// The program's own words, which follow its name, are no options of uftrace's.
+static void judge_command(struct header *header)
+{
+	static const char harmless[] =
+		" -- -a -A -R -b -d -l -P -v --argument --auto-args --buffer --data --demangle --force "
+		"--match --nest-libcall --no-event --no-libcall --no-pager --no-randomize-addr "
+		"--no-sched --num-thread --patch --retval --srcline --time --verbose ";
+	static const char *const switches[] = { "--disable", "--trace", "trace_o", "trace-o",
+						"traceo" };
+	const char *program = path_name(header_value(header, "exename"));
+	SCOPED(heap) char *command = text_copy(header_value(header, "cmdline"));
+	header->is_unfiltered = *command;
+	bool may_be_value = false;
+	for (char *rest = command, *word; (word = strsep(&rest, " "));) {
+		if (*word != '-' && !may_be_value && word != command &&
+		    !strcmp(path_name(word), program))
+			break;
+		may_be_value = *word == '-' && word[1] && strchr("ARbdP", word[1]) && !word[2];
+		// A letter's value may follow it at once.
+		int length = *word == '-' && word[1] && strchr("ARbdP", word[1])
+				     ? 2
+				     : (int)strcspn(word, "=");
+		SCOPED(heap) char *listed = text_format(" %.*s ", length, word);
+		header->is_unfiltered &= *word != '-' || strstr(harmless, listed);
+		for (size_t i = 0; i < COUNT(switches); i++)
+			header->may_pause |= strstr(word, switches[i]) != NULL;
+	}
+}
+
 struct error *header_read(const struct folder *folder, const char *path, struct header *out)
 {
 	*out = (struct header){ .lines = lines_open(folder, INFO_NAME) };
 	TRY(read_fixed_part(folder, path, out));
 	read_settings(out);
+	judge_command(out);
+	// Only lines that we have no use for come after this one.
+	if (out->lines.text.size >= HEADER_SIZE && !out->lines.rejected &&
+	    !*header_value(out, "uftrace_version"))
+		warner_say(&folder->damage, INFO_NAME " is cut short");
 	const char *elapsed = header_value(out, "elapsed_time");
 	SCOPED(heap) char *seconds = text_copy_n(elapsed, strcspn(elapsed, " "));
 	bool has_unit;
@@ -99,17 +137,11 @@ const char *header_value(const struct header *header, const char *key)
 	return "";
 }
 
-bool header_is_unfiltered(const struct header *header)
+bool header_says_exited(const struct header *header)
 {
-	static const char harmless[] = " -a -A -R -d -l --auto-args --data --force --no-event "
-				       "--no-libcall --no-sched --srcline ";
-	SCOPED(heap) char *command = text_copy(header_value(header, "cmdline"));
-	bool is_unfiltered = *command;
-	for (char *rest = command, *word; (word = strsep(&rest, " "));) {
-		SCOPED(heap) char *listed = text_format(" %.*s ", (int)strcspn(word, "="), word);
-		is_unfiltered &= *word != '-' || strstr(harmless, listed);
-	}
-	return is_unfiltered;
+	uint64_t status;
+	return quantity_count(header_value(header, "exit_status"), &status) &&
+	       WIFEXITED((int)(status & UINT16_MAX));
 }
 
 static void write_exit_status(const struct header *header, struct writer *writer)

@@ -1,7 +1,7 @@
 /// The file `info`, which says how uftrace recorded: 40 bytes, then lines of KEY:VALUE.
 ///
-///   0          8         12     14           15                16
-///   "Ftrace!"  version   40     byte order   1: 32-bit, 2: 64  masks that we have no use for
+///   0          8         12     14           15                16         24
+///   "Ftrace!"  version   40     byte order   1: 32-bit, 2: 64  features   which lines follow
 #pragma once
 
 #include "trace/import/uftrace/folder.h"
@@ -16,6 +16,10 @@ struct setting {
 
 struct header {
 	uint8_t word_size;
+	bool has_switches;	///< There is a `perf-cpuN.dat` for each processor.
+	bool has_debug_files;	///< There is a NAME.dbg for each NAME.sym.
+	bool is_unfiltered;	///< The command line surely has no option that leaves calls out.
+	bool may_pause;		///< It may have switched tracing off or on.
 	uint64_t elapsed;	///< How long the recording took, or 0 if that is not known.
 	uint64_t shortest_wait; ///< -t, which uftrace applies to waits only as it shows them.
 	struct lines lines;	///< Owns the values.
@@ -30,8 +34,8 @@ void header_deinit(struct header *header);
 /// The last value of `key`, or "". `osinfo:kernel=Linux` has the key `osinfo:kernel`.
 const char *header_value(const struct header *header, const char *key);
 
-/// Whether the command line surely has no option that could leave a thread with no records.
-bool header_is_unfiltered(const struct header *header);
+/// Whether the program is known to have exited, rather than been killed.
+bool header_says_exited(const struct header *header);
 
 /// Writes what `info` is to print.
 void header_write_facts(const struct header *header, struct writer *writer);

@@ -2,6 +2,7 @@
 
 #include "trace/signature.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ void saved_modules_deinit(struct saved_modules *modules)
 		free(module->path);
 		free(module->build_id);
 		VEC_FREE(&module->symbols);
+		map_deinit(&module->globals);
 		VEC_FREE(&module->functions);
 		VEC_FREE(&module->enums);
 		buffer_deinit(&module->symbol_text);
@@ -88,6 +90,8 @@ static bool add_symbol(struct saved_module *module, char *line, bool *needs_size
 	bool has_size = *line && line[1] != ' ';
 	if ((has_size && !line_take_number(&line, 16, &symbol.size)) || !*line || line[1] != ' ')
 		return false;
+	if ((*line != '?' && !isalpha((unsigned char)*line)) || !line_is_text(line))
+		return false;
 	if (*needs_size && symbol.address > VEC_LAST(&module->symbols).address)
 		VEC_LAST(&module->symbols).size =
 			symbol.address - VEC_LAST(&module->symbols).address;
@@ -95,6 +99,8 @@ static bool add_symbol(struct saved_module *module, char *line, bool *needs_size
 	*needs_size = *line != '?' && !has_size;
 	symbol.name = line + 2;
 	symbol.is_stub = *line == 'P';
+	symbol.is_global = *line == 'T' || *line == 'w';
+	module->is_unstripped |= *line == 't';
 	line[2 + strcspn(symbol.name, "\t")] = 0;
 	if (*line != '?')
 		VEC_PUSH(&module->symbols, symbol);
@@ -127,6 +133,14 @@ static void read_symbols(const struct folder *folder, const char *name, struct s
 	}
 	if (!lines.rejected && (!lines.number || module->symbols.count < promised))
 		warner_say(&folder->damage, "%s is cut short", name);
+	for (size_t i = 1; i < module->symbols.count; i++) {
+		if (module->symbols.items[i].address < module->symbols.items[i - 1].address) {
+			warner_say(&folder->damage,
+				   "%s has an address out of order near %s, so names may be wrong",
+				   name, module->symbols.items[i].name);
+			break;
+		}
+	}
 	VEC_SORT(&module->symbols, compare_symbols);
 	module->has_symbols = true;
 	module->symbol_text = lines.text;
@@ -170,11 +184,18 @@ static void read_debug_file(const struct folder *folder, const char *name,
 	SCOPED(lines) struct lines lines = lines_open(folder, name);
 	struct saved_function *function = NULL;
 	for (char *line; (line = lines_next(&lines));) {
-		if (!add_debug_line(module, line, &function)) {
+		// A path may be in any encoding.
+		bool has_path = *line == '#' || *line == 'L';
+		if ((!has_path && !line_is_text(line)) ||
+		    !add_debug_line(module, line, &function)) {
 			lines_reject(&lines);
 			function = NULL;
 		}
 	}
+	if (lines.is_read && !lines.rejected &&
+	    (!lines.number ||
+	     (function && !function->file && !function->specs[0] && !function->specs[1])))
+		warner_say(&folder->damage, "%s is cut short", name);
 	VEC_SORT(&module->functions, compare_functions);
 	module->debug_text = lines.text;
 	lines.text = (struct buffer){ 0 };
@@ -191,8 +212,20 @@ void saved_module_load(const struct saved_modules *modules, struct saved_module 
 	read_symbols(modules->folder, name, module);
 	SCOPED(heap)
 	char *debug = text_format("%.*s.dbg", (int)(strlen(name) - strlen(SYMBOLS_ENDING)), name);
-	if (folder_has(modules->folder, debug))
+	if (modules->has_debug_files || folder_has(modules->folder, debug))
 		read_debug_file(modules->folder, debug, module);
+}
+
+bool saved_module_defines(struct saved_module *module, const char *name)
+{
+	if (!module->globals.count) {
+		VEC_EACH(symbol, &module->symbols) {
+			if (symbol->is_global)
+				map_put(&module->globals,
+					hash_bytes(symbol->name, strlen(symbol->name)), 1);
+		}
+	}
+	return map_get(&module->globals, hash_bytes(name, strlen(name)));
 }
 
 const struct saved_symbol *saved_symbol_at(const struct saved_module *module, uint64_t address)

@@ -9,6 +9,7 @@ struct saved_symbol {
 	uint64_t address, size;
 	const char *name;
 	bool is_stub; ///< A PLT entry.
+	bool is_global;
 };
 
 /// Any text may be NULL.
@@ -26,16 +27,19 @@ struct saved_module {
 
 	// From saved_module_load():
 	bool is_loaded, has_symbols, is_absence_named;
-	uint64_t size; ///< Up to the end of its last symbol.
+	bool is_unstripped; ///< It lists local functions, so any that was called should be there.
+	uint64_t size;	    ///< Up to the end of its last symbol.
 	VEC(struct saved_symbol) symbols;
+	struct map globals; ///< By a hash of the name. Filled when first needed.
 	VEC(struct saved_function) functions;
 	VEC(const char *) enums; ///< As in `enum color {RED,GREEN=5}`.
 	struct buffer symbol_text, debug_text;
 };
 
-/// Set `folder`, and zero the rest.
+/// Set the first two, and zero the rest.
 struct saved_modules {
 	const struct folder *folder;
+	bool has_debug_files; ///< So one that is missing is damage.
 	struct map by_hash;
 };
 
@@ -47,6 +51,9 @@ struct saved_module *saved_module_named(struct saved_modules *modules, const cha
 
 /// Reads its files, the first time. Some libraries have none, so that is no damage yet.
 void saved_module_load(const struct saved_modules *modules, struct saved_module *module);
+
+/// Whether other files can call a function of that name in it. It must be loaded.
+bool saved_module_defines(struct saved_module *module, const char *name);
 
 /// NULL if there is none.
 const struct saved_symbol *saved_symbol_at(const struct saved_module *module, uint64_t address);

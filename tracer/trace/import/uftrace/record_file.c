@@ -24,6 +24,12 @@ void record_file_close(struct record_file *file)
 	free(file->window);
 }
 
+void record_file_seek(struct record_file *file, uint64_t offset)
+{
+	file->is_all_read |= lseek(file->fd, (off_t)offset, SEEK_SET) < 0;
+	file->end = offset;
+}
+
 size_t record_file_fill(struct record_file *file)
 {
 	size_t held = cursor_left(&file->in);

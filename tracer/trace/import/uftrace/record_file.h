@@ -65,6 +65,9 @@ struct record_file {
 struct record_file record_file_open(const struct folder *folder, int tid);
 void record_file_close(struct record_file *file);
 
+/// For a file that nothing has been read from yet.
+void record_file_seek(struct record_file *file, uint64_t offset);
+
 /// Moves the window on, so that it holds the largest record there can be and the next one, or all
 /// that is left. Returns how many bytes it holds.
 size_t record_file_fill(struct record_file *file);

@@ -13,11 +13,21 @@
 /// How far a sound record may be older than the one before, as when a signal's handler cuts in.
 #define MOST_DISORDER NS_PER_S
 
+/// A call whose exit is recorded and whose entry is not, as when tracing was switched on inside it.
+struct running_call {
+	uint64_t offset; ///< Of the first record inside it.
+	uint64_t word;	 ///< Of its exit.
+};
+
 struct task_reader {
 	struct timeline timeline;
 	struct record_file file;
 	struct buffer values;
 	bool is_cut;
+	bool has_losses; ///< uftrace itself says that it has dropped records.
+	bool has_looked_ahead;
+	VEC(struct running_call) running;     ///< Those still to be opened, the next one last.
+	uint64_t first_stray;		      ///< The offset at which the timeline had its first.
 	uint64_t unread_values, first_unread; ///< How many, and the offset of the first.
 	uint64_t skipped, first_skipped;      ///< The same for damaged bytes.
 };
@@ -162,6 +172,76 @@ static void take_event(struct task_reader *reader, uint64_t word)
 		       (struct values){ reader->values.bytes, reader->values.size });
 }
 
+static int compare_running(const void *a, const void *b)
+{
+	const struct running_call *one = a, *other = b;
+	return one->offset != other->offset
+		       ? COMPARE(other->offset, one->offset)
+		       : COMPARE(their_depth(other->word), their_depth(one->word));
+}
+
+/// When the first exec after `time` happens, or UINT64_MAX.
+static uint64_t next_exec(const struct recorded_task *task, uint64_t time)
+{
+	VEC_EACH(session, &task->sessions) {
+		if ((*session)->since > time)
+			return (*session)->since;
+	}
+	return UINT64_MAX;
+}
+
+/// Only its exit names a running call, so this reads the file once more, from `start` to its end.
+/// Values are passed over as damage would be.
+static void find_running_calls(struct task_reader *reader, uint64_t start)
+{
+	const uint64_t has_entry = UINT64_MAX;
+	const struct timeline *timeline = &reader->timeline;
+	SCOPED(vec) VEC(uint64_t) starts = { 0 }; // Of the open calls, by depth.
+	struct folder folder = *reader->file.folder;
+	folder.damage = (struct warner){ 0 };
+	struct record_file file = record_file_open(&folder, timeline->task->tid);
+	record_file_seek(&file, start);
+	uint64_t time = timeline->where.time, exec = next_exec(timeline->task, time);
+	while (record_file_fill(&file) >= THEIR_RECORD_SIZE) {
+		struct their_record record = their_record_at(file.in.at);
+		uint64_t offset = record_file_offset(&file);
+		bool is_record = is_sound(timeline->conversion, record, time);
+		file.in.at += is_record ? THEIR_RECORD_SIZE : 1;
+		if (!is_record || their_type(record.word) > THEIR_EXIT)
+			continue;
+		if (record.time >= exec) {
+			starts.count = 0;
+			exec = next_exec(timeline->task, record.time);
+		}
+		unsigned depth = their_depth(record.word);
+		while (starts.count <= depth)
+			VEC_PUSH(&starts, offset);
+		starts.count = depth;
+		if (their_type(record.word) == THEIR_ENTRY)
+			VEC_PUSH(&starts, has_entry);
+		else if (starts.items[depth] < offset)
+			VEC_PUSH(&reader->running,
+				 (struct running_call){ starts.items[depth], record.word });
+	}
+	record_file_close(&file);
+	VEC_SORT(&reader->running, compare_running);
+}
+
+/// Opens the calls that the record at `offset` is the first to lie in.
+static void open_running_calls(struct task_reader *reader, uint64_t offset, uint64_t word)
+{
+	if (their_type(word) > THEIR_EXIT || !timeline_lacks_frames(&reader->timeline, word))
+		return;
+	if (!reader->has_looked_ahead)
+		find_running_calls(reader, offset);
+	reader->has_looked_ahead = true;
+	for (; reader->running.count && VEC_LAST(&reader->running).offset <= offset;
+	     reader->running.count--) {
+		if (VEC_LAST(&reader->running).offset == offset)
+			timeline_open_running(&reader->timeline, VEC_LAST(&reader->running).word);
+	}
+}
+
 static void take_record(struct task_reader *reader)
 {
 	struct timeline *timeline = &reader->timeline;
@@ -172,8 +252,11 @@ static void take_record(struct task_reader *reader)
 		skip_damage(reader);
 		return;
 	}
+	uint64_t offset = record_file_offset(&reader->file);
+	reader->first_stray = timeline->strays ? reader->first_stray : offset;
 	in->at += THEIR_RECORD_SIZE;
 	timeline_advance(timeline, record.time);
+	open_running_calls(reader, offset, record.word);
 	switch (their_type(record.word)) {
 	case THEIR_ENTRY:
 		timeline_enter(timeline, record.word,
@@ -184,6 +267,7 @@ static void take_record(struct task_reader *reader)
 			       read_values(reader, record.word, VALUES_RESULT));
 		break;
 	case THEIR_LOSS:
+		reader->has_losses = true;
 		timeline_lose(timeline, MAX(their_address(record.word), 1));
 		break;
 	case THEIR_EVENT:
@@ -273,6 +357,14 @@ static void name_damage(const struct task_reader *reader)
 			   "%" PRIu64 " bytes of %s, from byte %" PRIu64
 			   " on, are damaged and are left out",
 			   reader->skipped, file->name, reader->first_skipped);
+	else if (!file->end && file->fd >= 0)
+		warner_say(damage, "%s is empty", file->name);
+	else if (reader->timeline.strays && !reader->has_losses && !reader->unread_values &&
+		 reader->timeline.conversion->functions.header->is_unfiltered)
+		warner_say(damage,
+			   "%s has returns that fit no call, from byte %" PRIu64
+			   " on, so records are lost or garbled",
+			   file->name, reader->first_stray);
 	if (reader->unread_values)
 		warner_say(damage,
 			   "the values of %" PRIu64 " record%s in %s, from byte %" PRIu64
@@ -300,5 +392,6 @@ uint64_t recorded_task_convert(struct conversion *conversion, struct recorded_ta
 	name_damage(&reader);
 	record_file_close(&reader.file);
 	buffer_deinit(&reader.values);
+	VEC_FREE(&reader.running);
 	return timeline_end(&reader.timeline, reader.is_cut);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#define SMALLEST_PAGE 4096
 #define BUILD_ID_MARK " build-id:"
 
 /// How far a library is taken to reach when its symbols are lost.
@@ -31,7 +32,9 @@ static bool add_mapping(struct uftrace_session *session, struct saved_modules *m
 	enum { FIELDS_BEFORE_PATH = 4 };
 	struct placed_module placed = { .since = session->since };
 	if (!line_take_number(&line, 16, &placed.range.start) || *line++ != '-' ||
-	    !line_take_number(&line, 16, &placed.range.end))
+	    !line_take_number(&line, 16, &placed.range.end) ||
+	    placed.range.start >= placed.range.end ||
+	    (placed.range.start | placed.range.end) % SMALLEST_PAGE)
 		return false;
 	for (int i = 0; i < FIELDS_BEFORE_PATH; i++) {
 		line += strcspn(line, " ");
@@ -58,10 +61,14 @@ void uftrace_session_read(struct uftrace_session *session, struct saved_modules 
 	session->is_read = true;
 	SCOPED(heap) char *name = text_format("sid-%s.map", session->id);
 	SCOPED(lines) struct lines lines = lines_open(modules->folder, name);
+	bool has_stack = false;
 	for (char *line; (line = lines_next(&lines));) {
+		has_stack |= strstr(line, " [stack") != NULL;
 		if (!add_mapping(session, modules, line))
 			lines_reject(&lines);
 	}
+	if (lines.is_read && !lines.rejected && !has_stack)
+		warner_say(&modules->folder->damage, "%s is cut short", name);
 }
 
 static size_t loaded_by(const struct uftrace_session *session, uint64_t time)
@@ -104,6 +111,40 @@ const struct placed_module *uftrace_session_find(struct uftrace_session *session
 		}
 	}
 	return find_loaded(session, modules, pid, address, time);
+}
+
+/// The loader maps libraries downwards in the order in which it searches them. It comes last
+/// itself, though it lies above them.
+static uint64_t precedence(const struct placed_module *placed)
+{
+	return starts_with(path_name(placed->module->path), "ld-") ? 0 : placed->range.start;
+}
+
+static bool defines(const struct saved_modules *modules, struct saved_module *module,
+		    const char *name)
+{
+	saved_module_load(modules, module);
+	return saved_module_defines(module, name);
+}
+
+const struct saved_module *uftrace_session_definer(struct uftrace_session *session,
+						   struct saved_modules *modules, const char *name,
+						   uint64_t time)
+{
+	uftrace_session_read(session, modules);
+	const struct placed_module *best = NULL;
+	VEC_EACH(placed, &session->mapped) {
+		if ((!best || precedence(placed) > precedence(best)) &&
+		    defines(modules, placed->module, name))
+			best = placed;
+		if (best == session->mapped.items)
+			break;
+	}
+	for (size_t i = loaded_by(session, time); !best && i--;) {
+		if (defines(modules, session->loaded.items[i].module, name))
+			best = &session->loaded.items[i];
+	}
+	return best ? best->module : NULL;
 }
 
 uint64_t uftrace_session_next_load(const struct uftrace_session *session, uint64_t time)

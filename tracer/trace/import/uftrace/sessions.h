@@ -31,5 +31,10 @@ const struct placed_module *uftrace_session_find(struct uftrace_session *session
 						 struct saved_modules *modules, int pid,
 						 uint64_t address, uint64_t time);
 
+/// The module that a call of `name` through a PLT most likely reaches at `time`, or NULL.
+const struct saved_module *uftrace_session_definer(struct uftrace_session *session,
+						   struct saved_modules *modules, const char *name,
+						   uint64_t time);
+
 /// When the first library after `time` is loaded, or UINT64_MAX.
 uint64_t uftrace_session_next_load(const struct uftrace_session *session, uint64_t time);

@@ -8,7 +8,8 @@
 
 /// `PATTERN[@[MODULE,]SPECS]`
 struct spec_rule {
-	char *name; ///< Demangled.
+	char *name;   ///< Demangled.
+	char *common; ///< From common_name().
 	char *specs;
 	struct automaton *automaton; ///< NULL if the pattern is a name.
 };
@@ -18,12 +19,45 @@ struct candidate {
 	const struct saved_module *module;
 	const struct saved_symbol *symbol;
 	const struct saved_function *debug; ///< May be NULL.
-	const char *name;
+	const char *name, *common;
 };
 
 static char *simple_name(const struct spec_chooser *chooser, const char *symbol)
 {
 	return chooser->demangle ? chooser->demangle(symbol, DEMANGLE_SIMPLE) : text_copy(symbol);
+}
+
+static void remove_all(char *text, const char *part)
+{
+	size_t length = strlen(part);
+	while ((text = strstr(text, part)))
+		memmove(text, text + length, strlen(text + length) + 1);
+}
+
+/// What is left of a name without the parts that uftrace spells otherwise than we do, as in
+/// `_GLOBAL__N_1::f::cxx11`, `std::basic_ostream::put` and `Box::operator(cast)`.
+static char *common_name(const char *name)
+{
+	char *text = text_copy(name), *at;
+	remove_all(text, "_GLOBAL__N_1::");
+	remove_all(text, "::cxx11");
+	if (starts_with(text, "std::"))
+		remove_all(text, "basic_");
+	if ((at = strstr(text, "operator\"\"")))
+		at[strlen("operator\"\"")] = 0;
+	if ((at = strstr(text, "operator(cast)")) ||
+	    ((at = strstr(text, "operator ")) && !starts_with(at, "operator new") &&
+	     !starts_with(at, "operator delete")))
+		at[strlen("operator")] = 0;
+	return text;
+}
+
+/// uftrace leaves the suffix of a clone out of a C++ name.
+static char *candidate_name(const struct spec_chooser *chooser, const char *symbol)
+{
+	SCOPED(heap)
+	char *stem = text_copy_n(symbol, strcspn(symbol, starts_with(symbol, "_Z") ? "." : ""));
+	return simple_name(chooser, stem);
 }
 
 static bool is_pattern(const char *text, enum match_style style)
@@ -42,8 +76,9 @@ static bool add_rules(const struct spec_chooser *chooser, const char *list, enum
 		const char *pattern = strsep(&specs, "@");
 		if (!*pattern)
 			continue;
-		struct spec_rule rule = { simple_name(chooser, pattern),
-					  text_copy(specs ? specs : ""), NULL };
+		struct spec_rule rule = { .name = simple_name(chooser, pattern),
+					  .specs = text_copy(specs ? specs : "") };
+		rule.common = common_name(rule.name);
 		SCOPED(error)
 		struct error *error = is_pattern(rule.name, style)
 					      ? automaton_compile(rule.name, style, &rule.automaton)
@@ -80,6 +115,7 @@ static void rules_deinit(spec_rules *rules)
 {
 	VEC_EACH(rule, rules) {
 		free(rule->name);
+		free(rule->common);
 		free(rule->specs);
 		free(rule->automaton);
 	}
@@ -194,6 +230,9 @@ static bool applies(const struct spec_rule *rule, const struct candidate *functi
 				  rule->automaton,
 				  (struct values){ (const uint8_t *)theirs, strlen(theirs) }, false)
 			: !strcmp(rule->name, theirs) || !strcmp(rule->name, function->name);
+	// Only a debug file gives uftrace's own spelling.
+	if (!function->debug)
+		matches = matches || !strcmp(rule->common, function->common);
 	return matches && is_for_module(rule, function);
 }
 
@@ -216,9 +255,10 @@ void spec_chooser_choose(const struct spec_chooser *chooser, const struct saved_
 {
 	if (chooser->is_unsure[side])
 		return;
-	SCOPED(heap) char *name = simple_name(chooser, symbol->name);
-	const struct candidate function = { module, symbol,
-					    saved_function_at(module, symbol->address), name };
+	SCOPED(heap) char *name = candidate_name(chooser, symbol->name);
+	SCOPED(heap) char *common = common_name(name);
+	const struct saved_function *debug = saved_function_at(module, symbol->address);
+	const struct candidate function = { module, symbol, debug, name, common };
 	VEC_EACH(rule, &chooser->given[side]) {
 		if (applies(rule, &function) &&
 		    !merge_list(chooser, rule->specs, side, !rule->automaton, out))

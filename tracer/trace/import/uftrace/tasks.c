@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define TASKS_NAME "task.txt"
-
 /// How many ancestors a process may inherit its session through.
 #define LONGEST_ANCESTRY 1024
 
@@ -133,7 +131,8 @@ static void read_list(struct recorded_tasks *tasks, struct saved_modules *module
 }
 
 /// The files themselves stand in for lines that task.txt has lost.
-static void find_unlisted(struct recorded_tasks *tasks, const struct folder *folder)
+static void find_unlisted(struct recorded_tasks *tasks, const struct header *header,
+			  const struct folder *folder)
 {
 	size_t listed = tasks->all.count;
 	VEC_EACH(name, &folder->names) {
@@ -152,6 +151,17 @@ static void find_unlisted(struct recorded_tasks *tasks, const struct folder *fol
 		warner_say(&folder->damage, TASKS_NAME " lacks thread %d%s",
 			   tasks->all.items[listed]->tid,
 			   tasks->all.count > listed + 1 ? " and others" : "");
+	SCOPED(heap) char *tids = text_copy(header_value(header, "taskinfo:tids"));
+	for (char *rest = tids, *word; (word = strsep(&rest, ","));) {
+		uint64_t tid;
+		if (read_id(word, &tid) && tid && !map_get(&tasks->by_tid, tid)) {
+			warner_say(
+				&folder->damage,
+				"info lists thread %s, which has no file and no line in " TASKS_NAME,
+				word);
+			break;
+		}
+	}
 }
 
 /// Without the kernel's word, any thread of the parent may be the one that forked.
@@ -211,11 +221,12 @@ static int compare_tasks(const void *a, const void *b)
 					  : COMPARE(one->tid, other->tid);
 }
 
-void recorded_tasks_read(struct recorded_tasks *tasks, struct saved_modules *modules)
+void recorded_tasks_read(struct recorded_tasks *tasks, const struct header *header,
+			 struct saved_modules *modules)
 {
 	const struct folder *folder = modules->folder;
 	read_list(tasks, modules);
-	find_unlisted(tasks, folder);
+	find_unlisted(tasks, header, folder);
 	VEC_EACH(name, &folder->names) {
 		if (name_is_framed(*name, "perf-cpu", ".dat"))
 			recorded_switches_read(tasks, folder, *name);

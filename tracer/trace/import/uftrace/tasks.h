@@ -2,7 +2,10 @@
 /// and from the kernel's perf records in `perf-cpuN.dat`.
 #pragma once
 
+#include "trace/import/uftrace/header.h"
 #include "trace/import/uftrace/sessions.h"
+
+#define TASKS_NAME "task.txt"
 
 enum { TASK_NAME_SIZE = 16 };
 
@@ -36,6 +39,11 @@ struct recorded_task {
 	bool has_exact_origin;	///< The kernel has told of its making.
 	VEC(struct mark) marks; ///< In order of time.
 
+	// Set as its records are read:
+	uint64_t last_record;
+	bool is_left_open; ///< They end inside a call, with no sign of damage.
+	bool is_leaving;   ///< One of the open calls is to exit, exec or the like.
+
 	// For a process's first thread:
 	VEC(struct recorded_task *) threads; ///< Itself too.
 	VEC(struct uftrace_session *) sessions;
@@ -52,7 +60,8 @@ struct recorded_tasks {
 	uint64_t lost_switches;
 };
 
-void recorded_tasks_read(struct recorded_tasks *tasks, struct saved_modules *modules);
+void recorded_tasks_read(struct recorded_tasks *tasks, const struct header *header,
+			 struct saved_modules *modules);
 void recorded_tasks_deinit(struct recorded_tasks *tasks);
 
 /// The session that the task starts in, or NULL if the files do not say.

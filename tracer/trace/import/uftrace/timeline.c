@@ -163,9 +163,19 @@ void timeline_begin(struct timeline *timeline, struct conversion *conversion,
 	inherit(timeline, first);
 }
 
+static void note_open_calls(const struct timeline *timeline, bool is_cut)
+{
+	struct recorded_task *task = timeline->task;
+	task->last_record = timeline->where.time;
+	task->is_left_open = is_in_call(timeline) && !is_cut && !timeline->doubtful;
+	for (size_t i = 1; i < timeline->stack.count; i++)
+		task->is_leaving |= timeline->stack.items[i].function->leaves;
+}
+
 uint64_t timeline_end(struct timeline *timeline, bool is_cut)
 {
 	const struct recorded_task *task = timeline->task;
+	note_open_calls(timeline, is_cut);
 	if (!is_cut && range_has(timeline->conversion->times, task->end))
 		timeline_advance(timeline, task->end);
 	uint64_t end = timeline->where.time;
@@ -192,20 +202,49 @@ struct recorded_function *timeline_function(struct timeline *timeline, uint64_t 
 	return function;
 }
 
-/// Closes the frames at `depth` and deeper, which longjmp has left with no records.
-static void unwind_to(struct timeline *timeline, unsigned depth)
+/// How a frame is closed that has no exit, where no setjmp is seen to return.
+static enum closing lost_return(const struct timeline *timeline)
+{
+	return timeline->conversion->functions.header->may_pause ? CLOSE_UNFINISHED : CLOSE_UNWOUND;
+}
+
+/// Closes the frames at `depth` and deeper, which have been left with no records.
+static void unwind_to(struct timeline *timeline, unsigned depth, enum closing closing)
 {
 	while (is_in_call(timeline) && their_depth(VEC_LAST(&timeline->stack).word) >= depth)
-		pop(timeline, CLOSE_UNWOUND, NULL);
+		pop(timeline, closing, NULL);
+}
+
+/// The depth that a call made now would have.
+static unsigned next_depth(const struct timeline *timeline)
+{
+	return (their_depth(VEC_LAST(&timeline->stack).word) + 1) & THEIR_DEPTH_MASK;
+}
+
+bool timeline_lacks_frames(const struct timeline *timeline, uint64_t word)
+{
+	// In a deep recursion the depth wraps around.
+	return timeline->stack.count <= THEIR_DEPTH_MASK &&
+	       their_depth(word) + (their_type(word) == THEIR_EXIT) > next_depth(timeline);
+}
+
+void timeline_open_running(struct timeline *timeline, uint64_t word)
+{
+	if (!timeline_lacks_frames(timeline, word))
+		return;
+	const struct recorded_function *function = timeline_function(timeline, their_address(word));
+	VEC_PUSH(&timeline->stack, (struct recorded_frame){ as_entry(word), function });
+	writer_enter(timeline->out, function->id, OPEN_RUNNING, now(timeline), NULL);
+	// Only a child starts inside calls, unless some were left out.
+	timeline->strays += !timeline->task->parent_pid;
 }
 
 void timeline_enter(struct timeline *timeline, uint64_t word, struct values values)
 {
 	const struct recorded_function *function = timeline_function(timeline, their_address(word));
 	// In a deep recursion the depth wraps around.
-	if (their_depth(word) !=
-	    ((their_depth(VEC_LAST(&timeline->stack).word) + 1) & THEIR_DEPTH_MASK))
-		unwind_to(timeline, their_depth(word));
+	if (their_depth(word) != next_depth(timeline))
+		unwind_to(timeline, their_depth(word), lost_return(timeline));
 	VEC_PUSH(&timeline->stack, (struct recorded_frame){ as_entry(word), function });
 	writer_enter(timeline->out, function->id, OPEN_CALL, now(timeline), &values);
 	if (function->forks) {
@@ -217,19 +256,21 @@ void timeline_enter(struct timeline *timeline, uint64_t word, struct values valu
 void timeline_leave(struct timeline *timeline, uint64_t word, struct values values)
 {
 	const struct recorded_function *function = timeline_function(timeline, their_address(word));
-	unwind_to(timeline, their_depth(word) + 1);
+	bool may_land = function->returns_twice;
+	enum closing closing = may_land ? CLOSE_UNWOUND : lost_return(timeline);
+	unwind_to(timeline, their_depth(word) + 1, closing);
 	struct recorded_frame top = VEC_LAST(&timeline->stack);
 	bool has_frame = is_in_call(timeline) && their_depth(top.word) == their_depth(word);
 	if (has_frame && top.function == function) {
 		pop(timeline, CLOSE_RETURN, &values);
 		return;
 	}
-	// This is setjmp's second return, which is no call.
-	bool is_landing = has_frame && timeline->stack.count > timeline->doubtful;
-	unwind_to(timeline, their_depth(word));
-	if (is_landing)
+	timeline->strays += !may_land && (has_frame || !timeline->task->parent_pid);
+	unwind_to(timeline, their_depth(word), closing);
+	// The second return of setjmp is no call. Of any other, the entry is not recorded and
+	// nothing says for how long it had run, so only a result makes it worth a frame.
+	if ((may_land && has_frame) || !values.size)
 		return;
-	// Its entry is not recorded, and nothing says for how long it had run.
 	writer_enter(timeline->out, function->id, OPEN_RUNNING, now(timeline), NULL);
 	writer_leave(timeline->out, CLOSE_RETURN, now(timeline), &values);
 }

@@ -21,6 +21,7 @@ struct timeline {
 	/// The first frame is no call. It is one level above depth 0, and matches no exit.
 	recorded_stack stack;
 	size_t doubtful; ///< How many frames were open at the last loss.
+	uint64_t strays; ///< How many returns have fitted no call, with nothing to explain it.
 
 	// Its own:
 	size_t next_mark;
@@ -43,6 +44,12 @@ uint64_t timeline_end(struct timeline *timeline, bool is_cut);
 void timeline_advance(struct timeline *timeline, uint64_t time);
 
 struct recorded_function *timeline_function(struct timeline *timeline, uint64_t address);
+
+/// Whether the record, an entry or an exit, lies in or ends a call that the stack does not have.
+bool timeline_lacks_frames(const struct timeline *timeline, uint64_t word);
+
+/// Opens the frame that the exit `word` will close, whose entry is not recorded, unless it is open.
+void timeline_open_running(struct timeline *timeline, uint64_t word);
 
 /// These happen at the present time. `word` is the record's, and `values` may be empty.
 void timeline_enter(struct timeline *timeline, uint64_t word, struct values values);

@@ -1,5 +1,6 @@
 #include "trace/import/uftrace/uftrace.h"
 
+#include "trace/import/uftrace/absences.h"
 #include "trace/import/uftrace/record_file.h"
 #include "trace/import/uftrace/records.h"
 
@@ -69,14 +70,6 @@ static void name_what_is_left_out(const struct importer *importer, struct writer
 	SCOPED(heap) char *lost = text_format("%" PRIu64, importer->tasks.lost_switches);
 	if (importer->tasks.lost_switches)
 		writer_metadata(writer, "lost switches", lost);
-	// uftrace makes no file for a thread that has nothing to show.
-	bool is_unfiltered = header_is_unfiltered(&importer->header);
-	VEC_EACH(task, &importer->tasks.all) {
-		SCOPED(heap) char *name = text_format("%d.dat", (*task)->tid);
-		if (is_unfiltered && (*task)->is_listed && !folder_has(folder, name))
-			warner_say(&folder->damage, "%s is missing, with that thread's calls",
-				   name);
-	}
 	if (folder_has(folder, "kernel_header"))
 		warner_say(&folder->damage, "the kernel's functions and events are left out");
 	if (folder_has(folder, "extern.dat"))
@@ -102,6 +95,7 @@ static struct error *convert(struct importer *importer, int out_fd)
 		uint64_t its_end = recorded_task_convert(&conversion, *task);
 		end = MAX(end, its_end);
 	}
+	absences_name(&importer->folder, &importer->header, &importer->tasks);
 	recorded_functions_deinit(&conversion.functions);
 	recorded_events_deinit(&conversion.events);
 	return writer_close(writer, end);
@@ -113,7 +107,8 @@ struct error *uftrace_import(int fd, const char *path, int out_fd,
 	SCOPED(importer) struct importer importer = { .modules.folder = &importer.folder };
 	TRY(folder_open(&importer.folder, fd, path, options->damage));
 	TRY(header_read(&importer.folder, path, &importer.header));
-	recorded_tasks_read(&importer.tasks, &importer.modules);
+	importer.modules.has_debug_files = importer.header.has_debug_files;
+	recorded_tasks_read(&importer.tasks, &importer.header, &importer.modules);
 	if (!importer.tasks.all.count)
 		return error_new("%s is a folder of uftrace's that has no threads", path);
 	spec_chooser_init(&importer.chooser, &importer.header, options->demangle, &options->damage);
