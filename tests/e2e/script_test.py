@@ -251,3 +251,23 @@ def test_samples_find_leaks_and_count_calls(tracer):
     counts = {name: int(count) for count, name in re.findall(r"(\d+)  (.*)", counted)}
     expect_equal(counts.pop("in all"), tracer.number("calls"))
     expect_equal(counts, dict(tracer.replay().counts()))
+
+
+def test_leaks_are_found_however_the_block_was_got(tracer):
+    program = build("leaky_kinds.cc", "g++ -std=c++17")
+    leaks = f"-q --record -S {SAMPLES / 'scripts' / 'leaks.py'}"
+    result = run(*tracer.argv("script", leaks, program), status=0)
+    expect_equal(result.err, "")
+    expect_equal([" ".join(line.split()) for line in result.out.splitlines()[1:]], [
+        "1000 1 main > line > malloc", "256 1 main > operator new[]", "132 2 main > operator new",
+        "101 1 main > aligned > posix_memalign", "98 1 main > valloc", "97 1 main > memalign",
+        "96 1 main > aligned_alloc", "6 1 main > printed > asprintf", "? 1 main > realpath"])
+
+
+@once
+def test_words_after_the_options_are_the_scripts(tracer):
+    write("def uftrace_begin(context): print(context['cmds'])")
+    for words, wanted in [("top 3", ("top", "3")), ("-- -x", ("-x",)), ("", ())]:
+        result = tracer.view(f"script -S script.py -d {STORED} {words}", status=0)
+        expect_equal((result.out, result.err), (f"{wanted}\n", ""))
+    expect_refusal(tracer.view(f"script -S script.py -d {STORED} /bin/echo a"), 2, "--record")

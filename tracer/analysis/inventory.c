@@ -45,7 +45,9 @@ static struct error *read_value_rules(struct inventory *inventory)
 					 selection->return_specs,
 					 selection->filter.match,
 					 selection->string_size,
-					 selection->deref };
+					 selection->deref,
+					 { selection->script_specs[0],
+					   selection->script_specs[1] } };
 	SCOPED(value_rules) struct value_rules *rules = NULL;
 	TRY(value_rules_new(&options, arch_host()->values->convention, &rules));
 	if (value_rules_are_active(rules) || inventory->filter.has_conditions ||

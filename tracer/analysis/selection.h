@@ -23,7 +23,8 @@ struct selection {
 	bool auto_args;			   ///< -a
 	const char *const *argument_specs; ///< -A, as given.
 	const char *const *return_specs;   ///< -R
-	bool values_on_demand;		   ///< As -a, for the functions that are opened in `top`.
+	size_t script_specs[2]; ///< How many at the end of each of those a script has asked for.
+	bool values_on_demand;	///< As -a, for the functions that are opened in `top`.
 	bool deref;
 	bool call_sites;      ///< --callsite
 	bool source_lines;    ///< --srcline

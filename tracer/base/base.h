@@ -123,6 +123,15 @@ int temporary_file_open(void);
 
 bool starts_with(const char *text, const char *start);
 
+/// The length of a list that ends in NULL, and may itself be NULL.
+static inline size_t text_list_count(const char *const *texts)
+{
+	size_t count = 0;
+	while (texts && texts[count])
+		count++;
+	return count;
+}
+
 /// The part of `path` after its last slash.
 const char *path_name(const char *path);
 

@@ -20,9 +20,7 @@ void *invocation_keep(struct invocation *invocation, void *block)
 
 void list_append(struct invocation *invocation, const char *const **list, const char *item)
 {
-	size_t count = 0;
-	while (*list && (*list)[count])
-		count++;
+	size_t count = text_list_count(*list);
 	// Lists are given room in powers of two, so a full one is known by its length.
 	const char **items = (const char **)*list;
 	if (!(count & (count + 1))) {

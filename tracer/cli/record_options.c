@@ -417,11 +417,11 @@ void leave_filters_to_recording(const struct walk_options *filters, struct view_
 
 /// parse_command(), and then the options that any script asks for.
 static bool parse_recording(struct invocation *invocation, const struct syntax *syntax,
-			    const struct record_options *options, int *status)
+			    struct record_options *options, int *status)
 {
 	return parse_command(invocation, syntax, status) &&
-	       (!options->script ||
-		script_parse_options(options->script, invocation, syntax, status));
+	       (!options->script || script_parse_options(options->script, invocation, syntax,
+							 &options->config.selection, status));
 }
 
 #define PROGRAM_OPERANDS "[--] PROGRAM [ARGS...]\n-p PID"

@@ -48,7 +48,7 @@ static const struct argp_option script_options[] = {
 const struct option_group script_group = { "Script:", script_options, take_script };
 
 bool script_parse_options(const char *path, struct invocation *invocation,
-			  const struct syntax *syntax, int *status)
+			  const struct syntax *syntax, struct selection *selection, int *status)
 {
 	SCOPED(heap) char *text = NULL;
 	SCOPED(buffer) struct buffer options = { 0 };
@@ -60,8 +60,13 @@ bool script_parse_options(const char *path, struct invocation *invocation,
 			buffer_append_text(&options, line + indent + strlen(OPTIONS_MARK));
 		buffer_append_text(&options, "\n");
 	}
-	return !*status &&
-	       parse_more_options(invocation, syntax, path, buffer_text(&options), status);
+	size_t arguments = text_list_count(selection->argument_specs);
+	size_t results = text_list_count(selection->return_specs);
+	if (*status || !parse_more_options(invocation, syntax, path, buffer_text(&options), status))
+		return false;
+	selection->script_specs[0] = text_list_count(selection->argument_specs) - arguments;
+	selection->script_specs[1] = text_list_count(selection->return_specs) - results;
+	return true;
 }
 
 static struct error *spawn(struct script *script)

@@ -2,14 +2,16 @@
 /// from the trace, so neither its speed nor its errors touch a target.
 #pragma once
 
+#include "analysis/selection.h"
 #include "cli/parser.h"
 #include "cli/view.h"
 
 extern const struct option_group script_group; ///< const char *: -S
 
 /// Takes the options of the script's `# uftrace-option:` lines, as parse_command() would.
+/// `selection` is the one that `syntax` fills.
 bool script_parse_options(const char *path, struct invocation *invocation,
-			  const struct syntax *syntax, int *status);
+			  const struct syntax *syntax, struct selection *selection, int *status);
 
 /// driver.py has a word for each, since they differ in what Ctrl-C means.
 enum script_timing { SCRIPT_OVER_RECORDING, SCRIPT_AFTER_RUN, SCRIPT_DURING_RUN };
@@ -20,7 +22,7 @@ struct script_options {
 	enum match_style match;
 	enum script_timing timing;
 	bool says_recording;  ///< `record`, for uftrace_begin().
-	char *const *program; ///< May be NULL.
+	char *const *program; ///< `cmds`, for the same. May be NULL.
 };
 
 struct script;

@@ -15,15 +15,23 @@ static const struct argp_option script_run_options[] = {
 
 static const struct option_group script_run_group = { NULL, script_run_options, NULL };
 
-/// Refuses what could only have changed a recording. PROGRAM names the one that was recorded.
+/// Whether the words after the options are a command to run, rather than words for the script or
+/// the name of the program that was recorded.
+static bool is_meant_to_run(char *const *words, const char *trace)
+{
+	if (access(trace, F_OK) && !names_standard_stream(trace))
+		return true;
+	return words[1] && strchr(words[0], '/') && survey_is_program(words[0]);
+}
+
+/// Refuses what could only have changed a recording.
 static struct error *script_over_recording(struct record_options *options,
 					   const struct walk_options *filters)
 {
 	const struct record_config *config = &options->config;
 	const struct selection *selection = &config->selection;
 	const char *path = options->path ? options->path : DEFAULT_TRACE_PATH;
-	if (config->program &&
-	    (config->program[1] || (access(path, F_OK) && !names_standard_stream(path))))
+	if (config->program && is_meant_to_run(config->program, path))
 		return error_new("without --record, script reads a recording; add that to run %s",
 				 config->program[0]);
 	if (config->duration || config->last || config->limit_calls || config->summary ||
@@ -54,9 +62,9 @@ static int run_script_over_recording(struct record_options *options,
 	char *const *program = options->config.program;
 	SCOPED(heap) char *found = program ? survey_find_program(program[0]) : NULL;
 	struct view_options view = options->view;
-	view.program = found;
+	view.program = found && !program[1] && survey_is_program(found) ? found : NULL;
 	const struct script_options script = { options->script, &view,
-					       .match = filters->filter.match };
+					       .match = filters->filter.match, .program = program };
 	return message_fail(script_run(&script, options->path), STATUS_FAILED);
 }
 
@@ -79,7 +87,7 @@ int run_script(struct invocation *invocation)
 		{ 0 },
 	};
 	const struct syntax syntax = {
-		"-S FILE\n-S FILE --record [--] PROGRAM [ARGS...]\n-S FILE -p PID",
+		"-S FILE [WORDS...]\n-S FILE --record [--] PROGRAM [ARGS...]\n-S FILE -p PID",
 		"Run a Python script, written for uftrace, at each call.", groups,
 		.program = &options.config.program
 	};
@@ -93,7 +101,8 @@ int run_script(struct invocation *invocation)
 			STATUS_USAGE);
 	if (!records && !options.config.pids.count)
 		return run_script_over_recording(&options, &filters);
-	if (!script_parse_options(options.script, invocation, &syntax, &status))
+	if (!script_parse_options(options.script, invocation, &syntax, &options.config.selection,
+				  &status))
 		return status;
 	struct error *error = complete_recording(invocation, &filters, &view->naming, &options);
 	options.live = !records;

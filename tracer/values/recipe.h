@@ -21,6 +21,9 @@ struct value_options {
 	enum match_style match;
 	uint32_t string_size; ///< --string-size, or 0 for the default.
 	bool deref;
+	/// How many at the end of `arguments` and of `results` are meant for any program, so that a
+	/// regex or a glob among them need not match.
+	size_t optional[2];
 };
 
 struct value_rules;

@@ -20,13 +20,14 @@ static struct error *add_rule(struct value_rules *rules, const char *text, bool 
 
 /// As in uftrace, one option may hold several specifications with `;` between them.
 static struct error *add_rules(struct value_rules *rules, const char *const *texts, bool is_result,
-			       enum match_style match)
+			       const struct value_options *options)
 {
-	for (; texts && *texts; texts++) {
+	for (size_t left = text_list_count(texts); left; left--, texts++) {
 		for (const char *start = *texts, *end = ";"; *end; start = end + 1) {
 			end = pattern_list_item_end(start);
 			SCOPED(heap) char *text = text_copy_n(start, (size_t)(end - start));
-			TRY(add_rule(rules, text, is_result, match));
+			TRY(add_rule(rules, text, is_result, options->match));
+			VEC_LAST(&rules->rules).is_optional = left <= options->optional[is_result];
 		}
 	}
 	return NULL;
@@ -42,8 +43,8 @@ struct error *value_rules_new(const struct value_options *options,
 	rules->automatic = options->automatic;
 	rules->follows_pointers = options->deref;
 	rules->string_size = options->string_size ? options->string_size : DEFAULT_STRING_SIZE;
-	TRY(add_rules(rules, options->arguments, false, options->match));
-	TRY(add_rules(rules, options->results, true, options->match));
+	TRY(add_rules(rules, options->arguments, false, options));
+	TRY(add_rules(rules, options->results, true, options));
 	*out = TAKE(rules);
 	return NULL;
 }
@@ -141,7 +142,8 @@ void value_rules_warn(const struct value_rules *rules, absence_explainer explain
 	VEC_EACH(rule, &rules->rules) {
 		const struct value_spec *spec = &rule->spec;
 		SCOPED(error) struct error *error = check_rule(rule);
-		pattern_set_warn(rule->pattern, explain, context, warner);
+		if (!rule->is_optional || pattern_set_is_exact(rule->pattern))
+			pattern_set_warn(rule->pattern, explain, context, warner);
 		if (error)
 			warner_say(warner, "%s", error->message);
 		if (rule->lacked_types && !rule->found_types)

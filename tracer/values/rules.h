@@ -7,6 +7,7 @@
 struct rule {
 	struct value_spec spec;
 	struct pattern_set *pattern;
+	bool is_optional;
 	bool lacked_types, found_types;
 };
 
