@@ -3,12 +3,9 @@
 It sees the calls that traced code makes, so not what a system library allocates or frees.
 """
 
-# A mangled name tells the forms of `new` that allocate from the one that only places an object.
 # uftrace-option: -A '^((m|c|re|v|pv|aligned_)alloc|reallocarray|(posix_)?memalign)$@arg1,arg2,arg3'
 # uftrace-option: -R '^((m|c|re|v|pv|aligned_)alloc|reallocarray|memalign)$@retval/p'
-# uftrace-option: -A '^_Zn[wa][mj](St11align_val_t)?(RKSt9nothrow_t)?$@arg1/u'
-# uftrace-option: -R '^_Zn[wa][mj](St11align_val_t)?(RKSt9nothrow_t)?$@retval/p'
-# uftrace-option: -A '^_Zn[wa][mj]Pv$@arg1/u,arg2/p'
+# uftrace-option: -A '^operator.new@arg1/u,arg2/p' -R '^operator.new@retval/p'
 # uftrace-option: -A '^(free|free_(aligned_)?sized|operator.delete.*)$@arg1/p'
 # uftrace-option: -R '^((__)?strn?dup|wcsdup|canonicalize_file_name|get_current_dir_name)$@retval/p'
 # uftrace-option: -A '^(realpath|getcwd)$@arg1/p,arg2/p' -R '^(realpath|getcwd)$@retval/p'
@@ -25,6 +22,8 @@ from typing import Any, Callable, Dict, NamedTuple, Optional, Tuple
 Call = Dict[str, Any]
 Gift = Tuple[int, Optional[int]]  # A block's address, or 0 for none, and its size if that is known.
 
+allocating_forms: set[int] = set()  # Of `new`, by address.
+
 
 def sized(*factors: int) -> Callable[[Call, Call], Gift]:
     """The result is the block, and its size is the product of these arguments."""
@@ -40,8 +39,10 @@ def unless_given(buffer: int) -> Callable[[Call, Call], Gift]:
 
 
 def new(entry: Call, end: Call) -> Gift:
-    places = "retval" not in end and len(entry["args"]) == 2
-    return 0 if places else end["retval"], entry["args"][0]
+    """The form that only places an object has the same name, and always returns its argument."""
+    if end["retval"] not in entry["args"][1:]:
+        allocating_forms.add(entry["address"])
+    return end["retval"] if entry["address"] in allocating_forms else 0, entry["args"][0]
 
 
 def aligned(entry: Call, end: Call) -> Gift:
