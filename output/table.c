@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define NAME_WIDTH 20
+enum { NAME_WIDTH = 20, TEXT_WIDTH = 24 };
 
 static void print_rule(struct sink *sink, int width)
 {
@@ -21,10 +21,9 @@ static void print_rule(struct sink *sink, int width)
 /// In columns, as far as what comes `before` each leaves room.
 static void print_texts(const struct table *table, const char *before, const char *const *texts)
 {
-	enum { WIDTH = 24 };
-	EACH_TEXT(i, table)
-	{
-		sink_printf(table->sink, "%*s  ", WIDTH - (int)MIN(strlen(before), WIDTH), "");
+	EACH_TEXT(i, table) {
+		sink_printf(table->sink, "%*s  ", TEXT_WIDTH - (int)MIN(strlen(before), TEXT_WIDTH),
+			    "");
 		sink_escaped(table->sink, before = texts[i]);
 	}
 }
@@ -44,7 +43,9 @@ static void print_text_header(const struct table *table)
 	sink_text(table->sink, "\n");
 	for (size_t i = 0; i < table->column_count; i++)
 		print_rule(table->sink, table->columns[i].width);
-	print_rule(table->sink, NAME_WIDTH);
+	print_rule(table->sink, table->texts[0].key ? TEXT_WIDTH : NAME_WIDTH);
+	EACH_TEXT(i, table)
+		print_rule(table->sink, TEXT_WIDTH);
 	sink_text(table->sink, "\n");
 }
 
@@ -59,7 +60,7 @@ void table_begin(struct table *table)
 			    table->has_suffixes ? ",suffix" : "",
 			    table->has_sources ? ",source" : "", table->group_title ? ",by" : "");
 		EACH_TEXT(i, table)
-		sink_printf(table->sink, ",%s", table->texts[i].key);
+			sink_printf(table->sink, ",%s", table->texts[i].key);
 		sink_text(table->sink, "\n");
 	} else {
 		sink_text(table->sink, "[");
@@ -164,8 +165,7 @@ static void print_csv_row(const struct table *table, const int64_t *cells, struc
 		sink_text(table->sink, ",");
 		quote_csv(table->sink, name.group);
 	}
-	EACH_TEXT(i, table)
-	{
+	EACH_TEXT(i, table) {
 		sink_text(table->sink, ",");
 		quote_csv(table->sink, name.texts[i]);
 	}
@@ -195,8 +195,7 @@ static void print_json_row(const struct table *table, const int64_t *cells, stru
 		sink_text(sink, ",\"by\":");
 		quote_json(sink, name.group);
 	}
-	EACH_TEXT(i, table)
-	{
+	EACH_TEXT(i, table) {
 		sink_printf(sink, ",\"%s\":", table->texts[i].key);
 		quote_json(sink, name.texts[i]);
 	}

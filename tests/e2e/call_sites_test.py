@@ -4,8 +4,8 @@ import re
 
 from harness.compiler import build, build_text
 from harness.expect import expect_equal, expect_message
-from harness.marks import each, on
-from harness.paths import PROGRAMS
+from harness.marks import each, on, only
+from harness.paths import PROGRAMS, SAMPLES
 
 WORK = """work() { /* from sites.c:42 */
   leaf(); /* from sites.c:35 */
@@ -56,6 +56,15 @@ def test_function_whose_own_copy_is_never_called_says_where_it_went(tracer):
     program = build_text("volatile int n; void add(void) { n++; } int main(void) { add(); }",
                          "gcc -O2 -g")
     expect_message(tracer.compare("-F add", program), "-F add has no calls", "inlined into main")
+
+
+@on("x86_64")
+@only("fast")
+def test_short_callee_gets_no_lines_of_its_caller(tracer):
+    tracer.compare("--srcline", build(SAMPLES / "sort.c", "gcc -g"), 200_000)
+    text = tracer.view("report --on-cpu --by line", status=0).out
+    lines = {int(line) for line in re.findall(r"comes_before  sort.c:(\d+)", text)}
+    assert "merge  sort.c:22" in text and lines <= {14, 15, 16}, text
 
 
 @on("x86_64")

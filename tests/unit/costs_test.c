@@ -122,6 +122,25 @@ static void a_function_with_no_frames_gets_its_samples_from_its_caller(void **st
 	assert_string_equal(tree, "main{ f }");
 }
 
+/// One call of f in 41 is long, and three quarters of that one are the probes that count hot.
+static void a_longer_stretch_of_counted_calls_loses_more(void **state)
+{
+	struct script script = begin_with((struct cost_options){ .sample_period = 10 * US,
+								 .probe_cost = 100,
+								 .has_hidden_probes = true,
+								 .applies_at_once = true },
+					  0);
+	for (int i = 0; i < 200; i++) {
+		for (int j = 0; j < 4; j++) {
+			repeat(&script, 9, "f{ +1 }");
+			script_run(&script, "f{ ^ +1 }");
+		}
+		script_run(&script, "f{ ^hot +10 ^ +10 ^ +10 ^ +10 }");
+	}
+	SCOPED(fd) int fd = script_end(&script);
+	assert_in_range(totals_of(fd, "f").total, 1900 * US, 2400 * US);
+}
+
 /// A sample stands for a whole period, which may be far more than the call that it fell in.
 static void a_sample_never_makes_a_child_longer_than_its_parent(void **state)
 {
@@ -177,6 +196,7 @@ int main(void)
 		cmocka_unit_test(the_time_that_samples_take_is_left_out),
 		cmocka_unit_test(a_probes_page_fault_is_what_a_stretch_has_over_its_usual_length),
 		cmocka_unit_test(a_function_with_no_frames_gets_its_samples_from_its_caller),
+		cmocka_unit_test(a_longer_stretch_of_counted_calls_loses_more),
 		cmocka_unit_test(a_sample_never_makes_a_child_longer_than_its_parent),
 		cmocka_unit_test(a_sample_stays_under_the_function_that_it_fell_in),
 		cmocka_unit_test(the_time_filter_judges_the_corrected_time_while_recording),

@@ -43,7 +43,7 @@ const struct command commands[] = {
 	  "Each frame has its line, and its arguments where they survive. Equal stacks are grouped. A "
 	  "thread that waits for a lock names it and its holder, and a ring of those is called a "
 	  "deadlock. Nothing is planted, and the process is stopped only while its stacks are copied.",
-	  { { "stack -p PID", "Why is it stuck?" },
+	  { { "stack -p PID", "See why it is stuck" },
 	    { "stack -p PID --children", "With its workers" },
 	    { "stack -p PID --format=json", "For a script" } } },
 	{ "replay",

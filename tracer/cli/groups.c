@@ -128,7 +128,7 @@ static const struct argp_option filter_options[] = {
 	{ "loc-filter", 'L', "FILE[@hide]", 0,
 	  "Hide functions from other source files, or from this one", 0 },
 	{ "trigger", 'T', "PATTERN@ACTIONS", 0,
-	  "depth=N, time=TIME, size=BYTES, trace, trace_on, trace_off, finish, backtrace, color=COLOR, read=page-fault, read=proc/statm, filter, notrace, hide, callsite, argN, retval, clear, if:CONDITION",
+	  "depth=N, time=TIME, size=BYTES, trace, trace_on, trace_off, finish, backtrace, color=COLOR, read=page-fault, read=proc/statm, filter, notrace, hide, caller, callsite, argN, retval, clear, if:CONDITION",
 	  0 },
 	{ "trace", KEY_TRACE, "on|off", 0, "With off, show nothing until a trace_on", 0 },
 	{ "disable", KEY_TRACE, NULL, OPTION_HIDDEN, NULL, 0 },
@@ -213,7 +213,7 @@ static struct error *take_naming(struct invocation *invocation, void *target, in
 }
 
 static const struct argp_option naming_options[] = {
-	{ "demangle", KEY_DEMANGLE, "simple|full|no", 0, "The form of C++ and Rust names", 0 },
+	{ "demangle", KEY_DEMANGLE, "simple|full|no", 0, "The form of C++, Rust and Go names", 0 },
 	{ "with-syms", KEY_WITH_SYMS, "PATH", 0,
 	  "Take names from unstripped copies in this file or folder", 0 },
 	{ "names", KEY_NAMES, "FILE", 0,

@@ -50,12 +50,23 @@ static struct function *import_bound_to(struct space *space, uint64_t start, boo
 	return map_get_pointer(&space->bindings, start);
 }
 
-static struct function *function_at(struct objfile *objfile, uint64_t address)
+static struct function *function_in_mode(struct objfile *objfile, uint64_t address)
 {
 	struct function *function = objfile_function_around(objfile, address);
 	if (!function && objfile->traced && objfile_flow(objfile, address) & FLOW_START)
 		return objfile_discovered_before(objfile, address);
 	return function;
+}
+
+/// A sample does not say whether its code is Thumb.
+static struct function *function_at(const struct module *module, uint64_t address)
+{
+	struct objfile *objfile = module->objfile;
+	objfile_load_functions(objfile);
+	struct function *function = function_in_mode(objfile, address - module->bias);
+	return function ? function
+			: function_in_mode(objfile,
+					   (address - module->bias) | objfile->arch->mode_bit);
 }
 
 /// The id of the row that gets the time at `address`, or 0 for the innermost frame's.
@@ -71,11 +82,7 @@ static uint32_t owner_of(struct space *space, const struct history *history, uin
 	const struct function *open = callees_find(callees, innermost);
 	if (!objfile->traced && open && open->is_import)
 		return 0;
-	objfile_load_functions(objfile);
-	// A sample does not say whether its code is Thumb.
-	struct function *function = function_at(objfile, address - module->bias);
-	if (!function)
-		function = function_at(objfile, (address - module->bias) | objfile->arch->mode_bit);
+	struct function *function = function_at(module, address);
 	if (!objfile->traced) {
 		bool is_any;
 		function = import_bound_to(space, function ? function->address + module->bias : 0,
@@ -91,6 +98,17 @@ static uint32_t owner_of(struct space *space, const struct history *history, uin
 	return function->id;
 }
 
+/// Whether the code there has frames of its own, and the innermost is another's. That is so just
+/// before a probe has run, and because the samples' clock is a little off the probes'.
+static bool is_astray(struct space *space, const struct history *history,
+		      const struct module *module, uint64_t address)
+{
+	const struct function *function = function_at(module, address);
+	return function && function->id && function->level == LEVEL_RECORDED && !function->marks &&
+	       filter_is_open(history_state(history)) &&
+	       function != callees_find(&space->engine->callees, writer_innermost(history->out));
+}
+
 static void keep_place(struct space *space, struct history *history, uint64_t address,
 		       struct moment moment)
 {
@@ -98,9 +116,11 @@ static void keep_place(struct space *space, struct history *history, uint64_t ad
 	history->unplaced += engine->kernel.options.sample_period;
 	if (history->unplaced < engine->options.place_interval)
 		return;
-	history->unplaced = 0;
 	const struct module *module = probes_module_at(&space->probes, address);
 	bool is_traced = module && module->objfile->traced;
+	if (is_traced && is_astray(space, history, module, address))
+		return;
+	history->unplaced = 0;
 	writer_sampled_place(history->out,
 			     is_traced ? callees_module_id(&space->engine->callees, module->objfile)
 				       : 0,

@@ -19,7 +19,8 @@ struct kind_of_stretch {
 	uint32_t stops;		 ///< How many `at_stops` is the mean of.
 	double at_stops;	 ///< The length of the latest that held a stop.
 	bool is_library_call;
-	struct probe_cost cost;		///< As of its last sample.
+	bool holds_counts;	///< A sample in a head has fallen in a function with no frames.
+	struct probe_cost cost; ///< As of its last sample.
 	VEC(struct sampled_time) debts; ///< After an entry, those of all that function's frames.
 };
 
@@ -77,6 +78,11 @@ static struct probe_cost fit(const struct costs *costs, uint32_t index)
 	double samples = kind->ours + kind->programs;
 	samples = samples < 0.7 * expected ? expected : samples;
 	double share = (kind->ours + GUESS_WEIGHT * guess) / (samples + GUESS_WEIGHT);
+	// The longer such a stretch is, the more probes it holds.
+	if (kind->holds_counts)
+		return (struct probe_cost){ (uint32_t)(share * COST_UNIT + 0.5),
+					    (uint32_t)(share * (double)head_length(costs) *
+						       COST_UNIT) };
 	// A constant suits stretches that are well above it. Off the others it would take too
 	// little, since none can lose more than its length.
 	return share < 0.5 ? fixed_cost(share * mean)
@@ -121,6 +127,7 @@ void costs_sample(struct costs *costs, struct stretch *stretch, uint64_t clock, 
 	if (sample.is_ours && is_among_skipped)
 		stretch->owed_by_skipped =
 			MIN(stretch->owed_by_skipped + worth, MOST_OWED_SAMPLES * worth);
+	kind->holds_counts |= sample.function && options->has_hidden_probes;
 	kind->ours += sample.is_ours;
 	kind->programs += !sample.is_ours;
 	costs->ours += sample.is_ours;

@@ -1,4 +1,7 @@
 // It exports what an interpreter of the version VERSION does, and is none.
+#ifndef VERSION
+#define VERSION 0x030a00f0
+#endif
 const unsigned long Py_Version = VERSION;
 
 void PyEval_EvalFrameEx(void)
