@@ -11,7 +11,7 @@ from harness.compiler import build
 from harness.expect import (expect_counts, expect_equal, expect_message, expect_tree,
                             expect_untouched)
 from harness.marks import each, once
-from harness.process import Process, wait_until
+from harness.process import Process, at_end, wait_until
 
 from .orchard import OWN_TREE, build_orchard
 from .symbols_test import NAMELESS_TREE, split_off_debug_file
@@ -38,7 +38,9 @@ class SlowDebuginfod:
         handler = type("Handler", (http.server.BaseHTTPRequestHandler,),
                        {"do_GET": answer, "log_message": lambda *_: None})
         server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for release in server.server_close, server.shutdown, self.finish.set:
+            at_end.callback(release)
         self.env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
                     "no_proxy": "127.0.0.1", "DEBUGINFOD_CACHE_PATH": os.path.abspath("cache"),
                     "DEBUGINFOD_TIMEOUT": "600"}

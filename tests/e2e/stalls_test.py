@@ -11,7 +11,7 @@ from harness import procfs
 from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_message, expect_untouched
 from harness.marks import each
-from harness.process import Process, wait_until
+from harness.process import Process, at_end, wait_until
 from harness.targets import start_responder
 from harness.terminal import CTRL_C, Terminal
 from harness.tracer import TRACE
@@ -28,15 +28,19 @@ class StalledPipe:
     def __init__(self):
         os.mkfifo("pipe")
         self.fd = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+        self._source = at_end.enter_context(open(self.fd, "rb", buffering=0))
         self._copier = threading.Thread(target=self._copy, daemon=True)
 
     def _copy(self):
         os.set_blocking(self.fd, True)
-        with open(self.fd, "rb", buffering=0) as source, open(TRACE, "wb", buffering=0) as copy:
+        with self._source as source, open(TRACE, "wb", buffering=0) as copy:
             shutil.copyfileobj(source, copy)
 
     def drain(self):
         self._copier.start()
+
+    def close(self):
+        self._source.close()
 
     def wait_for_end(self):
         self._copier.join()
@@ -101,7 +105,7 @@ def test_ctrl_c_reaches_a_launched_program_that_waits(tracer):
 def test_program_is_let_go_when_the_reader_of_the_trace_goes(tracer):
     pipe = StalledPipe()
     front, pid = launch_until_held(tracer)
-    os.close(pipe.fd)
+    pipe.close()
     expect_equal(front.read_line(), "done")
     wait_until(lambda: not procfs.tracers(pid), "the controller lets go")
     expect_untouched(pid)
@@ -151,6 +155,7 @@ def test_sigterm_frees_an_attached_target_before_the_trace_is_written(tracer):
 def test_sigterm_frees_the_target_while_a_message_is_stuck(tracer):
     pipe = StalledPipe()
     filler = os.open("pipe", os.O_WRONLY)
+    at_end.callback(os.close, filler)
     os.write(filler, bytes(fcntl.fcntl(pipe.fd, fcntl.F_GETPIPE_SZ)))
     target = start_responder()
     front = Process("sh", "-c", 'exec "$@" 2>pipe', "sh",

@@ -35,6 +35,14 @@ def needs_root(function):
     return function
 
 
+def each_named(table):
+    """As `each`, for the values of a dict. A key stands in the test's name for the function's."""
+    def mark(function):
+        function.table = table
+        return function
+    return mark
+
+
 def each(*values):
     """Runs the test with each value as its second argument."""
     def mark(function):

@@ -20,8 +20,11 @@ PR_SET_PTRACER = 0x59616D61
 
 _libc = ctypes.CDLL(None)
 
-# The commands that this process has started, for the report of a failure.
+# The commands that the current test has started, for the report of a failure.
 history = []
+# What to release after the current test, once its processes have ended: threads and bare
+# descriptors would otherwise stay for the next test.
+at_end = contextlib.ExitStack()
 
 
 def decode(data):

@@ -5,7 +5,7 @@ import os
 import pty
 import select
 
-from .process import PATIENCE, decode
+from .process import PATIENCE, at_end, decode
 
 CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
 
@@ -19,6 +19,7 @@ class Terminal:
                 os.execvpe(argv[0], argv, {**os.environ, "TERM": "xterm", **(env or {})})
             finally:
                 os._exit(127)
+        self._file = at_end.enter_context(open(self._fd, "rb", buffering=0))
 
     def type(self, keys):
         os.write(self._fd, keys.encode())
@@ -28,7 +29,7 @@ class Terminal:
         with contextlib.suppress(OSError):
             while select.select([self._fd], [], [], PATIENCE)[0] and os.read(self._fd, 4096):
                 pass
-        os.close(self._fd)
+        self._file.close()
         return os.waitpid(self.pid, 0)[1]
 
     def read_until(self, text):

@@ -11,7 +11,8 @@ from . import sysroot
 from .archive import Archive, make_once, output_of, unpack
 
 HERE = Path(__file__).resolve().parent
-PROGRAMS = "python3 dash coreutils util-linux mount ncurses-base".split()
+PROGRAMS = """python3 python3-pytest python3-pytest-timeout python3-pytest-xdist
+              dash coreutils util-linux mount ncurses-base""".split()
 # In the order of loading. A kernel may have some of them built in.
 MODULES = "virtio virtio_ring virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p overlay".split()
 HOST_TRACER = "host-ptr-trace"
