@@ -174,6 +174,9 @@ def test_plain_dump_has_values(tracer):
 
 def test_info_lists_tasks(tracer):
     program = build("ladder.c", "gcc -g")
+    # The shell makes calls for each variable, and they count in its size.
+    for name in os.environ.keys() - {"PATH", "LC_ALL", "ASAN_OPTIONS", "UBSAN_OPTIONS"}:
+        del os.environ[name]
     tracer.compare("", "sh", "-c", f"{program} fork; true")
     rows = re.findall(r"^ +\d+\.\d{9}  (\w*) +\[ *(\d+)\]  (\w+) +0\.00\d MB$",
                       shown(tracer, "info --task"), re.M)
