@@ -51,9 +51,14 @@ def is_restored(target, tracer, name, program="busy", caller="dispatch"):
 def test_budget_mutes_the_hot_and_keeps_the_cold(tracer):
     target = start_busy()
     session = tracer.attach(target.pid, "--no-libcall --max-overhead 5%")
-    wait_until(lambda: not is_restored(target, tracer, "cold", caller="cold"), "probes are in")
+
+    def has_cold_probes():
+        return not is_restored(target, tracer, "cold", caller="cold")
+
+    # A few slow stops can overdraw the budget, and then all probes are out for a while.
     for _ in range(2):
-        wait_until(lambda: is_restored(target, tracer, "hot"), "the hot probes are gone")
+        wait_until(lambda: has_cold_probes() and is_restored(target, tracer, "hot")
+                   and has_cold_probes(), "only the hot probes are gone")
         expect_equal(target.ask(), "busy")
     wait_until(lambda: is_restored(target, tracer, "hot"), "the last call has returned")
     session.detach()

@@ -50,6 +50,12 @@ void writer_move_record(struct writer *writer, enum record_type type, struct buf
 /// Writes a batch if one is due. Call it after adding to any part of one.
 void writer_check_batch(struct writer *writer);
 
+/// The parts of the file, in their order. A promise says that no event before `time` is to come.
+MUST_USE bool writer_write_header(struct writer *writer);
+void writer_write_batch(struct writer *writer);
+void writer_write_promise(struct writer *writer, uint64_t time);
+void writer_write_end(struct writer *writer, uint64_t time);
+
 /// Hands over the events that the thread has gathered, if any.
 void writer_thread_flush(struct writer_thread *thread);
 
