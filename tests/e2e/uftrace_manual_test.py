@@ -154,6 +154,7 @@ MASKS = [
     (r"time \([\d:]+\)", "time ()"), (r"\[ +\d+\]|\[\d{6,}\]", "[TID]"),
     (r" +\d+(/\d+: ip|: \[)", r" TID\1"), (r"\b[0-9a-f]{12}\b", "ADDRESS"),
     (r" +[+-][\d.]+%", " PERCENT"), (r" \(session: \w+\)", ""), (r" +\|$| +$", ""),
+    (r"(?<=\w) +TID ", " TID "),  # Ours is wider for ids of seven digits.
     (r"^.*(linux:task-|uftrace: install signal|__monstartup|__cxa_atexit).*\n", ""),
 ]
 

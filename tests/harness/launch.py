@@ -131,7 +131,7 @@ def main(description, *folders):
                         help="run the tests whose names contain one of these")
     parser.add_argument("-x", "--exclude", metavar="PATTERN", action="append", default=[],
                         help="leave out the tests whose names contain this")
-    parser.add_argument("-j", "--jobs", type=int, default=2, help="tests at a time (default: 2)")
+    parser.add_argument("-j", "--jobs", type=int, default=3, help="tests at a time (default: 3)")
     parser.add_argument("-r", "--repeat", type=int, default=1, help="run each test this often")
     parser.add_argument("-l", "--list", action="store_true", help="print the names and stop")
     parser.add_argument("-v", "--verbose", action="store_true", help="print passes, with times")
