@@ -21,6 +21,7 @@ struct top_screen {
 	uint32_t chosen;      ///< The cursor stays with it, unless it is NOTHING_OPEN.
 	VEC(uint32_t) opened; ///< The way back.
 	char *notice;
+	uint64_t notice_until; ///< It then gives way to the summary, unless a key has ended it.
 	bool shows_help;
 };
 
@@ -45,6 +46,8 @@ static void draw(struct top_screen *top)
 
 void top_screen_update(struct top_screen *top)
 {
+	if (now_ns() > top->notice_until)
+		free(TAKE(top->notice));
 	top_page_deinit(&top->page);
 	top->page = top_page_make(top->tally, top->order);
 	for (size_t i = top->page.lines.count; top->chosen != NOTHING_OPEN && i--;) {
@@ -77,8 +80,10 @@ void top_screen_close(struct top_screen *top)
 
 void top_screen_notify(struct top_screen *top, const char *text)
 {
+	enum { SECONDS = 5 };
 	free(top->notice);
 	top->notice = escape_copy(text);
+	top->notice_until = now_ns() + SECONDS * NS_PER_S;
 	draw(top);
 }
 

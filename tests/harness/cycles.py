@@ -78,7 +78,7 @@ class Visit:
 def browse_in_top(tracer, target, options, random):
     """Opens and closes whichever functions are in the first rows."""
     top = Terminal(*tracer.command, "top", "--children", "-p", str(target.pid))
-    top.read_until("of a processor")
+    top.read_until("%")  # In the first row of figures. A notice may be hiding the summary.
     for _ in range(12):
         top.type("j" * random.randrange(4) + random.choice(["\r", "\r", "\x7f"]))
         time.sleep(random.uniform(0, 0.03))

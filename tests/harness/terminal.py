@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import select
+import time
 
 from .process import PATIENCE, at_end, decode
 
@@ -24,19 +25,24 @@ class Terminal:
     def type(self, keys):
         os.write(self._fd, keys.encode())
 
+    def _is_readable_by(self, deadline):
+        left = deadline - time.monotonic()
+        return left > 0 and select.select([self._fd], [], [], left)[0]
+
     def wait(self):
         """Reads all that is left, and returns the status as waitpid gives it."""
+        deadline = time.monotonic() + PATIENCE
         with contextlib.suppress(OSError):
-            while select.select([self._fd], [], [], PATIENCE)[0] and os.read(self._fd, 4096):
+            while self._is_readable_by(deadline) and os.read(self._fd, 4096):
                 pass
         self._file.close()
         return os.waitpid(self.pid, 0)[1]
 
     def read_until(self, text):
         """Returns what was shown up to the end of `text`."""
+        deadline = time.monotonic() + PATIENCE
         while text not in self._unread:
-            readable, _, _ = select.select([self._fd], [], [], PATIENCE)
-            assert readable, f"no {text!r} on the terminal, only {self._unread!r}"
+            assert self._is_readable_by(deadline), f"no {text!r} on the terminal: {self._unread!r}"
             try:
                 self._unread += decode(os.read(self._fd, 4096))
             except OSError:
