@@ -232,7 +232,7 @@ static int64_t run_hidden(const struct capture_plan *plan, struct capture_kept *
 			  uint64_t x8)
 {
 	struct capture_registers registers = WITH([8] = x8, [31] = sp);
-	uint8_t bytes[1 + 24] = { 0 };
+	uint8_t bytes[CAPTURED_MAX_SIZE] = { 0 };
 	capture_run(plan, &(struct capture_source){ &registers, .read = read_memory, .kept = kept },
 		    bytes);
 	return bytes[0] ? -1 : bytes[1];

@@ -421,8 +421,8 @@ static struct error *reach(struct walk *walk, const struct path *path, size_t en
 	out->origin = walk->side == VALUES_RESULT && !is_result ? FROM_ENTRY : FROM_PLACE;
 	out->key = MAX(out->key, 1);
 	enter_root(walk, out);
-	for (const struct path_step *step = path->steps.items + taken; taken < end;
-	     step++, taken++) {
+	for (; taken < end; taken++) {
+		const struct path_step *step = &path->steps.items[taken];
 		// Rust writes `*x` for what a reference leads to.
 		if (step->kind != PATH_FOLLOW || !out->type.is_rust)
 			follow_references(walk, out);
