@@ -195,10 +195,7 @@ def test_disk_fills(tracer):
     os.chdir(f"/proc/{mounter.pid}/cwd")
 
     session = tracer.attach(target.pid, "-F respond")
-    wait_until(lambda: target.check(100) or "space" in session.err or session.status is not None
-               or not os.statvfs(".").f_bfree, "the disk is full")
-    target.check(2000)
-    session.signal(signal.SIGINT)
+    wait_until(lambda: target.check(100) or session.status is not None, "the full disk ends it")
     expect_equal(session.wait(), 125)
     expect_message(session, "space")
     target.check()
