@@ -131,6 +131,8 @@ def main(description, *folders):
                         help="run the tests whose names contain one of these")
     parser.add_argument("-x", "--exclude", metavar="PATTERN", action="append", default=[],
                         help="leave out the tests whose names contain this")
+    parser.add_argument("-1", "--one-variant", action="store_true",
+                        help="run each test with one of its values and one engine")
     parser.add_argument("-j", "--jobs", type=int, default=3, help="tests at a time (default: 3)")
     parser.add_argument("-r", "--repeat", type=int, default=1, help="run each test this often")
     parser.add_argument("-l", "--list", action="store_true", help="print the names and stop")
@@ -138,7 +140,8 @@ def main(description, *folders):
     options = parser.parse_intermixed_args()
 
     words = [*(f"--named={pattern}" for pattern in options.patterns),
-             *(f"--not-named={pattern}" for pattern in options.exclude)]
+             *(f"--not-named={pattern}" for pattern in options.exclude),
+             *(["--one-variant"] if options.one_variant else [])]
     if options.list:
         return pytest.main([*(str(TESTS / folder) for folder in folders), *words, "--collect-only",
                             "-qq"], plugins=[Names()])

@@ -3,8 +3,10 @@
 A name is FILE/FUNCTION [VALUE] [ENGINE], as in "attach/attach_leaves_no_mark [fast]".
 """
 
+import collections
 import inspect
 import itertools
+import zlib
 
 import pytest
 
@@ -17,6 +19,8 @@ def pytest_addoption(parser):
                     help="run the tests whose names contain one of these")
     group.addoption("--not-named", metavar="PATTERN", action="append", default=[],
                     help="leave out the tests whose names contain this")
+    group.addoption("--one-variant", action="store_true",
+                    help="run each test with one of its values and one engine")
     group.addoption("--repeat", type=int, default=1, help="run each test this often")
 
 
@@ -43,6 +47,17 @@ def is_picked(name, options):
             and not any(pattern in name for pattern in options.not_named))
 
 
+def picked(module, function, options):
+    """The variants to run. With --one-variant, a test's title decides which."""
+    found = [variant for variant in variants(module, function) if is_picked(variant[0], options)]
+    if not options.one_variant:
+        return found
+    by_title = collections.defaultdict(list)
+    for variant in found:
+        by_title[variant[0].partition(" [")[0]].append(variant)
+    return [same[zlib.crc32(title.encode()) % len(same)] for title, same in by_title.items()]
+
+
 def pytest_pycollect_makeitem(collector, name, obj):
     """Picks before pytest makes its items, which is slow on an emulated board."""
     if collector.istestfunction(obj, name):
@@ -57,8 +72,7 @@ def pytest_generate_tests(metafunc):
     skip = [pytest.mark.skip(reason=function.skipped)] if hasattr(function, "skipped") else []
     rows = [pytest.param(engine, *arguments, marks=[pytest.mark.named(name), *skip],
                          id=name.partition("/")[2].removeprefix(function.__name__[5:] + " "))
-            for name, engine, arguments in variants(metafunc.module, function)
-            if is_picked(name, options)]
+            for name, engine, arguments in picked(metafunc.module, function, options)]
     has_value = hasattr(function, "table") or hasattr(function, "values")
     parameters = list(inspect.signature(function).parameters)[:1 + has_value]
     metafunc.parametrize(parameters, rows * options.repeat, indirect=["tracer"])
