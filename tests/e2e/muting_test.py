@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from harness import procfs
+from harness.calls import traced_calls
 from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_message, expect_untouched
 from harness.marks import only
@@ -136,6 +137,12 @@ def test_hidden_probes_are_disarmed_until_they_could_show(tracer):
     expect_untouched(target.pid)
     expect_equal([outline(call.children) for call in tracer.replay().find("cold")],
                  ["dispatch { hot }"] * 3)
+
+
+def test_disarmed_return_probe_comes_back_for_a_call_that_shows_no_children(tracer):
+    calls = traced_calls(tracer, "--no-libcall -P '^(rare|hot)$' -F rare -D 1 -R rare@retval",
+                         build("shared_call_site.c"))
+    expect_equal(calls, [f"rare() = {number};" for number in range(6)])
 
 
 def test_attach_with_a_filter_has_no_budget(tracer):

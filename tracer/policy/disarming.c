@@ -39,6 +39,18 @@ static bool is_patch_idle(const struct space *space, const struct patch *patch)
 	return true;
 }
 
+/// A call whose children are hidden may have begun, and need a return probe that is out.
+static bool are_disarmed_idle(const struct space *space)
+{
+	VEC_EACH(id, &space->probes.disarmed) {
+		const struct patch *patch =
+			patch_covering(&space->probes, site_by_id(&space->probes, *id)->address);
+		if (patch && !is_patch_idle(space, patch))
+			return false;
+	}
+	return true;
+}
+
 static bool is_alone_and_hidden(const struct thread *thread)
 {
 	return thread->space->threads.count == 1 && thread->records_itself &&
@@ -79,7 +91,7 @@ void disarming_resuming(struct thread *thread)
 		restore(space);
 	if (!space->probes.fast || fast_is_in_helper(thread))
 		return;
-	if (state->is_disarming && is_alone_and_hidden(thread)) {
+	if (state->is_disarming && is_alone_and_hidden(thread) && are_disarmed_idle(space)) {
 		thread_request_stop(thread, state->samples ? STOP_AT_HIT : STOP_AT_PACKET);
 		return;
 	}
