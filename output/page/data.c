@@ -105,19 +105,19 @@ static void print_groups(const char *key, const profile_groups *groups, struct s
 	sink_text(sink, "],\n");
 }
 
-static void print_threads(const struct profile *profile, struct sink *sink)
+static void print_threads(const struct summary *summary, struct sink *sink)
 {
 	sink_text(sink, "\"threads\":[");
-	VEC_EACH(row, &profile->threads) {
+	VEC_EACH(row, &summary->threads) {
 		const struct trace_thread *thread = row->thread;
-		sink_text(sink, row == profile->threads.items ? "[" : ",[");
+		sink_text(sink, row == summary->threads.items ? "[" : ",[");
 		quote_json(sink, thread->name);
 		sink_printf(sink,
 			    ",%d,%d,%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
-			    ",%" PRIu64,
+			    ",%" PRIu64 ",%" PRIu64,
 			    thread->tid, thread->pid, thread->id,
-			    since_start(profile->reader, row->first_time),
-			    row->last_time - row->first_time, row->elapsed, row->calls,
+			    since_start(summary->reader, row->first_time),
+			    row->last_time - row->first_time, row->elapsed, row->total, row->calls,
 			    row->waited);
 		end_with_text(thread->command_line, sink);
 	}
@@ -173,9 +173,9 @@ void page_figures_print(const struct page_figures *figures, const struct page_op
 	print_links("callees", &profile->callees, sink);
 	print_groups("classes", &profile->classes, sink);
 	print_groups("names", &profile->method_names, sink);
-	print_threads(profile, sink);
-	sink_printf(sink, "\"shortest\":%" PRIu64 ",\"deepest\":%d,\"timeline\":[",
-		    figures->timeline.shortest, TIMELINE_MAX_DEPTH);
+	print_threads(&figures->summary, sink);
+	sink_printf(sink, "\"shortest\":%" PRIu64 ",\"deepest\":%d,\"isCut\":%d,\"timeline\":[",
+		    figures->timeline.shortest, TIMELINE_MAX_DEPTH, figures->timeline.is_cut);
 	VEC_EACH(row, &figures->timeline.rows) {
 		sink_text(sink, row == figures->timeline.rows.items ? "\n" : ",\n");
 		print_row(profile, row, sink);

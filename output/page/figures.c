@@ -96,7 +96,7 @@ static void take_totals(struct page_figures *figures, struct reader *reader, str
 		if (ends_call(step))
 			study_call(figures, reader, step);
 	}
-	profile_init(&figures->profile, &figures->summary);
+	profile_init(&figures->profile, &figures->summary, true);
 	choose_slowest(figures);
 	plan_timeline(&figures->timeline, &figures->profile, &survey);
 }

@@ -24,7 +24,7 @@ static const struct section sections[] = {
 	{ "inclusive", "Inclusive", "Inclusive profile",
 	  "Time in each function and under it. Open a row for its slowest calls, callers and callees." },
 	{ "thread", "Thread", "Thread profile",
-	  "Elapsed is the wall clock from a thread's first event to its last, as in the timeline. Left out is the part of it that durations leave out, such as what tracing cost." },
+	  "Elapsed is the wall clock from a thread's first event to its last, as in the timeline. No other figure counts the time between its outermost calls. Left out is what durations leave out, such as what tracing cost." },
 	{ "class", "Class", "Class/method profile",
 	  "Exclusive time by scope, or by file for plain functions. Open a row for its methods." },
 	{ "method", "Method", "Method/class profile",
@@ -67,13 +67,21 @@ static void print_top(const struct reader *reader, const struct page_options *op
 	sink_text(sink, "</ol></div>\n</header>\n");
 }
 
+static void print_flame(const struct reader *reader, struct call_tree *tree, struct sink *sink)
+{
+	flame_print(reader, tree, sink);
+	if (tree->cut)
+		sink_printf(sink, "<p>Calls more than %d deep count as their callers' time.</p>\n",
+			    FLAME_MAX_DEPTH);
+}
+
 static void print_sections(const struct reader *reader, struct call_tree *tree, struct sink *sink)
 {
 	for (size_t i = 0; i < COUNT(sections); i++) {
 		sink_printf(sink, "<section id=\"%s\">\n<h2>%s</h2>\n<p>%s</p>\n", sections[i].id,
 			    sections[i].title, sections[i].summary);
 		if (!strcmp(sections[i].id, "flame"))
-			flame_print(reader, tree, sink);
+			print_flame(reader, tree, sink);
 		sink_text(sink, "</section>\n");
 	}
 	sink_text(sink, "</main>\n");

@@ -2,9 +2,9 @@
 
 const data = JSON.parse(byId("data").textContent);
 
-const threads = data.threads.map(([name, tid, pid, id, start, elapsed, own, calls, waited, command]) => ({
+const threads = data.threads.map(([name, tid, pid, id, start, elapsed, own, inCalls, calls, waited, command]) => ({
   name: visible(name), tid, pid, id, start, elapsed, calls, waited, command: visible(command),
-  running: Math.max(own - waited, 0), leftOut: Math.max(elapsed - own, 0),
+  running: Math.max(inCalls - waited, 0), between: Math.max(own - inCalls, 0), leftOut: Math.max(elapsed - own, 0),
 }));
 const threadsById = new Map(threads.map((thread) => [thread.id, thread]));
 

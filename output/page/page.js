@@ -3,7 +3,7 @@
 function drawFigures() {
   const waited = sum(threads, (thread) => thread.waited);
   const figures = [
-    [data.onCpu ? "On a CPU, in all threads" : "Time in all threads", duration(data.total)],
+    [data.onCpu ? "On a CPU, in all calls" : "Time in all calls", duration(data.total)],
     waited && ["On a CPU", duration(Math.max(data.total - waited, 0))],
     ["Calls", count(sum(threads, (thread) => thread.calls))], ["Functions", count(methods.length - 1)], ["Threads", count(threads.length)],
     data.lost && ["Lost events", count(data.lost)],

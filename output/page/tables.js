@@ -4,6 +4,7 @@ const functionLink = (row) => `#f${row.index}`;
 const moduleColumn = textColumn("Module", "module", "aside");
 const functionColumns = (linkOf) => [textColumn("Function", "name", "name", linkOf), moduleColumn];
 const nameFilter = { filter: "name or module", words: (row) => `${row.name} ${row.module}` };
+const groupFilter = { ...nameFilter, words: (row) => [row, ...row.members].map(nameFilter.words).join(" ") };
 const panel = (title, className) => element("div", { className }, element("h3", {}, title));
 
 function bucketBound(bucket) {
@@ -57,7 +58,7 @@ function groupDetails(group) {
 
 const groupTable = (id, title, rows) => new Table(byId(id), [timeColumn("Exclusive", "exclusive"),
   shareColumn("Share", "exclusive", data.total), callsColumn, textColumn(title, "name", "name"), moduleColumn],
-groupsOf(rows), { ...nameFilter, details: groupDetails });
+groupsOf(rows), { ...groupFilter, details: groupDetails });
 
 function threadTable() {
   const some = (key) => threads.some((thread) => thread[key]);
@@ -66,6 +67,7 @@ function threadTable() {
     timeColumn(some("waited") || data.onCpu ? "On a CPU" : "Own time", "running"),
     shareColumn("Share", "running", sum(threads, (thread) => thread.running)),
     some("waited") && timeColumn("Waiting", "waited"),
+    some("between") && timeColumn("Between calls", "between"),
     some("leftOut") && timeColumn("Left out", "leftOut"),
     column("Calls", (row) => row.calls, count), column("PID", (row) => row.pid, String), column("TID", (row) => row.tid, String),
     textColumn("Thread", "name", "name"), some("command") && textColumn("Command", "command", "aside"),

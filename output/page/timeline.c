@@ -79,6 +79,10 @@ static void extend_run(const struct timeline *timeline, struct open_run *open,
 
 static void add_call(struct timeline *timeline, const struct step *step, struct captions *captions)
 {
+	if (step->depth >= TIMELINE_MAX_DEPTH) {
+		timeline->is_cut = true;
+		return;
+	}
 	uint64_t length = step->end_time - step->frame->time;
 	const struct timeline_block block = { step->frame->time, step->end_time,
 					      length - MIN(step->total, length), step->depth };
@@ -114,6 +118,6 @@ void timeline_add(struct timeline *timeline, const struct step *step, struct cap
 	else if (step->kind == STEP_THREAD_END)
 		end_run(timeline, timeline->open);
 	else if ((step->kind == STEP_LEAVE || step->kind == STEP_LEAF) &&
-		 step->depth < TIMELINE_MAX_DEPTH && step->frame->opening != OPEN_SAMPLED)
+		 step->frame->opening != OPEN_SAMPLED)
 		add_call(timeline, step, captions);
 }

@@ -61,6 +61,7 @@ struct timeline {
 	const struct reader *reader;
 	uint64_t shortest; ///< No block is shorter.
 	uint64_t gap;	   ///< Short calls that are closer than this share a block.
+	bool is_cut;	   ///< Some call was too deep.
 	VEC(struct timeline_row) rows;
 
 	struct timeline_row *row; ///< Of the thread that is being walked, or NULL.

@@ -1,5 +1,7 @@
 // The timeline's range, its search and its chosen call, and what the pointer and the keys do to them.
 
+const LEAST_SPAN = 10; // Nanoseconds.
+
 function describe(block) {
   const start = `at ${moment(block.start, block.length / 10)}`;
   if (block.calls) return `${counted(block.calls, "call")} in ${duration(block.length)}, ${start}: ${block.name}`;
@@ -27,6 +29,7 @@ class Timeline {
     if (data.shortest > 1) {
       parent.append(element("p", {}, `Calls under ${duration(data.shortest)} are drawn as pale blocks of several, or left out, but for each function's slowest. A search finds only what is drawn.`));
     }
+    if (data.isCut) parent.append(element("p", {}, `Calls more than ${data.deepest} deep are left out, but for each function's slowest.`));
     if (threads.length > this.lanes.size) parent.append(element("p", {}, `Of ${count(threads.length)} threads, the ${this.lanes.size} with the most time are drawn.`));
     addEventListener("resize", () => this.draw());
     [this.from, this.to] = [this.first, this.last];
@@ -170,7 +173,8 @@ class Timeline {
     this.show(block.start, endOf(block));
   }
 
-  zoom(pivot, scale) {
+  zoom(pivot, wanted) {
+    const scale = Math.max(wanted, LEAST_SPAN / (this.to - this.from));
     this.show(pivot - (pivot - this.from) * scale, pivot + (this.to - pivot) * scale);
   }
 
@@ -180,7 +184,7 @@ class Timeline {
   }
 
   show(from, to) {
-    const span = Math.max(Math.min(to - from, this.last - this.first), 10);
+    const span = Math.max(Math.min(to - from, this.last - this.first), LEAST_SPAN);
     this.from = Math.max(this.first, Math.min(from, this.last - span));
     this.to = this.from + span;
     this.range.textContent = `${moment(this.from, span / 100)} to ${moment(this.to, span / 100)}`;

@@ -33,7 +33,7 @@ static void add_methods(struct profile *profile, const struct summary *summary)
 	struct profile_method top = { .label = "(toplevel)",
 				      .scope = { text_copy("(toplevel)"), text_copy(""),
 						 text_copy(""), false } };
-	VEC_EACH(thread, &summary->threads) {
+	VEC_EACH(thread, &profile->threads) {
 		top.inclusive += thread->elapsed;
 		top.exclusive += thread->elapsed - thread->total;
 	}
@@ -157,18 +157,21 @@ static int compare_threads(const void *first, const void *second)
 						: COMPARE(a->thread->id, b->thread->id);
 }
 
-void profile_init(struct profile *profile, const struct summary *summary)
+void profile_init(struct profile *profile, const struct summary *summary, bool only_calls)
 {
 	*profile = (struct profile){ .reader = summary->reader };
+	VEC_EACH(thread, &summary->threads) {
+		VEC_PUSH(&profile->threads, *thread);
+		if (only_calls)
+			VEC_LAST(&profile->threads).elapsed = thread->total;
+	}
+	VEC_SORT(&profile->threads, compare_threads);
 	add_methods(profile, summary);
 	sort_by_exclusive(profile);
 	add_links(profile, summary, true);
 	add_links(profile, summary, false);
 	add_groups(profile, true);
 	add_groups(profile, false);
-	VEC_EACH(thread, &summary->threads)
-		VEC_PUSH(&profile->threads, *thread);
-	VEC_SORT(&profile->threads, compare_threads);
 }
 
 static void free_groups(profile_groups *groups)

@@ -51,8 +51,10 @@ struct profile {
 	VEC(struct thread_summary) threads; ///< Longest first.
 };
 
-/// The summary's reader must outlive the profile.
-void profile_init(struct profile *profile, const struct summary *summary);
+/// The summary's reader must outlive the profile. dmtracedump counts the time between a thread's
+/// outermost calls, of which a filter may have hidden the waits. With `only_calls`, a thread's
+/// `elapsed` lacks that time.
+void profile_init(struct profile *profile, const struct summary *summary, bool only_calls);
 void profile_deinit(struct profile *profile);
 #define profile_cleanup profile_deinit
 

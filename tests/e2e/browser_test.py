@@ -272,6 +272,35 @@ def test_page_leads_to_the_slow_call(tracer, Browser=Chromium):
 
 
 @once
+def test_page_claims_no_more_than_the_trace_knows(tracer, Browser=Chromium):
+    store("Cart::add{ +10 linux:schedule:30 } +5000 Cart::add:20")
+    tracer.view("profile --html -o gap.html", status=0)
+    assert re.search(r"^ +30 .* Cart::add", tracer.view("profile --on-cpu", status=0).out, re.M)
+    assert "5000" not in tracer.view("profile --on-cpu", status=0).out
+    store("down{ +1 " * 300 + "} " * 300)
+    tracer.view("profile --html --on-cpu -o deep.html", status=0)
+    with Browser("gap.html") as browser:
+        expect_equal(browser.texts("#figures dd")[:2], ["60.000 us", "30.000 us"])
+        row = dict(zip(browser.texts("#thread th"), cells(browser, "#thread .row")[0]))
+        expect_equal([row["Elapsed"], row["On a CPU"], row["Waiting"], row["Between calls"]],
+                     ["5.060 ms", "30.000 us", "30.000 us", "5.000 ms"])
+        assert " deep " not in "".join(browser.texts("section > p"))
+        browser.type("#class input", "add")
+        expect_equal(names_in(browser, "class"), ["Cart"])
+
+        browser.open("deep.html")
+        expect_equal(browser.texts(".note"), [])
+        assert "more than 48 deep" in browser.texts("#timeline > p")[-1]
+        assert "more than 256 deep" in browser.texts("#flame > p")[-1]
+        browser.focus(".lane canvas")
+        for _ in range(16):
+            browser.press("+")
+        closest = browser.texts("#range")
+        browser.press("+")
+        expect_equal(browser.texts("#range"), closest)
+
+
+@once
 def test_page_keeps_names_as_text_and_opens_when_empty(tracer, Browser=Chromium):
     store_hostile()
     tracer.view("profile --html -o hostile.html", status=0)

@@ -154,6 +154,16 @@ def test_results_with_values_are_private(tracer, view):
     assert os.path.getsize("new") > os.path.getsize("plain")
 
 
+@each("dump --json", "dump --chrome", "dump --perfetto", "dump --firefox", "dump --callgrind",
+      "profile --html")
+def test_export_without_values_lacks_the_programs_arguments(tracer, view):
+    tracer.compare("--no-libcall", build_orchard(), "--password=sesame")
+    assert "sesame" in tracer.view("info", status=0).out
+    tracer.view(f"{view} --no-args -o shared", status=0)
+    assert b"orchard" in Path("shared").read_bytes()
+    assert b"sesame" not in Path("shared").read_bytes()
+
+
 @each("", "--stream")
 def test_live_results_are_private_only_with_values(tracer, options):
     os.umask(0o027)

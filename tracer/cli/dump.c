@@ -67,7 +67,9 @@ static struct error *dump(const struct dump_command *command)
 	if (destination->terminal && command->format->binary)
 		return error_new("--%s is binary; send it to a file with -o",
 				 command->format->name);
-	if (command->format->has_values && !view->replay.style.no_args)
+	if (view->replay.style.no_args)
+		reader_forget_arguments(viewing.reader);
+	else if (command->format->has_values)
 		destination_protect_values(destination, viewing.reader);
 	if (!destination->path)
 		viewing_end_progress(&viewing);

@@ -23,7 +23,7 @@ static const struct argp_option profile_options[] = {
 
 static const struct option_group profile_group = { "Profile:", profile_options, NULL };
 
-static void print_tables(struct viewing *base, struct viewing *other,
+static void print_tables(struct viewing *base, struct viewing *other, bool on_cpu,
 			 struct destination *destination)
 {
 	SCOPED(summary) struct summary base_summary = { 0 }, other_summary = { 0 };
@@ -35,7 +35,7 @@ static void print_tables(struct viewing *base, struct viewing *other,
 		return;
 	}
 	SCOPED(profile) struct profile profile;
-	profile_init(&profile, &base_summary);
+	profile_init(&profile, &base_summary, on_cpu);
 	profile_print(&profile, destination_begin(destination, true));
 }
 
@@ -43,10 +43,14 @@ static struct error *print_page(const struct profile_command *command, struct vi
 				struct destination *destination)
 {
 	const struct line_style *style = &command->view.replay.style;
-	if (!style->no_args)
+	if (style->no_args)
+		reader_forget_arguments(viewing->reader);
+	else
 		destination_protect_values(destination, viewing->reader);
-	const struct page_options options = { &command->view.walk, command->path,
-					      command->command_line, style->no_args,
+	struct walk_options walk = command->view.walk;
+	walk.on_cpu &= viewing_has_waits(viewing->reader);
+	const char *path = strcmp(command->path, "-") ? command->path : "FILE";
+	const struct page_options options = { &walk, path, command->command_line, style->no_args,
 					      style->arg_names };
 	return page_print(viewing->reader, viewing->walker, &options,
 			  destination_begin(destination, false));
@@ -63,7 +67,7 @@ static struct error *profile(const struct profile_command *command)
 	if (command->html)
 		TRY(print_page(command, &base, destination));
 	else
-		print_tables(&base, &other, destination);
+		print_tables(&base, &other, command->view.walk.on_cpu, destination);
 	return destination_close(TAKE(destination));
 }
 

@@ -35,18 +35,24 @@ void viewing_warn_of_program(const struct reader *reader, const char *program)
 		    reader->path, reader_program(reader), program);
 }
 
+bool viewing_has_waits(const struct reader *reader)
+{
+	VEC_EACH(function, &reader->functions)
+		if (function->kind == KIND_SCHEDULE)
+			return true;
+	return false;
+}
+
 void viewing_warn(const struct reader *reader, const struct walker *walker,
 		  const struct view_options *options)
 {
-	bool has_waits = false, has_sources = false;
-	VEC_EACH(function, &reader->functions) {
-		has_waits |= function->kind == KIND_SCHEDULE;
+	bool has_sources = false;
+	VEC_EACH(function, &reader->functions)
 		has_sources |= function->file != NULL;
-	}
 	viewing_warn_of_program(reader, options->program);
 	given_names_warn(options->naming.names, &message_warner);
 	walker_warn(walker, &message_warner);
-	if (options->walk.on_cpu && !has_waits)
+	if (options->walk.on_cpu && !viewing_has_waits(reader))
 		message_say("the trace has no scheduler events, so --on-cpu changes nothing");
 	if (options->replay.style.srcline && !has_sources)
 		message_say(

@@ -40,3 +40,6 @@ void viewing_summarize(struct viewing *viewing, unsigned detail, struct summary 
 /// Sets `chosen` for each name that the pattern matches. It is an error if there is none.
 MUST_USE struct error *viewing_choose_names(const struct reader *reader,
 					    struct pattern_set *pattern, bool *chosen);
+
+/// Whether the trace has scheduler events, which --on-cpu needs.
+bool viewing_has_waits(const struct reader *reader);

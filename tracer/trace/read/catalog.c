@@ -546,6 +546,16 @@ const char *reader_metadata(const struct reader *reader, const char *key)
 	return NULL;
 }
 
+void reader_forget_arguments(struct reader *reader)
+{
+	VEC_EACH(fact, &reader->metadata)
+		if (!strcmp(fact->key, "command"))
+			*strchrnul(fact->value, ' ') = 0;
+	VEC_EACH(thread, &reader->threads)
+		if ((*thread)->command_line)
+			*strchrnul((*thread)->command_line, ' ') = 0;
+}
+
 const char *reader_program(const struct reader *reader)
 {
 	const char *program = reader_metadata(reader, "program");

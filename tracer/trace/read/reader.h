@@ -151,6 +151,9 @@ MUST_USE struct error *reader_check_end(struct reader *reader);
 /// The first value recorded for `key`, or NULL.
 const char *reader_metadata(const struct reader *reader, const char *key);
 
+/// Cuts each command line, the recording's own too, to its first word.
+void reader_forget_arguments(struct reader *reader);
+
 /// The traced program's name.
 const char *reader_program(const struct reader *reader);
 
