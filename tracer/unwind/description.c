@@ -108,8 +108,10 @@ static void describe(struct describer *describer, struct machine_frame frame, ui
 		frame.interrupted
 			? UINT32_MAX >> (32 - MIN(arch->values->convention->general_count, 32))
 			: arch->preserved | UINT32_C(1) << arch->sp_number;
-	const struct frame_state state = { &frame, arch_bytes_at(arch, inside) - module->bias,
-					   module->bias, frame.general[arch->sp_number], cfa };
+	// gcc moves a variable out of a register that a call overwrites at the call's last byte.
+	uint64_t address = arch_bytes_at(arch, frame.pc) - !frame.interrupted - module->bias;
+	const struct frame_state state = { &frame, address, module->bias,
+					   frame.general[arch->sp_number], cfa };
 	struct code_place place;
 	image_place_at(module->objfile->image, state.address, &place);
 	for (size_t level = place.count + 1; level--;) {
