@@ -154,7 +154,10 @@ def test_rust_types(tracer, command):
 
 
 def test_big_endian_members_are_not_shown_swapped(tracer):
-    expect_as_commented(tracer, "big_endian.c", build(SOURCES / "big_endian.c", "gcc -g"))
+    calls = traced_calls(tracer, f"-a {OWN}", build(SOURCES / "big_endian.c", "gcc -g"))
+    # Where a struct of floats has registers of its own, one of unread members has no known place.
+    header = "{length=?, port=?}" if MACHINE in ("x86_64", "i386") else "?"
+    expect_calls(calls, [f"t_length(3, {header}) = 4;"])
 
 
 def test_clones_by_gcc_show_what_is_left(tracer):

@@ -18,6 +18,5 @@ int t_length(int extra, struct header header)
 
 int main(void)
 {
-	// | t_length(3, {length=?, port=?}) = 4;
 	return t_length(3, (struct header){ 1, 2 }) - 4;
 }
