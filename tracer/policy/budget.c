@@ -15,7 +15,6 @@
 
 enum {
 	LEAST_STOP_COST = 15 * NS_PER_US,
-	CLOCK_COST = 30, ///< On the kind of machine that the costs of packets are for.
 	LONGEST_WAKING = NS_PER_MS,
 };
 
@@ -40,8 +39,7 @@ static void begin_period(struct budget *budget, struct engine *engine, uint64_t 
 
 static void begin(struct budget *budget, struct engine *engine)
 {
-	budget->slowness =
-		MAX(cycle_clock_cost(&(struct cycle_clock){ .counts_ns = true }) / CLOCK_COST, 1.0);
+	budget->slowness = engine->slowness;
 	budget->next_judgement = budget->allowance = capacity(budget);
 	budget->share = 1;
 	// A summary is for where the time goes. In a trace of calls these would crowd out the rest.

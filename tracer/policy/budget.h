@@ -10,7 +10,7 @@ struct budget {
 	double max_overhead; ///< A share of the target's time, or 0 for no limit.
 	uint64_t functions_muted;
 
-	double slowness;  ///< Of this machine: 1 for a server, and more for a small board.
+	double slowness;  ///< The engine's.
 	double allowance; ///< In nanoseconds of the target's time.
 	double share;	  ///< Of a cost that holds the target up, where threads run side by side.
 	double next_judgement; ///< The allowance at which it is due.

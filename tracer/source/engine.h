@@ -35,6 +35,7 @@ struct engine {
 	struct cycle_clock clock;
 	VEC(struct space *) spaces;
 	uint64_t floor;	       ///< No event may be dated earlier: readers have been promised so.
+	double slowness;       ///< Of this machine: 1 for a server, and more for a small board.
 	uint64_t stop_latency; ///< The least time seen from a resume to the next stop.
 	uint64_t stops, stopped_time, first_hits;
 	uint64_t faults;	 ///< The program's own.

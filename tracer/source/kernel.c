@@ -15,9 +15,9 @@
 /// The rings are locked memory, of which a user has little. A wait takes 32 bytes.
 enum { LARGE_RING = 128 << 10, SMALL_RING = 8 << 10, MOST_LARGE_RINGS = 32 };
 
-/// The longest that a woken thread takes to reach a stop. A slow machine takes a few stops' time.
+/// The longest that a woken thread takes to reach a stop. A slow machine gets a multiple.
 #define WAKING_TIME (500 * NS_PER_US)
-#define WAKING_STOPS 4
+#define MOST_WAKING_TIMES 10
 
 static const char *const wait_names[] = { SCHEDULE_NAME, PREEMPTED_NAME };
 
@@ -204,7 +204,8 @@ static void note_sleep(struct thread *thread, const struct wait *wait)
 static void forget_earlier_sleep(struct thread *thread, uint64_t stopped_at)
 {
 	struct wait *sleep = &thread->kernel.sleep;
-	uint64_t soon = MAX(WAKING_TIME, WAKING_STOPS * thread->space->engine->stop_latency);
+	uint64_t soon =
+		WAKING_TIME * (uint64_t)MIN(thread->space->engine->slowness, MOST_WAKING_TIMES);
 	if (stopped_at > sleep->end + soon || thread->history.now.time > sleep->end)
 		*sleep = (struct wait){ 0 };
 }

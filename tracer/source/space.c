@@ -17,7 +17,10 @@
 
 void engine_init(struct engine *engine, struct engine_options options)
 {
+	enum { SERVERS_CLOCK_COST = 30 };
 	*engine = (struct engine){ .options = options, .stop_latency = 50 * NS_PER_US };
+	double clock_cost = cycle_clock_cost(&(struct cycle_clock){ .counts_ns = true });
+	engine->slowness = MAX(clock_cost / SERVERS_CLOCK_COST, 1.0);
 	cycle_clock_init(&engine->clock);
 }
 
