@@ -16,6 +16,7 @@
 enum {
 	LEAST_STOP_COST = 15 * NS_PER_US,
 	LONGEST_WAKING = NS_PER_MS,
+	BACKLOG = 10000, ///< In packets.
 };
 
 static double capacity(const struct budget *budget)
@@ -131,8 +132,11 @@ bool budget_resuming(struct budget *budget, struct thread *thread)
 		return false;
 	if (!budget->filled_at)
 		begin(budget, thread->space->engine);
-	// No one stop, such as one that reads a large file's types, may empty the allowance.
-	stopped = MIN(STOP_WEIGHT * MAX(stopped, LEAST_STOP_COST), capacity(budget) / 2);
+	stopped = STOP_WEIGHT * MAX(stopped, LEAST_STOP_COST);
+	// No one stop, such as one that reads a large file's types, may empty the allowance. But a
+	// wait for a full ring to be read will come again.
+	if (thread->space->engine->packets - budget->packets_then < BACKLOG)
+		stopped = MIN(stopped, capacity(budget) / 2);
 	budget->stops++;
 	budget->stopped += stopped;
 	state->stops++;
