@@ -125,6 +125,21 @@ static void add_relatives(struct top_page *page, const struct tally *tally, cons
 	}
 }
 
+static void add_slowest(struct top_page *page, const struct tally *tally)
+{
+	const struct opened_function *opened = &tally->opened;
+	add_line(page, text_format("%10s  %10s  %7s  %s", "AGO", "DURATION", "TID",
+				   "SLOWEST CALL OF EACH SECOND"));
+	for (const struct slow_sighting *call = opened->slowest;
+	     call < opened->slowest + COUNT(opened->slowest); call++) {
+		uint64_t age = tally->period_start - MIN(tally->period_start, call->time);
+		if (call->text)
+			add_line(page, text_format("%8.0f s  %10s  %7d  %s", (double)age / NS_PER_S,
+						   duration_text(call->total).text, call->tid,
+						   call->text));
+	}
+}
+
 static void make_opened(struct top_page *page, struct tally *tally)
 {
 	struct opened_function *opened = &tally->opened;
@@ -137,24 +152,14 @@ static void make_opened(struct top_page *page, struct tally *tally)
 		add_line(page, text_copy("  No whole call has been seen since it was opened."));
 		return;
 	}
+	add_slowest(page, tally);
+	// The histogram comes last, since outliers can make it longer than the screen.
+	add_line(page, text_copy(""));
 	SCOPED(sink) struct sink summary = { .fd = -1 };
 	slow_print_summary(&opened->study, &summary);
 	for (const char *line = buffer_text(&summary.buffer); *line;
 	     line += strcspn(line, "\n") + 1)
 		add_line(page, text_format("  %.*s", (int)strcspn(line, "\n"), line));
-	add_line(page, text_copy(""));
-	add_line(page, text_format("%10s  %10s  %7s  %s", "AGO", "DURATION", "TID",
-				   "SLOWEST CALL OF EACH SECOND"));
-	for (const struct slow_sighting *call = opened->slowest;
-	     call < opened->slowest + COUNT(opened->slowest); call++) {
-		if (call->text)
-			add_line(page, text_format("%8.0f s  %10s  %7d  %s",
-						   (double)(tally->period_start -
-							    MIN(tally->period_start, call->time)) /
-							   NS_PER_S,
-						   duration_text(call->total).text, call->tid,
-						   call->text));
-	}
 }
 
 struct top_page top_page_make(struct tally *tally, enum top_order order)

@@ -65,7 +65,8 @@ def test_opened_function_has_its_relatives_and_its_slow_calls_with_values(tracer
     top = Screen(tracer, f"top -p {shop.pid}", "ptr-trace top")
     open_function(top, "order")
     text = "\n".join(top.wait_for(r"order\(\d*7\) = 7", regex=True))
-    assert re.search(r"CALLER\n.* main\n(?s:.*)CALLEE\n.* restock\n(?s:.*)order: \d+ calls", text)
+    assert re.search(r"CALLER\n.* main\n(?s:.*)CALLEE\n.* restock\n(?s:.*)SLOWEST(?s:.*)"
+                     r"order: \d+ calls", text)
     top.press("w", "saved as ptr-trace.data")
     top.wait_for("of a processor")
     top.press("BSpace", "of a processor")
