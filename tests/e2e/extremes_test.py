@@ -46,31 +46,32 @@ def test_timer_signals_lose_no_call_and_never_see_our_code(tracer):
     expect_counts(tracer.replay("-F count_tick"), {"count_tick": 200})
 
 
-def memory_growth(tracer, kind, size, batches):
-    """How much the controller's peak memory grows after the first fifth of the batches."""
+def memory_growth(tracer, kind, size, warm_up, batches):
+    """How much the controller's peak memory grows in the batches that follow the warm-up."""
     forgo_quarantine()
     front = Process(*tracer.argv("record", "-P work", build("batches.c", "gcc -O1 -pthread"),
                                  kind, size))
     controller, = procfs.tracers(int(front.read_line()))
     peaks = []
-    for _ in range(batches):
+    for _ in range(warm_up + batches):
         expect_equal(front.ask(), "done")
         peaks.append(procfs.peak_memory(controller))
     expect_equal(front.finish().status, 0)
-    return peaks[-1] - peaks[batches // 5 - 1]
+    return peaks[-1] - peaks[warm_up - 1]
 
 
 def test_20000_short_threads_are_counted_in_bounded_memory(tracer):
-    growth = memory_growth(tracer, "threads", 2000, 10)
+    growth = memory_growth(tracer, "threads", 2000, 2, 8)
     expect_counts(tracer.replay(), {"work": 20_000})
     assert growth < 1 * MIB
 
 
 def test_memory_does_not_grow_with_calls(tracer):
-    # The first batch must fill several chunks, since their buffers are made on first use.
-    size = 4_000_000 if tracer.fast else 80_000
-    growth = memory_growth(tracer, "calls", size, 5)
-    expect_equal(tracer.number("calls"), 5 * size)
+    # A chunk's buffers are made on first use, and under --fast several are in use at once only
+    # when the scheduler has it so.
+    size, warm_up = (4_000_000, 6) if tracer.fast else (80_000, 1)
+    growth = memory_growth(tracer, "calls", size, warm_up, 4)
+    expect_equal(tracer.number("calls"), (warm_up + 4) * size)
     assert growth < 2 * MIB
 
 
