@@ -117,7 +117,7 @@ static uint64_t find_deadline(const struct task *task, const struct cut_call *cu
 {
 	if (!cut->time_limit)
 		return 0;
-	uint64_t start = kernel_sleep_start(&task->thread.kernel, cut->time_limit);
+	uint64_t start = last_sleep_start(&task->thread.kernel.sleep, cut->time_limit);
 	uint64_t latest = (start ? start : now) + cut->time_limit;
 	return known ? MIN(known, latest) : latest;
 }

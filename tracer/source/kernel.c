@@ -15,10 +15,6 @@
 /// The rings are locked memory, of which a user has little. A wait takes 32 bytes.
 enum { LARGE_RING = 128 << 10, SMALL_RING = 8 << 10, MOST_LARGE_RINGS = 32 };
 
-/// The longest that a woken thread takes to reach a stop. A slow machine gets a multiple.
-#define WAKING_TIME (500 * NS_PER_US)
-#define MOST_WAKING_TIMES 10
-
 static const char *const wait_names[] = { SCHEDULE_NAME, PREEMPTED_NAME };
 
 static const char *cause_of_failure(int code)
@@ -190,26 +186,6 @@ static void put_wait(struct thread *thread, struct kernel_event *event, struct m
 	writer_lost(thread->history.out, lost, woken);
 }
 
-static void note_sleep(struct thread *thread, const struct wait *wait)
-{
-	struct wait *sleep = &thread->kernel.sleep;
-	if (wait->kind == WAIT_ASLEEP)
-		*sleep = *wait;
-	else if (wait->kind == WAIT_PREEMPTED)
-		sleep->end += wait->end - wait->start;
-}
-
-/// A thread that is woken for a stop takes it at once. One that has run on, or met a probe, may be
-/// in another call by now.
-static void forget_earlier_sleep(struct thread *thread, uint64_t stopped_at)
-{
-	struct wait *sleep = &thread->kernel.sleep;
-	uint64_t soon =
-		WAKING_TIME * (uint64_t)MIN(thread->space->engine->slowness, MOST_WAKING_TIMES);
-	if (stopped_at > sleep->end + soon || thread->history.now.time > sleep->end)
-		*sleep = (struct wait){ 0 };
-}
-
 /// A wait is known only once it is over, so it may start before the engine's floor.
 static void record_next_wait(struct thread *thread, uint64_t latest)
 {
@@ -227,7 +203,7 @@ static void record_next_wait(struct thread *thread, uint64_t latest)
 			history_lose_events(&thread->history, lost);
 		return;
 	}
-	note_sleep(thread, &wait);
+	last_sleep_note(&thread->kernel.sleep, &wait, thread->history.now.time);
 	thread->history.now.time = MAX(thread->history.now.time, end);
 	if (wait.kind == WAIT_RESUMED) {
 		thread->history.now.stopped += end - MIN(end, wait.start);
@@ -291,7 +267,8 @@ uint64_t kernel_stopped(struct thread *thread, uint64_t time)
 	bool known = state->running && stop->start && stop->kind < WAIT_RESUMED;
 	state->running = false;
 	time = known ? MIN(stop->start, time) : time;
-	forget_earlier_sleep(thread, time);
+	last_sleep_stop(&state->sleep, time, thread->history.now.time,
+			thread->space->engine->slowness);
 	return time;
 }
 
@@ -311,7 +288,7 @@ void kernel_resuming(struct thread *thread)
 {
 	switches_restart(&thread->kernel.switches, thread->resumed_at);
 	thread->kernel.next.end = thread->kernel.sleep_lost = 0;
-	thread->kernel.sleep = (struct wait){ 0 };
+	thread->kernel.sleep = (struct last_sleep){ 0 };
 	thread->kernel.running = true;
 }
 

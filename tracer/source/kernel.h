@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "calls/filtering.h"
-#include "source/switches.h"
+#include "source/last_sleep.h"
 #include "trace/gauge.h"
 
 struct arch;
@@ -44,13 +44,12 @@ struct kernel_events {
 /// A thread's.
 struct kernel_state {
 	struct switches switches;
-	struct wait next; ///< Read, and not yet recorded. `end` is 0 if there is none.
-	/// Its latest, until it resumes. Later pre-emptions are added to the end.
-	struct wait sleep;
-	uint64_t sleep_lost;   ///< How much of its present sleep is the tracer's doing.
-	uint64_t shortened_to; ///< The time up to which children have had their say in that.
-	double probes_share;   ///< Of its latest samples.
-	uint32_t samples;      ///< How many that is the mean of.
+	struct wait next;	 ///< Read, and not yet recorded. `end` is 0 if there is none.
+	struct last_sleep sleep; ///< Until it resumes.
+	uint64_t sleep_lost;	 ///< How much of its present sleep is the tracer's doing.
+	uint64_t shortened_to;	 ///< The time up to which children have had their say in that.
+	double probes_share;	 ///< Of its latest samples.
+	uint32_t samples;	 ///< How many that is the mean of.
 	struct {
 		uint64_t at, lost;
 	} passed_on;  ///< To its parent.
@@ -78,13 +77,6 @@ void kernel_unwatch(struct engine *engine, struct thread *thread);
 /// one.
 uint64_t kernel_stopped(struct thread *thread, uint64_t time);
 void kernel_resuming(struct thread *thread);
-
-/// When the stopped thread fell asleep in the call that this stop has interrupted, or 0 if that is
-/// not known. A sleep as long as the call's `limit` has ended by itself, and so was another call's.
-static inline uint64_t kernel_sleep_start(const struct kernel_state *state, uint64_t limit)
-{
-	return state->sleep.end - state->sleep.start < limit ? state->sleep.start : 0;
-}
 
 /// For the drain of a ring, after ring_begin() and before a record dated `time`. Records the waits
 /// that come first, and returns the time after which a record needs this again.
