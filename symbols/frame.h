@@ -14,6 +14,12 @@ struct machine_frame {
 	bool interrupted; ///< `pc` is the next instruction to run, rather than a return address.
 };
 
+static inline void frame_set_register(struct machine_frame *frame, unsigned number, uint64_t value)
+{
+	frame->general[number] = value;
+	frame->known |= UINT32_C(1) << number;
+}
+
 struct frame_source {
 	uint64_t bias;		 ///< Where the image that holds the frame's pc is loaded.
 	uint64_t signature_bits; ///< Those of a return address that pointer authentication uses.

@@ -105,7 +105,7 @@ def test_goroutines_are_grouped(tracer, command):
 
 @once
 def test_children_are_looked_at_too(tracer):
-    target = start(threads=1, source="workers.c")
+    target = start(threads=1, source="workers.c", command="gcc -g")
 
     def workers():
         threads = survey(tracer, target, "--children")["threads"]
@@ -123,6 +123,16 @@ def test_transfers_and_timed_waits_are_not_cut_short(tracer):
     with target.checked():
         expect_untouched(target.pid, finisher_may_stay=True)
     expect_equal((open("cut").read(), target.err), ("", ""))
+
+
+@once
+@each("gcc -O1 -g", "gcc -O1 -g -static")
+def test_thread_that_is_not_stopped_has_the_callers_of_a_leaf(tracer, command):
+    """On a board, syscall() leaves its return address in a register, which /proc does not show."""
+    target = start(threads=1, source="leaf_wait.c", command=command)
+    thread, = survey(tracer, target)["threads"]
+    expect_equal([(frame["function"], frame["line"]) for frame in thread["frames"][1:4]],
+                 [("await_input", 10), ("serve", 17), ("main", 23)])
 
 
 @once

@@ -6,6 +6,7 @@
 #include "target/procfs.h"
 #include "unwind/backtrace.h"
 #include "unwind/description.h"
+#include "unwind/leaf.h"
 
 #include <linux/futex.h>
 
@@ -273,8 +274,23 @@ static void identify(struct stack_survey *survey, struct sighted_thread *sighted
 	}
 }
 
+/// The link register of a thread that has not stopped is unknown, and a leaf has not saved it.
+static void find_link(struct glance *glance, struct machine_frame *frame)
+{
+	const struct arch *arch = glance->probes.arch;
+	struct machine_frame caller = *frame;
+	if (!arch->link_register || frame->known >> arch->link_number & 1 ||
+	    backtracer_step(glance->backtracer, &caller))
+		return;
+	uint64_t link = leaf_return_address(&glance->probes, glance->backtracer, frame);
+	if (link)
+		frame_set_register(frame, arch->link_number, link);
+}
+
 static void describe(struct glance *glance, struct sighted_thread *sighted)
 {
+	if (sighted->frames.count && !sighted->thread.is_goroutine)
+		find_link(glance, sighted->frames.items);
 	struct machine_frame frame =
 		sighted->frames.count ? VEC_LAST(&sighted->frames) : (struct machine_frame){ 0 };
 	while (frame.pc && !sighted->thread.is_goroutine && sighted->frames.count < MOST_FRAMES &&

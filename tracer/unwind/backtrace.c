@@ -189,12 +189,6 @@ static bool run_search(struct search *search, uint64_t start, const struct emula
 	return search->found;
 }
 
-static void set_register(struct machine_frame *frame, unsigned number, uint64_t value)
-{
-	frame->general[number] = value;
-	frame->known |= UINT32_C(1) << number;
-}
-
 /// Takes `caller` as the answer, if a call has made it.
 static bool propose(struct search *search, struct machine_frame caller)
 {
@@ -226,7 +220,7 @@ static bool visit_return(struct search *search, const struct insn *insn,
 	for (unsigned i = 0; i < FRAME_REGISTERS; i++) {
 		if (emulation_knows(&state, i) &&
 		    (i == arch->sp_number || (arch->preserved >> i & 1)))
-			set_register(&caller, i, state.values[i]);
+			frame_set_register(&caller, i, state.values[i]);
 	}
 	return propose(search, caller) && returns;
 }
@@ -288,10 +282,10 @@ static bool visit_frame(struct search *search, const struct insn *insn,
 		return false;
 	uint64_t sp = entry_sp(frame, state), value;
 	struct machine_frame caller = { 0 };
-	set_register(&caller, arch->sp_number, sp + arch->call_push);
+	frame_set_register(&caller, arch->sp_number, sp + arch->call_push);
 	for (unsigned i = 0; i < FRAME_REGISTERS; i++) {
 		if ((arch->preserved >> i & 1) && recover(search, state, sp, i, &value))
-			set_register(&caller, i, value);
+			frame_set_register(&caller, i, value);
 	}
 	if (sp && (arch->link_register ? recover(search, state, sp, arch->link_number, &caller.pc)
 				       : read_word(search->backtracer, sp, &caller.pc)))
@@ -400,7 +394,7 @@ struct machine_frame backtrace_first_frame(const struct arch *arch, const struct
 {
 	struct machine_frame frame = { .pc = arch->pc(regs), .interrupted = true };
 	for (unsigned i = 0; i < FRAME_REGISTERS; i++)
-		set_register(&frame, i, arch->general(regs, i));
+		frame_set_register(&frame, i, arch->general(regs, i));
 	return frame;
 }
 
