@@ -122,6 +122,8 @@ def test_on_cpu_leaves_waits_out_of_every_duration(tracer):
     expect_refusal(tracer.view("report --on-cpu --raw-time"), 2, "--raw-time")
     store(SAMPLE)
     expect_message(tracer.view("report --on-cpu", status=0), "no scheduler events")
+    store("#1 a:1 +5 b:1")
+    expect_equal(tracer.view("profile --on-cpu", status=0).out, show(tracer, "profile"))
 
 
 @once

@@ -67,10 +67,8 @@ static struct error *dump(const struct dump_command *command)
 	if (destination->terminal && command->format->binary)
 		return error_new("--%s is binary; send it to a file with -o",
 				 command->format->name);
-	if (view->replay.style.no_args)
-		reader_forget_arguments(viewing.reader);
-	else if (command->format->has_values)
-		destination_protect_values(destination, viewing.reader);
+	if (view->replay.style.no_args || command->format->has_values)
+		viewing_guard_secrets(&viewing, view, destination);
 	if (!destination->path)
 		viewing_end_progress(&viewing);
 	const struct dump_job job = {

@@ -43,20 +43,15 @@ static struct error *print_page(const struct profile_command *command, struct vi
 				struct destination *destination)
 {
 	const struct line_style *style = &command->view.replay.style;
-	if (style->no_args)
-		reader_forget_arguments(viewing->reader);
-	else
-		destination_protect_values(destination, viewing->reader);
-	struct walk_options walk = command->view.walk;
-	walk.on_cpu &= viewing_has_waits(viewing->reader);
+	viewing_guard_secrets(viewing, &command->view, destination);
 	const char *path = strcmp(command->path, "-") ? command->path : "FILE";
-	const struct page_options options = { &walk, path, command->command_line, style->no_args,
-					      style->arg_names };
+	const struct page_options options = { &command->view.walk, path, command->command_line,
+					      style->no_args, style->arg_names };
 	return page_print(viewing->reader, viewing->walker, &options,
 			  destination_begin(destination, false));
 }
 
-static struct error *profile(const struct profile_command *command)
+static struct error *profile(struct profile_command *command)
 {
 	SCOPED(viewing) struct viewing base = { 0 }, other = { 0 };
 	TRY(viewing_open(&base, -1, command->path, &command->view, TOTALS_WALK));
@@ -64,6 +59,7 @@ static struct error *profile(const struct profile_command *command)
 		TRY(viewing_open(&other, -1, command->other_path, &command->view, TOTALS_WALK));
 	SCOPED(destination) struct destination *destination = NULL;
 	TRY(destination_open(&command->view.output, &destination));
+	command->view.walk.on_cpu &= viewing_has_waits(base.reader);
 	if (command->html)
 		TRY(print_page(command, &base, destination));
 	else

@@ -43,6 +43,15 @@ bool viewing_has_waits(const struct reader *reader)
 	return false;
 }
 
+void viewing_guard_secrets(struct viewing *viewing, const struct view_options *options,
+			   struct destination *destination)
+{
+	if (options->replay.style.no_args)
+		reader_forget_arguments(viewing->reader);
+	else
+		destination_protect_values(destination, viewing->reader);
+}
+
 void viewing_warn(const struct reader *reader, const struct walker *walker,
 		  const struct view_options *options)
 {

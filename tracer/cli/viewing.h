@@ -31,6 +31,10 @@ MUST_USE struct error *viewing_open(struct viewing *viewing, int fd, const char 
 void viewing_close(struct viewing *viewing);
 #define viewing_cleanup viewing_close
 
+/// For an export. --no-args cuts its command lines too; without it, its file is private.
+void viewing_guard_secrets(struct viewing *viewing, const struct view_options *options,
+			   struct destination *destination);
+
 /// Removes the progress line for good. Must come before anything is printed to a terminal.
 void viewing_end_progress(struct viewing *viewing);
 
