@@ -19,11 +19,6 @@ enum {
 	BACKLOG = 10000, ///< In packets.
 };
 
-static double capacity(const struct budget *budget)
-{
-	return budget->max_overhead * SAVING_TIME * budget->slowness;
-}
-
 static double packet_cost(const struct engine *engine)
 {
 	return muting_packet_cost(engine->inventory.values &&
@@ -40,13 +35,13 @@ static void begin_period(struct budget *budget, struct engine *engine, uint64_t 
 
 static void begin(struct budget *budget, struct engine *engine)
 {
-	budget->slowness = engine->slowness;
-	budget->next_judgement = budget->allowance = capacity(budget);
+	budget->capacity = budget->max_overhead * SAVING_TIME * engine->slowness;
+	budget->next_judgement = budget->allowance = budget->capacity;
 	budget->share = 1;
 	// A summary is for where the time goes. In a trace of calls these would crowd out the rest.
 	if (engine->options.counts_short_calls)
 		budget->raising.long_call =
-			2 * packet_cost(engine) * budget->slowness / budget->max_overhead;
+			2 * packet_cost(engine) * engine->slowness / budget->max_overhead;
 	budget->filled_at = now_ns();
 	begin_period(budget, engine, budget->filled_at);
 }
@@ -54,18 +49,18 @@ static void begin(struct budget *budget, struct engine *engine)
 static void spend(struct budget *budget, double cost)
 {
 	budget->spent += cost * budget->share;
-	budget->raising.spent += cost * budget->share / capacity(budget);
-	budget->allowance = MAX(budget->allowance - cost * budget->share, -4 * capacity(budget));
+	budget->raising.spent += cost * budget->share / budget->capacity;
+	budget->allowance = MAX(budget->allowance - cost * budget->share, -4 * budget->capacity);
 }
 
 /// Brings the allowance up to date, and lowers functions if it is too low. Returns whether it has
 /// judged them.
 static bool settle(struct budget *budget, struct engine *engine, uint64_t now)
 {
-	double full = capacity(budget);
+	double full = budget->capacity;
 	budget->allowance += budget->max_overhead * (double)(now - budget->filled_at);
 	budget->filled_at = now;
-	spend(budget, (double)(engine->packets - budget->packets_then) * budget->slowness *
+	spend(budget, (double)(engine->packets - budget->packets_then) * engine->slowness *
 			      packet_cost(engine));
 	budget->packets_then = engine->packets;
 	budget->allowance = MIN(budget->allowance, full);
@@ -86,7 +81,7 @@ static bool settle(struct budget *budget, struct engine *engine, uint64_t now)
 			   budget->share,
 		.stop_cost =
 			budget->stops ? budget->stopped / (double)budget->stops : LEAST_STOP_COST,
-		.slowness = budget->slowness,
+		.slowness = engine->slowness,
 	};
 	if (!muting_shed(engine, &terms, &budget->raising, &budget->functions_muted) &&
 	    budget->allowance < -full / 2) {
@@ -114,7 +109,7 @@ void budget_before_probes(struct budget *budget, struct engine *engine)
 	begin(budget, engine);
 	raising_hold_back(&budget->raising, engine, SMALL_PROGRAM);
 	budget->is_owed_pause = budget->raising.held.count;
-	budget->raising.quiet_until = now_ns() + (uint64_t)(SAVING_TIME * budget->slowness / 2);
+	budget->raising.quiet_until = now_ns() + (uint64_t)(SAVING_TIME * engine->slowness / 2);
 }
 
 bool budget_resuming(struct budget *budget, struct thread *thread)
@@ -126,7 +121,7 @@ bool budget_resuming(struct budget *budget, struct thread *thread)
 	state->charged = thread->history.now.stopped;
 	state->is_at_probe = false;
 	if (budget->is_owed_pause)
-		budget->allowance -= MIN(stopped, capacity(budget));
+		budget->allowance -= MIN(stopped, budget->capacity);
 	budget->is_owed_pause = false;
 	if (!is_charged)
 		return false;
@@ -136,7 +131,7 @@ bool budget_resuming(struct budget *budget, struct thread *thread)
 	// No one stop, such as one that reads a large file's types, may empty the allowance. But a
 	// wait for a full ring to be read will come again.
 	if (thread->space->engine->packets - budget->packets_then < BACKLOG)
-		stopped = MIN(stopped, capacity(budget) / 2);
+		stopped = MIN(stopped, budget->capacity / 2);
 	budget->stops++;
 	budget->stopped += stopped;
 	state->stops++;
@@ -179,7 +174,7 @@ void budget_chores(struct budget *budget, struct engine *engine)
 	}
 	settle(budget, engine, now);
 
-	double fill = budget->allowance / capacity(budget);
+	double fill = budget->allowance / budget->capacity;
 	if (now - budget->period_start >= (fill >= 0.95 ? 1 : 20) * SHORTEST_PERIOD)
 		begin_period(budget, engine, now);
 	// The hits of what has just been raised would seem few over a longer period.

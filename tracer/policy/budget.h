@@ -10,8 +10,8 @@ struct budget {
 	double max_overhead; ///< A share of the target's time, or 0 for no limit.
 	uint64_t functions_muted;
 
-	double slowness;  ///< The engine's.
 	double allowance; ///< In nanoseconds of the target's time.
+	double capacity;  ///< The most that can be saved up.
 	double share;	  ///< Of a cost that holds the target up, where threads run side by side.
 	double next_judgement; ///< The allowance at which it is due.
 	uint64_t filled_at, packets_then;

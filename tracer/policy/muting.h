@@ -7,7 +7,7 @@
 struct muting_terms {
 	double allowed; ///< What those hits may cost together.
 	double stop_cost;
-	double slowness; ///< As in struct budget.
+	double slowness; ///< The engine's.
 };
 
 /// What the target loses to one event, with the share of a processor that draining takes.
