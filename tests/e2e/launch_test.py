@@ -11,7 +11,7 @@ from harness.compiler import build
 from harness.expect import expect_counts, expect_equal, expect_part, expect_tree
 from harness.marks import each, once, only
 from harness.paths import MACHINE
-from harness.process import Process, run, wait_until
+from harness.process import Process, lasting, run, wait_until
 from harness.terminal import CTRL_C, CTRL_D, CTRL_Z, Terminal
 from harness.tracer import TRACE
 from harness.tree import Tree
@@ -123,7 +123,7 @@ def test_summary_is_one_line_unless_quiet(tracer):
 @only("breakpoint")
 def test_slow_recording_earns_one_hint(tracer):
     front = Process(*tracer.argv("record", "", build("batches.c", "gcc -O1 -pthread"),
-                                 "calls", 5000))
+                                 "calls", lasting(5000)))
     front.read_line()
     wait_until(lambda: front.ask() and "--fast" in front.err, "the hint appears")
     front.ask()

@@ -91,7 +91,7 @@ def test_soft_limit_of_the_shell_does_not_bind_the_controller(tracer):
               "grep -h 'address space' /proc/$id/limits /proc/$$/limits")
     # It leaves room for a sanitizer's shadow memory.
     traced = run("prlimit", f"--as={1 << 46}:unlimited",
-                 *tracer.argv("record", "-q", "sh", "-c", script), status=0)
+                 *tracer.argv("record", "-q --no-follow", "sh", "-c", script), status=0)
     controller, program = (line.split()[3] for line in traced.out.splitlines())
     expect_equal(controller, "unlimited")
     assert 0 <= int(program) - (1 << 46) < 64 * MIB

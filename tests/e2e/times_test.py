@@ -6,7 +6,7 @@ import re
 from harness.compiler import build
 from harness.expect import expect_equal, expect_message
 from harness.marks import each, only
-from harness.process import run
+from harness.process import lasting, run
 
 STOPS_ALONE = "by leaving out the stops"
 
@@ -22,7 +22,7 @@ def sample_period(tracer):
 
 
 def test_views_agree_and_no_call_outlasts_its_caller(tracer):
-    tracer.compare("", build("many_calls.c"), 500_000 if tracer.fast else 5000)
+    tracer.compare("", build("many_calls.c"), lasting(500_000 if tracer.fast else 5000))
     report = rows(tracer)
     frames = list(map(json.loads, tracer.view("dump --format=json", status=0).out.splitlines()))
     for name in "trunk", "branch", "leaf":
@@ -35,7 +35,7 @@ def test_views_agree_and_no_call_outlasts_its_caller(tracer):
 
 
 def test_muted_function_keeps_its_row_and_gets_its_samples(tracer):
-    tracer.compare("--no-libcall --limit-calls 25", build("many_calls.c"), 300_000_000)
+    tracer.compare("--no-libcall --limit-calls 25", build("many_calls.c"), lasting(300_000_000))
     report = rows(tracer)
     expect_equal({name: (row["calls"], row["partial"]) for name, row in report.items()
                   if name in ("trunk", "leaf")},
@@ -69,7 +69,7 @@ def taken_off(tracer, name):
 
 
 def record_burst(tracer, how):
-    calls = 20_000_000 if tracer.fast else 20_000
+    calls = lasting(20_000_000 if tracer.fast else 20_000)
     tracer.compare("", build("bursts.c", "gcc -O1 -pthread"), stdin=f"{how} {calls}\n")
 
 
@@ -86,7 +86,7 @@ def test_wait_for_an_idle_child_keeps_its_length_beside_a_slowed_one(tracer):
 
 @only("fast")
 def test_calls_that_the_time_filter_drops_are_not_charged_to_their_caller(tracer):
-    tracer.compare("-t 1ms", build("many_calls.c"), 30_000_000)
+    tracer.compare("-t 1ms", build("many_calls.c"), lasting(30_000_000))
     assert taken_off(tracer, "trunk") > rows(tracer, "--raw-time")["trunk"]["total_ns"] / 2
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from . import procfs
 
-PATIENCE = 60
+IS_EMULATED = "EMULATED" in os.environ
+PATIENCE = 180 if IS_EMULATED else 60
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_PTRACER = 0x59616D61
 
@@ -25,6 +26,11 @@ history = []
 # What to release after the current test, once its processes have ended: threads and bare
 # descriptors would otherwise stay for the next test.
 at_end = contextlib.ExitStack()
+
+
+def lasting(count):
+    """For work that is there to take time, of which an emulated processor needs less."""
+    return count // 20 if IS_EMULATED else count
 
 
 def decode(data):

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 HOST_TRACER = ROOT / os.environ.get("HOST_BUILD", "build") / "ptr-trace"
 NO_RESULT = 125
 # These reach the command from the caller's environment.
-PASSED_ON = ["BUILD", "MOST_ROUNDS", "SEEDS", "TERM"]
+PASSED_ON = ["BUILD", "MOST_ROUNDS", "PYTEST_TIMEOUT", "SEEDS", "TERM"]
 
 
 def files_of(folder):
@@ -118,7 +118,7 @@ def run(board, argv, cpus=1, time_limit=4 * 3600):
                    "BUSYBOX": "/bin/busybox" if board.kernel else f"{board.root}/bin/busybox",
                    "HOST_TRACER": guest.HOST_TRACER if board.kernel else str(HOST_TRACER)}
     if board.kernel:
-        return run_in_vm(board, argv, environment, cpus, time_limit)
+        return run_in_vm(board, argv, {**environment, "EMULATED": "1"}, cpus, time_limit)
     sysroot.set_up(board)
     path = f"{board.tools}:{os.environ['PATH']}"
     return subprocess.call(argv, env={**os.environ, "PATH": path, **environment})
