@@ -35,7 +35,7 @@ def test_views_agree_and_no_call_outlasts_its_caller(tracer):
 
 
 def test_muted_function_keeps_its_row_and_gets_its_samples(tracer):
-    tracer.compare("--no-libcall --limit-calls 25", build("many_calls.c"), lasting(300_000_000))
+    tracer.compare("--no-libcall --limit-calls 25", build("many_calls.c"), 300_000_000)
     report = rows(tracer)
     expect_equal({name: (row["calls"], row["partial"]) for name, row in report.items()
                   if name in ("trunk", "leaf")},
