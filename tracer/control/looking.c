@@ -9,6 +9,7 @@
 #include "unwind/leaf.h"
 
 #include <linux/futex.h>
+#include <string.h>
 
 enum {
 	/// Frames further out than this are read later, since they seldom change.
@@ -274,13 +275,20 @@ static void identify(struct stack_survey *survey, struct sighted_thread *sighted
 	}
 }
 
-/// The link register of a thread that has not stopped is unknown, and a leaf has not saved it.
-static void find_link(struct glance *glance, struct machine_frame *frame)
+/// /proc shows neither the instruction set of a thread that has not stopped, nor its link register,
+/// which a leaf has not saved.
+static void complete_sleeper(struct glance *glance, struct machine_frame *frame)
 {
 	const struct arch *arch = glance->probes.arch;
+	if (!arch->link_register || frame->known >> arch->link_number & 1)
+		return;
+	struct machine_code call = arch_syscall_insn(arch, arch->mode_bit);
+	uint8_t before[INSN_MAX_SIZE] = { 0 };
+	backtracer_read(glance->backtracer, before, frame->pc - call.size, call.size);
+	if (!memcmp(before, call.bytes, call.size))
+		frame->pc |= arch->mode_bit;
 	struct machine_frame caller = *frame;
-	if (!arch->link_register || frame->known >> arch->link_number & 1 ||
-	    backtracer_step(glance->backtracer, &caller))
+	if (backtracer_step(glance->backtracer, &caller))
 		return;
 	uint64_t link = leaf_return_address(&glance->probes, glance->backtracer, frame);
 	if (link)
@@ -290,7 +298,7 @@ static void find_link(struct glance *glance, struct machine_frame *frame)
 static void describe(struct glance *glance, struct sighted_thread *sighted)
 {
 	if (sighted->frames.count && !sighted->thread.is_goroutine)
-		find_link(glance, sighted->frames.items);
+		complete_sleeper(glance, sighted->frames.items);
 	struct machine_frame frame =
 		sighted->frames.count ? VEC_LAST(&sighted->frames) : (struct machine_frame){ 0 };
 	while (frame.pc && !sighted->thread.is_goroutine && sighted->frames.count < MOST_FRAMES &&
