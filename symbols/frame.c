@@ -33,8 +33,7 @@ uint64_t unwinding_read(struct unwinding *unwinding, uint64_t address, size_t si
 
 void unwinding_set(struct unwinding *unwinding, unsigned number, uint64_t value)
 {
-	unwinding->caller.general[number] = to_word(unwinding, value);
-	unwinding->caller.known |= UINT32_C(1) << number;
+	frame_set_register(&unwinding->caller, number, to_word(unwinding, value));
 }
 
 static uint64_t evaluate(struct unwinding *unwinding, const struct frame_rule *rule,
