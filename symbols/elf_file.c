@@ -232,6 +232,10 @@ void elf_file_inflate_zstd(struct elf_file *file)
 		data->d_buf = bytes;
 		data->d_size = (size_t)header.ch_size;
 		data->d_type = ELF_T_BYTE;
+		// Newer versions of libdw ask for a section's raw data.
+		Elf_Data *raw = elf_rawdata(section.handle, NULL);
+		if (raw)
+			*raw = *data;
 		section.header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 		gelf_update_shdr(section.handle, &section.header);
 		VEC_PUSH(&file->inflated_sections, TAKE(bytes));
