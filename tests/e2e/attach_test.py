@@ -51,10 +51,8 @@ def test_server_answers_before_during_and_after_a_stream(tracer):
 @each("gcc -O1 -pthread", "gcc -O2 -pthread -static", "gcc -O0 -pthread -no-pie -fno-pie")
 def test_running_frames_are_shown_as_context(tracer, command):
     target = start_responder(command=command)
-    wait_until_asleep(target.pid)
     session = tracer.attach(target.pid, "-P '^(main|serve|respond|square)$'")
     target.check(2)
-    wait_until_asleep(target.pid)
     session.detach()
     expect_tree(tracer.replay(), """main[running,unfinished] { serve[running,unfinished] {
                                     respond { square } respond { square } } }""")
@@ -64,7 +62,6 @@ def test_running_frame_satisfies_a_filter(tracer):
     target = start_responder()
     session = tracer.attach(target.pid, "--no-libcall -F serve -D 2")
     target.check()
-    wait_until_asleep(target.pid)
     session.detach()
     expect_tree(tracer.replay(), "serve[running,unfinished] { respond }")
 

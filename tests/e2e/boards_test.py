@@ -13,7 +13,7 @@ from harness.compiler import build
 from harness.expect import expect_equal, expect_part, expect_tree, expect_untouched
 from harness.marks import each, on, once, only
 from harness.paths import MACHINE, TRACER
-from harness.process import Process, output_of, wait_until
+from harness.process import Process, output_of, wait_until, wait_until_asleep
 from harness.targets import Responder
 from harness.tracer import Tracer
 
@@ -50,7 +50,6 @@ def test_static_busybox_is_attached(tracer):
 def test_attach_finds_the_stack_without_unwind_tables(tracer, command):
     flags = "-s -fno-asynchronous-unwind-tables -fno-unwind-tables"
     target = Responder(build("endless.c", f"{command} {flags}"))
-    wait_until(lambda: procfs.system_call(target.pid) is not None, "it reads")
     session = tracer.attach(target.pid, "-F main -D 3")
     target.check()
     session.detach()
@@ -62,7 +61,6 @@ def test_attach_finds_the_stack_without_unwind_tables(tracer, command):
 @once
 def test_attach_reads_an_epilogue_that_is_conditional(tracer):
     target = Responder(build("endless.c", "clang -O2 -s -marm"))
-    wait_until(lambda: procfs.system_call(target.pid) is not None, "it reads")
     session = tracer.attach(target.pid)
     target.check(2)
     session.detach()
@@ -126,11 +124,11 @@ def test_no_stop_for_each_call_of_static_busybox(tracer):
 def test_attach_does_not_start_a_sleep_afresh(tracer):
     target = Process(build("long_sleep.c"))
     expect_equal(target.read_line(), "ready")
-    wait_until(lambda: procfs.system_call(target.pid) is not None, "it sleeps")
+    wait_until_asleep(target.pid)
     asleep = time.monotonic()
     time.sleep(1)
     tracer.attach(target.pid).detach()
-    wait_until(lambda: procfs.system_call(target.pid) is not None, "it sleeps again")
+    wait_until_asleep(target.pid)
     at_most = 3600 - (time.monotonic() - asleep)
     target.signal(signal.SIGUSR1)
     # A slow machine only leaves less. The kernel may add its timer slack.

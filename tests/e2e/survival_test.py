@@ -146,7 +146,6 @@ def test_front_repairs_an_idle_target_after_a_killed_controller(tracer):
     target = start_responder()
     session = tracer.attach(target.pid)
     target.check(3)
-    wait_until(lambda: procfs.system_call(target.pid) is not None, "the target sleeps")
     os.kill(session.controller, signal.SIGKILL)
     expect_equal(session.wait(), 125)
     expect_message(session, "controller")

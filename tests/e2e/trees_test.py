@@ -101,7 +101,6 @@ def test_system_call_that_has_not_returned_is_unfinished(tracer):
     target = start_responder()
     session = tracer.attach(target.pid, "--syscalls")
     target.check()
-    wait_until(lambda: procfs.state(target.pid) == "S", "it reads again")
     session.detach()
     last = [line for line in tracer.view("replay -f none --no-sched").out.splitlines()
             if "sys_read" in line][-1]

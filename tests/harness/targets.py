@@ -6,10 +6,11 @@ import re
 import socket
 import threading
 
+from . import procfs
 from .compiler import build
 from .expect import expect_equal
 from .paths import SAMPLES
-from .process import PATIENCE, Process
+from .process import PATIENCE, Process, wait_until
 
 
 class Responder(Process):
@@ -19,11 +20,17 @@ class Responder(Process):
         super().__init__(*argv)
         self.requests = 0
         expect_equal(self.read_line(), "ready")
+        self._wait_for_read()
 
     def check(self, times=1):
         for _ in range(times):
             self.requests += 1
             expect_equal(self.ask(), str(self.requests ** 2))
+        self._wait_for_read()
+
+    def _wait_for_read(self):
+        """It answers from within a call, which a detach straight after would leave unfinished."""
+        wait_until(lambda: procfs.state(procfs.live_thread(self.pid)) == "S", "it reads again")
 
 
 def start_responder(*mode, command="gcc -O1 -pthread"):

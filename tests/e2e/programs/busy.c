@@ -1,5 +1,5 @@
-/// Calls a small function without end. Between such calls it answers lines of input, with a call
-/// from the same place.
+/// Calls a small function without end. Between such calls it reads lines of input, with a call from
+/// the same place, and answers each once that call has returned.
 #include <poll.h>
 
 #include "test.h"
@@ -22,7 +22,6 @@ OPAQUE void cold(void)
 	if (!next_line())
 		exit(0);
 	dispatch(hot);
-	SAY("%s\n", total ? "busy" : "idle");
 }
 
 int main(void)
@@ -30,5 +29,7 @@ int main(void)
 	for (unsigned i = 1;; i++) {
 		int asked = i % 1024 == 0 && poll(&(struct pollfd){ .events = POLLIN }, 1, 0) > 0;
 		dispatch(asked ? cold : hot);
+		if (asked)
+			SAY("%s\n", total ? "busy" : "idle");
 	}
 }
