@@ -145,6 +145,23 @@ def test_disarmed_return_probe_comes_back_for_a_call_that_shows_no_children(trac
     expect_equal(calls, [f"rare() = {number};" for number in range(6)])
 
 
+@only("fast")
+def test_one_hot_function_does_not_cost_the_others_their_calls(tracer):
+    result = tracer.compare("--no-libcall --max-overhead 2%", build("bursts.c"),
+                            stdin="self 5000000\nself 1\n")
+    expect_equal((muted(tracer), len(tracer.replay().find("single"))), (["hot"], 1))
+    assert "all were muted" not in result.err
+
+
+def test_muting_of_all_functions_is_told(tracer):
+    names = [f"f{i}" for i in range(3000)]
+    Path("many.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names)
+                              + f"int main(void) {{ {'(); '.join(names)}(); }}\n")
+    result = tracer.compare("--max-overhead 1%", build(Path("many.c").resolve(), "gcc -O0"))
+    expect_message(result, "all were muted for a while", "--max-overhead")
+    assert "all functions that no filter names, for a while" in tracer.facts()["muted"]
+
+
 def test_attach_with_a_filter_has_no_budget(tracer):
     target = start_busy()
     session = tracer.attach(target.pid, "-P hot --duration 400ms")

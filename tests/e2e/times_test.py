@@ -3,10 +3,12 @@
 import json
 import re
 
+from harness import procfs
 from harness.compiler import build
 from harness.expect import expect_equal, expect_message
-from harness.marks import each, only
+from harness.marks import each, needs_root, on, only
 from harness.process import lasting, run
+from harness.targets import start_responder
 
 STOPS_ALONE = "by leaving out the stops"
 
@@ -46,6 +48,40 @@ def test_muted_function_keeps_its_row_and_gets_its_samples(tracer):
     assert re.search(r" 25\+ +leaf$", tracer.view("report", status=0).out, re.M)
 
 
+def test_muted_function_that_a_filter_names_gets_its_samples(tracer):
+    tracer.compare("--no-libcall --limit-calls 25 -F leaf", build("many_calls.c"), 300_000_000)
+    report = rows(tracer)
+    expect_equal([(name, row["calls"]) for name, row in report.items()], [("leaf", 25)])
+    assert report["leaf"]["self_ns"] > 10 * sample_period(tracer)
+
+
+@needs_root
+@each("fill store 40000", "fetch read 400")
+def test_muted_function_gets_its_time_in_the_kernel(tracer, case):
+    caller, muted, count = case.split()
+    tracer.compare("--limit-calls 2", build("kernel_work.c"), caller, lasting(int(count)))
+    report = rows(tracer, "--on-cpu")
+    assert report[muted]["self_ns"] > report[caller]["self_ns"]
+
+
+@on("x86_64")
+@only("fast")
+def test_summary_records_a_function_that_makes_system_calls(tracer):
+    tracer.compare("--summary", build("kernel_work.c", "gcc -O1 -static"), "quick", 1_000_000)
+    report = rows(tracer)
+    expect_equal([(report[name]["calls"], report[name]["partial"]) for name in ("read", "tiny")],
+                 [(1_000_000, 0), (1_000_000, 1)])
+
+
+@each("--no-sched", "--no-event", "--no-sched --no-sample")
+def test_stops_are_measured_by_the_schedulers_records_under(tracer, options):
+    session = tracer.attach(start_responder().pid, f"-F respond {options}")
+    rings = [one for one in procfs.mappings(session.controller) if "perf_event" in one.path]
+    session.detach()
+    # The target's, and the controller's own.
+    expect_equal(len(rings), 0 if "--no-sample" in options else 2)
+
+
 def test_report_says_when_a_muted_function_has_no_samples(tracer):
     tracer.compare("--no-libcall --no-sample --limit-calls 25", build("many_calls.c"), 3000)
     expect_message(tracer.view("report", status=0), "2 functions lack frames", "no samples")
@@ -73,7 +109,7 @@ def record_burst(tracer, how):
     tracer.compare("", build("bursts.c", "gcc -O1 -pthread"), stdin=f"{how} {calls}\n")
 
 
-@each("wait", "read", "pthread_join")
+@each("wait", "read", "pthread_join", "drain")
 def test_others_probes_are_not_charged_to(tracer, how):
     record_burst(tracer, how)
     assert taken_off(tracer, how) > taken_off(tracer, "burst") / 2 > 0

@@ -121,7 +121,7 @@ static inline void script_word(struct script *script, char *word)
 		script->current = (int)number;
 		script_thread(script, word[2] == '/' ? word[3] - '0' : 1);
 	} else if (word[0] == '^') {
-		struct sample sample = { !word[1], 0 };
+		struct sample sample = { .is_ours = !word[1] };
 		if (word[1] && word[1] != '^')
 			sample.function = script_partial_function(script, word + 1);
 		writer_sample(script_thread(script, 1), sample, script_now(script));

@@ -199,6 +199,7 @@ static void take(struct walk *walk, const struct insn *insn)
 	    (arch->loads_syscall_number(insn, arch->syscall_number(SYSCALL_SIGACTION)) ||
 	     arch->loads_syscall_number(insn, arch->syscall_number(SYSCALL_SIGPROCMASK))))
 		add(walk, FOUND_SIGNAL_CALL, insn->address, 0);
+	walk->body->makes_syscalls |= insn->kind == INSN_SYSCALL;
 	walk->taken++;
 	if (walk->extent_sizes)
 		walk->extent_sizes[insn->address - walk->extent.start] = insn->size;

@@ -27,7 +27,8 @@ struct finding {
 
 struct body {
 	VEC(struct finding) findings;
-	bool catches;	 ///< It has an exception table.
+	bool catches; ///< It has an exception table.
+	bool makes_syscalls;
 	bool has_switch; ///< Some of its code is reached only by a computed jump.
 };
 

@@ -80,6 +80,8 @@ static void print_summary(const struct record_options *options, const struct tra
 	if (summary->functions_muted)
 		buffer_printf(&line, "; %" PRIu64 " muted (`info` on a recording lists them)",
 			      summary->functions_muted);
+	if (summary->has_muted_all)
+		buffer_printf(&line, "; all were muted for a while, to keep within --max-overhead");
 	if (totals->lost)
 		buffer_printf(&line, "; %" PRIu64 " event%s lost", totals->lost,
 			      totals->lost == 1 ? "" : "s");

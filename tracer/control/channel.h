@@ -23,6 +23,7 @@ struct tracing_summary {
 	struct writer_totals totals;
 	uint64_t functions_found, functions_traced, functions_declined, functions_muted;
 	uint64_t lock_waits;
+	bool has_muted_all;
 };
 
 struct report {

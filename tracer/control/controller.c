@@ -282,7 +282,7 @@ static void do_chores(struct controller *controller, uint64_t now)
 	policy_chores(&session->budget, &session->engine);
 	engine_chores(&session->engine);
 	controller->saw_waits = drain_waits(&session->engine);
-	losses_tell_parents(session);
+	losses_tell_readers(session);
 	if (now >= controller->next_flush) {
 		descriptors_check(session);
 		engine_flush(&session->engine);
@@ -436,6 +436,27 @@ static void wait_for_debug_files(struct controller *controller)
 	}
 }
 
+static struct kernel_wishes kernel_wishes_of(const struct session *session,
+					     const struct record_config *config)
+{
+	bool may_lack_frames = config->limit_calls || config->max_overhead > 0 ||
+			       session->engine.options.counts_short_calls;
+	// They make each stop dearer, and tell of breakpoints nothing but muted functions.
+	bool samples = !config->no_sample &&
+		       (config->fast || may_lack_frames || config->places == PLACES_ALL);
+	return (struct kernel_wishes){
+		.waits = !config->no_sched,
+		.switches = !config->no_sched || !config->no_sample,
+		.samples = samples,
+		.kernel_samples = may_lack_frames,
+		.syscalls = config->syscalls,
+		.least_sample_period =
+			samples ? budget_sample_period(&session->budget,
+						       config->program ? 0 : session->root)
+				: 0,
+	};
+}
+
 static struct error *start(struct controller *controller)
 {
 	const struct controller_setup *setup = controller->setup;
@@ -459,17 +480,8 @@ static struct error *start(struct controller *controller)
 		return error_new("%s", writer_failure(engine->writer)->message);
 	writer_keep_last(engine->writer, config->last);
 	metadata_begin(session);
-	struct kernel_wishes wishes = {
-		.waits = !config->no_sched,
-		// They make each stop dearer, and tell of breakpoints nothing but muted functions.
-		.samples = !config->no_sample &&
-			   (config->fast || config->limit_calls || config->max_overhead > 0 ||
-			    config->places == PLACES_ALL),
-		.syscalls = config->syscalls,
-		.least_sample_period =
-			budget_sample_period(&session->budget, config->program ? 0 : session->root),
-	};
-	kernel_init(engine, wishes, (struct warner){ pass_notice, session });
+	kernel_init(engine, kernel_wishes_of(session, config),
+		    (struct warner){ pass_notice, session });
 	gauges_init(engine);
 	engine_calibrate(engine, config->min_duration);
 	session->fetching = fetching_new(session, (struct warner){ pass_notice, session });

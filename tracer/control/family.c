@@ -114,6 +114,10 @@ static void inherit(struct task *child, const struct task *parent, uint64_t flag
 	child->process->record->is_exposed = parent->process->record->is_exposed;
 	child->process->guard = parent->process->guard;
 	child->process->parent = parent->process->pid;
+	const struct task *elder = session_task(parent->session, parent->process->youngest_child);
+	if (elder)
+		elder->process->next_sibling = child->process->pid;
+	parent->process->youngest_child = child->process->pid;
 	if (child->thread.history.out)
 		space_announce_modules(child->thread.space, own->pid);
 }

@@ -15,20 +15,24 @@ static void pass_loss(struct session *session, int pid, const struct kin_loss *l
 	}
 }
 
-static void tell_parent(struct session *session, struct task *child)
+/// A shell starts the commands of a pipeline one after the other.
+static void tell_readers(struct session *session, struct task *child)
 {
 	struct kin_loss loss;
-	if (child->process->parent && child->thread.history.out &&
-	    kin_take_recent_loss(&child->thread, child->began, &loss))
-		pass_loss(session, child->process->parent, &loss);
+	if (!child->process->parent || !child->thread.history.out ||
+	    !kin_take_recent_loss(&child->thread, child->began, &loss))
+		return;
+	pass_loss(session, child->process->parent, &loss);
+	loss.tie = KIN_PIPELINE;
+	pass_loss(session, child->process->next_sibling, &loss);
 }
 
-void losses_tell_parents(struct session *session)
+void losses_tell_readers(struct session *session)
 {
 	MAP_EACH(slot, &session->tasks) {
 		struct task *task = map_slot_pointer(slot);
 		if (task->thread.tracee.tid == task->process->pid)
-			tell_parent(session, task);
+			tell_readers(session, task);
 	}
 }
 
@@ -75,7 +79,7 @@ void losses_tell_of_end(struct session *session, struct task *task)
 	bool is_last = process->tasks == 1;
 	struct kin_loss loss;
 	if (is_last)
-		tell_parent(session, task);
+		tell_readers(session, task);
 	if (!kin_whole_loss(&task->thread, task->began, is_last ? KIN_WAIT : KIN_JOIN, &loss))
 		return;
 	if (is_last)

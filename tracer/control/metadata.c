@@ -84,6 +84,7 @@ void metadata_end(struct session *session, struct tracing_summary *summary)
 	     summary->functions_traced, summary->functions_found);
 	summary->lock_waits = session->lock_waits.count;
 	summary->functions_muted = session->budget.functions_muted;
+	summary->has_muted_all = session->budget.has_muted_all;
 	if (session->config->selection.locks)
 		FACT(session, LOCKS_FACT, "%s",
 		     engine->events.has_locks ? "watched" : "none found");

@@ -26,8 +26,9 @@ struct process {
 	struct journal_process *record;
 	uint64_t raised; ///< The signals that probes may raise in it.
 	struct guard guard;
-	uint64_t command_line; ///< A hash of the one that the trace has, or 0.
-	int parent;	       ///< The process that made it, or 0.
+	uint64_t command_line;		  ///< A hash of the one that the trace has, or 0.
+	int parent;			  ///< The process that made it, or 0.
+	int youngest_child, next_sibling; ///< Or 0. Either may have ended.
 	bool unfollowed; ///< A child under --no-follow, held only while it shares traced memory.
 };
 
@@ -229,8 +230,8 @@ bool aside_at_start(struct session *session, struct task *task);
 
 // losses.c
 
-/// Takes what tracing has lately cost each process off its parent's wait for its output.
-void losses_tell_parents(struct session *session);
+/// Takes what tracing has lately cost each process off the waits for its output.
+void losses_tell_readers(struct session *session);
 
 /// Takes what it has cost a task that has ended off the waits for that end.
 void losses_tell_of_end(struct session *session, struct task *task);

@@ -2,7 +2,6 @@
 
 #include "base/debug.h"
 #include "policy/muting.h"
-#include "target/procfs.h"
 
 #include <unistd.h>
 
@@ -28,7 +27,7 @@ static double packet_cost(const struct engine *engine)
 static void begin_period(struct budget *budget, struct engine *engine, uint64_t now)
 {
 	budget->period_start = now;
-	budget->stopped = budget->spent = 0;
+	budget->stopped = budget->stopped_at_probes = budget->spent = 0;
 	budget->stops = 0;
 	muting_forget_hits(engine);
 }
@@ -51,6 +50,26 @@ static void spend(struct budget *budget, double cost)
 	budget->spent += cost * budget->share;
 	budget->raising.spent += cost * budget->share / budget->capacity;
 	budget->allowance = MAX(budget->allowance - cost * budget->share, -4 * budget->capacity);
+}
+
+/// An overdraft by packets ends once their functions are muted, and one by a few slow stops ends by
+/// itself.
+static bool is_overdrawn_by_stops(const struct budget *budget)
+{
+	enum { MANY = 64 };
+	double half = budget->capacity / 2;
+	return budget->allowance < -half && budget->stops >= MANY &&
+	       budget->stopped_at_probes * budget->share > half;
+}
+
+static void hold_all_back(struct budget *budget, struct engine *engine)
+{
+	DEBUG(POLICY, 1, "the allowance is overdrawn, so all functions are held back");
+	raising_hold_back(&budget->raising, engine, 0);
+	if (!budget->has_muted_all)
+		writer_metadata(engine->writer, "muted",
+				"all functions that no filter names, for a while (--max-overhead)");
+	budget->has_muted_all = true;
 }
 
 /// Brings the allowance up to date, and lowers functions if it is too low. Returns whether it has
@@ -84,19 +103,41 @@ static bool settle(struct budget *budget, struct engine *engine, uint64_t now)
 		.slowness = engine->slowness,
 	};
 	if (!muting_shed(engine, &terms, &budget->raising, &budget->functions_muted) &&
-	    budget->allowance < -full / 2) {
-		DEBUG(POLICY, 1, "the allowance is overdrawn, so all functions are held back");
-		raising_hold_back(&budget->raising, engine, 0);
-	}
+	    is_overdrawn_by_stops(budget))
+		hold_all_back(budget, engine);
 	return true;
+}
+
+static void add_times(void *context, int tid)
+{
+	struct thread_times *sum = context, own = procfs_times(tid);
+	sum->ran += own.ran;
+	sum->turns += own.turns;
+}
+
+bool budget_turns_are_short(struct thread_times before, struct thread_times after)
+{
+	// Its past holds the stops of any earlier attach, so that counts only if it is idle now.
+	if (after.ran <= before.ran || after.turns < before.turns)
+		before = (struct thread_times){ 0 };
+	return after.ran - before.ran < (after.turns - before.turns) * NS_PER_MS;
+}
+
+static bool runs_in_short_turns(int pid)
+{
+	enum { WATCHED_US = 10000 };
+	struct thread_times before = { 0 }, after = { 0 };
+	procfs_each_thread(pid, add_times, &before);
+	usleep(WATCHED_US);
+	procfs_each_thread(pid, add_times, &after);
+	return budget_turns_are_short(before, after);
 }
 
 uint64_t budget_sample_period(const struct budget *budget, int pid)
 {
 	// At each context switch the kernel sets the sampling timer afresh, which is slow in a
 	// virtual machine, unless the next tick comes first.
-	struct thread_times times = pid ? procfs_times(pid) : (struct thread_times){ 0 };
-	if (times.ran < times.turns * NS_PER_MS)
+	if (pid && runs_in_short_turns(pid))
 		return 10 * NS_PER_MS;
 	return budget->max_overhead > 0 ? NS_PER_MS : 0;
 }
@@ -130,8 +171,10 @@ bool budget_resuming(struct budget *budget, struct thread *thread)
 	stopped = STOP_WEIGHT * MAX(stopped, LEAST_STOP_COST);
 	// No one stop, such as one that reads a large file's types, may empty the allowance. But a
 	// wait for a full ring to be read will come again.
-	if (thread->space->engine->packets - budget->packets_then < BACKLOG)
+	if (thread->space->engine->packets - budget->packets_then < BACKLOG) {
 		stopped = MIN(stopped, budget->capacity / 2);
+		budget->stopped_at_probes += stopped;
+	}
 	budget->stops++;
 	budget->stopped += stopped;
 	state->stops++;

@@ -4,11 +4,13 @@
 #pragma once
 
 #include "policy/raising.h"
+#include "target/procfs.h"
 
 /// Set `max_overhead`, and zero the rest.
 struct budget {
 	double max_overhead; ///< A share of the target's time, or 0 for no limit.
 	uint64_t functions_muted;
+	bool has_muted_all; ///< For a while, since the allowance was overdrawn.
 
 	double allowance; ///< In nanoseconds of the target's time.
 	double capacity;  ///< The most that can be saved up.
@@ -20,10 +22,15 @@ struct budget {
 	// Hits are counted over a period, which lasts until the allowance is full again.
 	uint64_t period_start, stops;
 	double stopped, spent;
-	bool is_owed_pause; ///< The attach's own has yet to be charged.
+	double stopped_at_probes; ///< The part of `stopped` that was no wait for a full ring.
+	bool is_owed_pause;	  ///< The attach's own has yet to be charged.
 };
 
-/// The least time between samples. `pid` is the process to be attached to, or 0.
+/// Whether a process runs for under a millisecond at a time, by two readings of its threads' sums.
+bool budget_turns_are_short(struct thread_times before, struct thread_times after);
+
+/// The least time between samples. `pid` is the process to be attached to, which it watches
+/// for 10 ms, or 0.
 uint64_t budget_sample_period(const struct budget *budget, int pid);
 
 /// For an attach, before any probe is planted. A large program starts with none.

@@ -1,5 +1,6 @@
 #include "source/engine.h"
 
+#include "analysis/body.h"
 #include "patch/sites.h"
 #include "source/call_sites.h"
 #include "target/procfs.h"
@@ -150,11 +151,13 @@ void history_end_counts(struct space *space, struct history *history)
 static void count_if_short(struct engine *engine, struct function *function, uint64_t time)
 {
 	enum { CALLS_PER_LOOK = 512 };
-	// Samples see little of a library call: not which one they are in, nor its system calls.
+	// Samples may not tell which library call they are in, and few users may take any in the
+	// kernel.
 	int64_t longest = function->is_import ? 250 : 4000;
 	struct heat *heat = &function->heat;
 	if (heat->calls % CALLS_PER_LOOK || function->marks || heat->attention ||
-	    function->traits & STEP_LOOPS || function->interpreted)
+	    function->traits & STEP_LOOPS || function->interpreted ||
+	    (function->body && function->body->makes_syscalls))
 		return;
 	uint64_t sum = heat->time + heat->open * time;
 	if ((int64_t)(sum - heat->time_at_look) < CALLS_PER_LOOK * longest)

@@ -115,13 +115,14 @@ void kernel_init(struct engine *engine, struct kernel_wishes wishes, struct warn
 		find_syscall(engine, (uint64_t)call->number, true, call->name);
 	kernel->shows_waits = wishes.waits;
 	kernel->options.clock_offset = procfs_our_clock_offset();
-	if (wishes.waits || wishes.samples)
+	if (wishes.switches)
 		kernel->own_failure = switches_open(&kernel->own, 0, 0, kernel->options);
 	if (!wishes.samples || kernel->own_failure)
 		return;
 	kernel->sample_cost = switches_sample_cost();
 	kernel->options.sample_period = MAX(MAX(SHORTEST_PERIOD, wishes.least_sample_period),
 					    PERIODS_PER_COST * kernel->sample_cost);
+	kernel->options.samples_kernel = wishes.kernel_samples && switches_may_sample_kernel();
 }
 
 void kernel_watch(struct engine *engine, struct thread *thread)
@@ -186,6 +187,19 @@ static void put_wait(struct thread *thread, struct kernel_event *event, struct m
 	writer_lost(thread->history.out, lost, woken);
 }
 
+static void take_sample(struct thread *thread, const struct wait *sample, uint64_t time)
+{
+	enum { SMOOTHING = 32 };
+	struct kernel_state *state = &thread->kernel;
+	if (sample->kind == WAIT_SAMPLE_IN_KERNEL) {
+		samples_take_in_kernel(thread, sample->pc, time);
+		return;
+	}
+	state->samples += state->samples < SMOOTHING;
+	state->probes_share +=
+		(samples_take(thread, sample->pc, time) - state->probes_share) / state->samples;
+}
+
 /// A wait is known only once it is over, so it may start before the engine's floor.
 static void record_next_wait(struct thread *thread, uint64_t latest)
 {
@@ -193,12 +207,8 @@ static void record_next_wait(struct thread *thread, uint64_t latest)
 	struct wait wait = thread->kernel.next;
 	uint64_t lost = thread->kernel.switches.lost, end = MIN(wait.end, latest);
 	thread->kernel.next.end = thread->kernel.switches.lost = 0;
-	if (wait.kind == WAIT_SAMPLE) {
-		enum { SMOOTHING = 32 };
-		struct kernel_state *state = &thread->kernel;
-		state->samples += state->samples < SMOOTHING;
-		state->probes_share +=
-			(samples_take(thread, wait.pc, end) - state->probes_share) / state->samples;
+	if (wait.kind >= WAIT_SAMPLE) {
+		take_sample(thread, &wait, end);
 		if (engine->kernel.shows_waits)
 			history_lose_events(&thread->history, lost);
 		return;

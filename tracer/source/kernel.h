@@ -61,6 +61,8 @@ struct kernel_state {
 
 struct kernel_wishes {
 	bool waits, samples, syscalls;
+	bool switches;	     ///< They tell how long a stop was, even if no wait is shown.
+	bool kernel_samples; ///< Where they are permitted.
 	uint64_t least_sample_period;
 };
 

@@ -54,6 +54,11 @@ static bool is_tied(const struct thread *waiter, const struct kin_loss *loss)
 	if (loss->tie == KIN_PIPE)
 		return !strcmp(name, "read") && first &&
 		       has_pipe(loss->tid, pipe_at(waiter->tracee.tid, first));
+	if (loss->tie == KIN_PIPELINE) {
+		uint64_t pipe =
+			!strcmp(name, "read") && !first ? pipe_at(waiter->tracee.tid, first) : 0;
+		return pipe && pipe == pipe_at(loss->tid, STDOUT_FILENO);
+	}
 	if (!strcmp(name, "wait4") || !strcmp(name, "waitpid"))
 		return first <= 0 || first == loss->pid;
 	// As make waits: with no time limit, until SIGCHLD interrupts it.

@@ -4,9 +4,10 @@
 #include "source/engine.h"
 
 enum kin_tie {
-	KIN_PIPE, ///< The waiter reads a pipe that the other's process has open.
-	KIN_WAIT, ///< It waits for a child, and the other's process has just ended.
-	KIN_JOIN, ///< It joins the other, which has just ended.
+	KIN_PIPE,     ///< The waiter reads a pipe that the other's process has open.
+	KIN_PIPELINE, ///< It reads its standard input, which is the other's standard output.
+	KIN_WAIT,     ///< It waits for a child, and the other's process has just ended.
+	KIN_JOIN,     ///< It joins the other, which has just ended.
 };
 
 /// What tracing has cost a thread over some time.

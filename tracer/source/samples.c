@@ -3,6 +3,7 @@
 #include "patch/arena.h"
 #include "patch/mappings.h"
 #include "patch/modules.h"
+#include "patch/patch.h"
 
 /// The program's address that the code at `pc` stands for, or 0 if it is the tracer's own.
 static uint64_t place_in_program(const struct probes *probes, uint64_t pc)
@@ -69,13 +70,20 @@ static struct function *function_at(const struct module *module, uint64_t addres
 					   (address - module->bias) | objfile->arch->mode_bit);
 }
 
+/// With no call to test, a trigger or a condition has no say.
+static bool would_show(struct filter_state state, const struct function *function)
+{
+	return filter_is_simple(state, function->marks) ? filter_enter(1, &state, function->marks)
+							: filter_is_open(state);
+}
+
 /// The id of the row that gets the time at `address`, or 0 for the innermost frame's.
 static uint32_t owner_of(struct space *space, const struct history *history, uint64_t address)
 {
 	struct callees *callees = &space->engine->callees;
 	const struct module *module = probes_module_at(&space->probes, address);
-	if (!module || (module->objfile->python && !module->objfile->traced) ||
-	    !filter_is_open(history_state(history)))
+	struct filter_state state = history_state(history);
+	if (!module || (module->objfile->python && !module->objfile->traced))
 		return 0;
 	struct objfile *objfile = module->objfile;
 	uint32_t innermost = writer_innermost(history->out);
@@ -88,10 +96,12 @@ static uint32_t owner_of(struct space *space, const struct history *history, uin
 		function = import_bound_to(space, function ? function->address + module->bias : 0,
 					   &is_any);
 		if (!function)
-			return is_any ? callees_library_row(callees, objfile) : 0;
+			return is_any && filter_is_open(state)
+				       ? callees_library_row(callees, objfile)
+				       : 0;
 	}
 	if (!function || !lacks_frames(function) || function == open ||
-	    !callees_introduce(callees, &space->probes, function))
+	    !would_show(state, function) || !callees_introduce(callees, &space->probes, function))
 		return 0;
 	callees_mark_partial(callees, function);
 	function->heat.is_sampled = true;
@@ -127,22 +137,56 @@ static void keep_place(struct space *space, struct history *history, uint64_t ad
 			     is_traced ? address - module->bias : 0, moment);
 }
 
+static struct history *running_history(struct thread *thread)
+{
+	struct history *fiber = map_get_pointer(&thread->space->fibers, thread->mounted);
+	return fiber ? fiber : &thread->history;
+}
+
+static struct moment moment_at(const struct history *history, uint64_t time)
+{
+	return (struct moment){ MAX(time, history->now.time), history->now.stopped };
+}
+
 bool samples_take(struct thread *thread, uint64_t pc, uint64_t time)
 {
 	struct space *space = thread->space;
-	struct history *history = &thread->history;
-	struct history *fiber = map_get_pointer(&space->fibers, thread->mounted);
-	history = fiber ? fiber : history;
+	struct history *history = running_history(thread);
 	if (!history->out)
 		return false;
 	uint64_t address = place_in_program(&space->probes, pc);
 	struct sample sample = { .is_ours = !address && space->probes.fast };
 	if (address && space->engine->inventory.level_changes)
 		sample.function = owner_of(space, history, address);
-	struct moment moment = { MAX(time, history->now.time), history->now.stopped };
+	struct moment moment = moment_at(history, time);
 	writer_sample(history->out, sample, moment);
 	if (address && !sample.function && space->engine->options.place_interval &&
 	    !history_state(history).dropped)
 		keep_place(space, history, address, moment);
 	return sample.is_ours;
+}
+
+static bool has_breakpoint(const struct probes *probes, uint64_t address)
+{
+	const struct site *site = site_at(probes, address);
+	return site && site->armed && !patch_covering(probes, address);
+}
+
+void samples_take_in_kernel(struct thread *thread, uint64_t pc, uint64_t time)
+{
+	struct space *space = thread->space;
+	const struct probes *probes = &space->probes;
+	struct history *history = running_history(thread);
+	uint64_t address = place_in_program(probes, pc);
+	// The ways into a stop and out of it are ours.
+	if (!history->out || !address || thread->history.in_syscall ||
+	    !space->engine->inventory.level_changes || has_breakpoint(probes, address) ||
+	    has_breakpoint(probes, address | probes->arch->mode_bit) ||
+	    has_breakpoint(probes, address - probes->arch->trap_advance))
+		return;
+	uint32_t function = owner_of(space, history, address);
+	if (function)
+		writer_sample(history->out,
+			      (struct sample){ .function = function, .is_in_kernel = true },
+			      moment_at(history, time));
 }

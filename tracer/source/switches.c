@@ -16,10 +16,14 @@ int switches_open(struct switches *switches, int tid, uint32_t size, struct swit
 		.type = PERF_TYPE_SOFTWARE,
 		.config = options.sample_period ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY,
 		.sample_period = options.sample_period,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME,
+		// A call chain of one names the program's pc on any architecture.
+		.sample_type = PERF_SAMPLE_TIME |
+			       (options.samples_kernel ? PERF_SAMPLE_CALLCHAIN : PERF_SAMPLE_IP),
+		.sample_max_stack = 1,
+		.exclude_callchain_kernel = 1,
 		.sample_id_all = 1,
 		.context_switch = 1,
-		.exclude_kernel = 1,
+		.exclude_kernel = !options.samples_kernel,
 		.exclude_hv = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
@@ -76,14 +80,18 @@ static bool take_record(struct switches *switches, const struct perf_event_heade
 	if (header->type != PERF_RECORD_LOST && header->type != PERF_RECORD_SAMPLE &&
 	    header->type != PERF_RECORD_SWITCH)
 		return false;
-	// Each of these ends with its time.
+	// Each of these ends with its time. Only a call chain comes after that.
+	uint64_t first = *(const uint64_t *)word_of_record(switches, 1),
+		 last = *(const uint64_t *)word_of_record(switches, header->size / 8u - 1);
+	bool has_chain = header->type == PERF_RECORD_SAMPLE && switches->options.samples_kernel;
 	uint64_t before = switches->last_time, period = switches->options.sample_period;
 	uint64_t time = switches->last_time =
-		*(const uint64_t *)word_of_record(switches, header->size / 8u - 1) +
-		(uint64_t)switches->options.clock_offset;
+		(has_chain ? first : last) + (uint64_t)switches->options.clock_offset;
 	if (header->type == PERF_RECORD_SAMPLE) {
-		*out = (struct wait){ time, time, WAIT_SAMPLE,
-				      *(const uint64_t *)word_of_record(switches, 1) };
+		bool in_kernel =
+			(header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+		*out = (struct wait){ time, time, in_kernel ? WAIT_SAMPLE_IN_KERNEL : WAIT_SAMPLE,
+				      has_chain ? last : first };
 		return true;
 	}
 	if (header->type == PERF_RECORD_LOST) {
@@ -152,4 +160,14 @@ uint64_t switches_sample_cost(void)
 	}
 	switches_close(&own);
 	return count ? gaps[(count - 1) / 2] : 0;
+}
+
+bool switches_may_sample_kernel(void)
+{
+	struct switches own = { 0 };
+	int code = switches_open(
+		&own, 0, 0,
+		(struct switch_options){ .sample_period = NS_PER_S, .samples_kernel = true });
+	switches_close(&own);
+	return !code;
 }

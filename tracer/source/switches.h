@@ -5,9 +5,10 @@
 
 enum wait_kind {
 	WAIT_ASLEEP,
-	WAIT_PREEMPTED, ///< It could have run on.
-	WAIT_RESUMED,	///< The rest of a stop for the tracer.
-	WAIT_SAMPLE,	///< No wait: it was running the instruction at `pc`.
+	WAIT_PREEMPTED,	       ///< It could have run on.
+	WAIT_RESUMED,	       ///< The rest of a stop for the tracer.
+	WAIT_SAMPLE,	       ///< No wait: it was running the instruction at `pc`.
+	WAIT_SAMPLE_IN_KERNEL, ///< Nor this: it was in the kernel, on its way back to `pc`.
 };
 
 struct wait {
@@ -19,6 +20,7 @@ struct wait {
 struct switch_options {
 	int64_t clock_offset;	///< Perf ignores time namespaces, so this is added to its times.
 	uint64_t sample_period; ///< In nanoseconds on a CPU, or 0 for no samples.
+	bool samples_kernel;	///< It needs CAP_PERFMON, or perf_event_paranoid at 1 or less.
 };
 
 /// A zeroed one is closed.
@@ -38,6 +40,8 @@ void switches_close(struct switches *switches);
 
 /// How long the kernel takes over one sample, or 0 if that cannot be told. Takes a millisecond.
 uint64_t switches_sample_cost(void);
+
+bool switches_may_sample_kernel(void);
 
 /// Takes the oldest wait that has ended. False if there is none.
 bool switches_next(struct switches *switches, struct wait *out);

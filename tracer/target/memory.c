@@ -25,7 +25,7 @@ static ssize_t transfer(vm_call call, int tid, uint64_t address, const void *byt
 /// The kernel checks the right to trace before it looks at the address.
 static bool may_trace(int tid)
 {
-	char byte;
+	char byte = 0;
 	return transfer(process_vm_readv, tid, 0, &byte, 1) >= 0 || errno == EFAULT;
 }
 

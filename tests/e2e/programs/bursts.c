@@ -85,6 +85,35 @@ OPAQUE void overtake(long calls)
 		continue;
 }
 
+OPAQUE void drain(void)
+{
+	char letter;
+	CHECK(read(STDIN_FILENO, &letter, 1) == 1);
+}
+
+/// As a shell runs `burst | drain`.
+OPAQUE void pipeline(long calls)
+{
+	int data[2], ids[2];
+	pid_t reader;
+	CHECK(!pipe(data) && !pipe(ids));
+	if (!fork()) {
+		CHECK(dup2(data[1], STDOUT_FILENO) >= 0 &&
+		      read(ids[0], &reader, sizeof(reader)) > 0);
+		burst_once_asleep(reader, calls);
+		_exit(write(STDOUT_FILENO, "x", 1) != 1);
+	}
+	if (!fork()) {
+		reader = getpid();
+		CHECK(dup2(data[0], STDIN_FILENO) >= 0 &&
+		      write(ids[1], &reader, sizeof(reader)) > 0);
+		drain();
+		_exit(0);
+	}
+	while (wait(NULL) > 0)
+		continue;
+}
+
 int main(void)
 {
 	char who[16];
@@ -93,6 +122,8 @@ int main(void)
 			share(calls);
 		else if (!strcmp(who, "overtake"))
 			overtake(calls);
+		else if (!strcmp(who, "drain"))
+			pipeline(calls);
 		else if (strcmp(who, "self") != 0)
 			delegate(calls, !strcmp(who, "read"));
 		else if (calls == 1)

@@ -73,7 +73,8 @@ static struct probe_cost fit(const struct costs *costs, uint32_t index)
 		return fixed_cost(usual_cost(costs));
 	double mean = (double)tally.time / (double)tally.count;
 	double guess = MIN(usual_cost(costs) / mean, 1 - (double)LEAST_KEPT / COST_UNIT);
-	// The kernel's time is not sampled. Where it is a fair part, the clock says how much.
+	// The kernel's time is not among these samples. Where it is a fair part, the clock says how
+	// much.
 	double expected = (double)tally.time / (double)costs->options.sample_period;
 	double samples = kind->ours + kind->programs;
 	samples = samples < 0.7 * expected ? expected : samples;
@@ -116,6 +117,8 @@ void costs_sample(struct costs *costs, struct stretch *stretch, uint64_t clock, 
 	if (sample.function)
 		add_debt(&costs->kinds.items[stretch_kind(innermost, true)],
 			 (struct sampled_time){ sample.function, worth });
+	if (sample.is_in_kernel)
+		return;
 	bool is_among_skipped = stretch->has_skipped;
 	stretch->has_skipped = false;
 	if (clock >= stretch->began + head_length(costs)) {

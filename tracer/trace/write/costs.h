@@ -20,6 +20,7 @@ struct cost_options {
 struct sample {
 	bool is_ours;	   ///< In the tracer's code.
 	uint32_t function; ///< Or in this function, whose calls get no frames. Else 0.
+	bool is_in_kernel; ///< On that function's behalf. It says nothing of what probes cost.
 };
 
 /// Time that samples have shown to be a function's.
