@@ -139,10 +139,10 @@ def test_messages_that_cannot_be_shown_are_counted(tracer):
                     *tracer.argv("record", "", *patterns, build_orchard()))
     expect_equal(front.read_line(), "4 sold")
     wait_until(lambda: "stops" in tracer.view("info").out, "the recording is complete")
-    # Alone and asleep, the controller waits to send its last report.
+    # Alone and asleep, the controller waits to send its last report. Given room, it has ended.
     controller, = (pid for pid in procfs.descendants(front.pid)
                    if procfs.status(pid).get("Name") == "ptrt-control")
-    wait_until(lambda: len(procfs.threads(controller)) == 1 and procfs.state(controller) == "S",
+    wait_until(lambda: len(procfs.threads(controller)) == 1 and procfs.state(controller) in "SZ",
                "the controller has said everything")
     text = front.finish().out
     dropped = int(re.search(r"(\d+) more messages", text)[1])
