@@ -153,6 +153,8 @@ uint64_t switches_sample_cost(void)
 		times[2] = now_ns();
 		if (!is_sampled)
 			continue;
+		// One slow sample, as the first may be, must not be the only one.
+		end = times[2] + PATIENCE;
 		size_t at = count++;
 		for (; at && gaps[at - 1] > times[2] - times[0]; at--)
 			gaps[at] = gaps[at - 1];
