@@ -49,7 +49,11 @@ static void spend(struct budget *budget, double cost)
 {
 	budget->spent += cost * budget->share;
 	budget->raising.spent += cost * budget->share / budget->capacity;
-	budget->allowance = MAX(budget->allowance - cost * budget->share, -4 * budget->capacity);
+	budget->allowance -= cost * budget->share;
+	// The debt has a limit, but what is spent beyond that still brings the next judgement on.
+	double forgiven = MAX(-4 * budget->capacity - budget->allowance, 0.0);
+	budget->allowance += forgiven;
+	budget->next_judgement += forgiven;
 }
 
 /// An overdraft by packets ends once their functions are muted, and one by a few slow stops ends by
