@@ -36,8 +36,13 @@ def test_views_agree_and_no_call_outlasts_its_caller(tracer):
     assert report["trunk"]["total_ns"] < rows(tracer, "--raw-time")["trunk"]["total_ns"]
 
 
+def mute_busy_leaf(tracer, options=""):
+    tracer.compare(f"--no-libcall --limit-calls 25 {options}",
+                   build("many_calls.c", "gcc -O1 -DROUNDS=100"), 3_000_000)
+
+
 def test_muted_function_keeps_its_row_and_gets_its_samples(tracer):
-    tracer.compare("--no-libcall --limit-calls 25", build("many_calls.c"), 300_000_000)
+    mute_busy_leaf(tracer)
     report = rows(tracer)
     expect_equal({name: (row["calls"], row["partial"]) for name, row in report.items()
                   if name in ("trunk", "leaf")},
@@ -49,7 +54,7 @@ def test_muted_function_keeps_its_row_and_gets_its_samples(tracer):
 
 
 def test_muted_function_that_a_filter_names_gets_its_samples(tracer):
-    tracer.compare("--no-libcall --limit-calls 25 -F leaf", build("many_calls.c"), 300_000_000)
+    mute_busy_leaf(tracer, "-F leaf")
     report = rows(tracer)
     expect_equal([(name, row["calls"]) for name, row in report.items()], [("leaf", 25)])
     assert report["leaf"]["self_ns"] > 10 * sample_period(tracer)

@@ -5,6 +5,11 @@ static volatile long total;
 
 OPAQUE void leaf(void)
 {
+#ifdef ROUNDS
+	// An emulator takes few interrupts in a function of one block.
+	for (int i = 1; i < ROUNDS; i++)
+		total++;
+#endif
 	total++;
 }
 
