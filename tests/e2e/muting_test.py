@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import procfs
 from harness.calls import traced_calls
-from harness.compiler import build
+from harness.compiler import build, build_text
 from harness.expect import expect_counts, expect_equal, expect_message, expect_untouched
 from harness.marks import only
 from harness.process import Process, wait_until
@@ -155,9 +155,9 @@ def test_one_hot_function_does_not_cost_the_others_their_calls(tracer):
 
 def test_muting_of_all_functions_is_told(tracer):
     names = [f"f{i}" for i in range(3000)]
-    Path("many.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names)
-                              + f"int main(void) {{ {'(); '.join(names)}(); }}\n")
-    result = tracer.compare("--max-overhead 1%", build(Path("many.c").resolve(), "gcc -O0"))
+    text = "".join(f"void {name}(void) {{}}\n" for name in names)
+    text += f"int main(void) {{ {'(); '.join(names)}(); }}\n"
+    result = tracer.compare("--max-overhead 1%", build_text(text, "gcc -O0"))
     expect_message(result, "all were muted for a while", "--max-overhead")
     assert "all functions that no filter names, for a while" in tracer.facts()["muted"]
 

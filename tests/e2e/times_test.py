@@ -55,7 +55,7 @@ def test_muted_function_keeps_its_row_and_gets_its_samples(tracer):
 
 def test_muted_function_that_a_filter_names_gets_its_samples(tracer):
     mute_busy_leaf(tracer, "-F leaf")
-    report = rows(tracer)
+    report = rows(tracer, "--no-event")
     expect_equal([(name, row["calls"]) for name, row in report.items()], [("leaf", 25)])
     assert report["leaf"]["self_ns"] > 10 * sample_period(tracer)
 
