@@ -53,9 +53,14 @@ static bool set_actions(struct site *site, const struct action *actions)
 	       site->counted != before.counted;
 }
 
+bool site_is_breakpoint(const struct probes *probes, const struct site *site)
+{
+	return site && site->armed && !patch_covering(probes, site->address);
+}
+
 static void unplant(struct probes *probes, struct site *site)
 {
-	if (site->armed && !patch_covering(probes, site->address))
+	if (site_is_breakpoint(probes, site))
 		site->armed = !probes_restore(probes, site->address,
 					      arch_trap(probes->arch, site->address).size);
 }
@@ -343,7 +348,7 @@ void sites_put_back(struct probes *probes, struct range page)
 	patches_put_back(probes, page);
 	for (uint64_t address = page.start; address < page.end; address++) {
 		struct site *site = own(site_at(probes, address));
-		if (!site || !site->armed || patch_covering(probes, address) ||
+		if (!site_is_breakpoint(probes, site) ||
 		    journal_is_replaced(&probes->journal, arch_bytes_at(probes->arch, address),
 					arch_trap(probes->arch, address).size))
 			continue;

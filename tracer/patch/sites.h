@@ -25,6 +25,9 @@ void site_set_prepared(struct probes *probes, const struct site *site);
 /// Lets the planner turn its breakpoint into a jump, if that is due.
 void site_promote(struct probes *probes, const struct site *site);
 
+/// Whether its probe is in, and is no jump. Accepts NULL.
+bool site_is_breakpoint(const struct probes *probes, const struct site *site);
+
 /// States a wish. No probe changes before site_follow_levels() or sites_follow_levels().
 void function_wish(struct inventory *inventory, struct function *function, enum wish_reason reason,
 		   enum level level);

@@ -3,7 +3,7 @@
 #include "patch/arena.h"
 #include "patch/mappings.h"
 #include "patch/modules.h"
-#include "patch/patch.h"
+#include "patch/sites.h"
 
 /// The program's address that the code at `pc` stands for, or 0 if it is the tracer's own.
 static uint64_t place_in_program(const struct probes *probes, uint64_t pc)
@@ -168,8 +168,7 @@ bool samples_take(struct thread *thread, uint64_t pc, uint64_t time)
 
 static bool has_breakpoint(const struct probes *probes, uint64_t address)
 {
-	const struct site *site = site_at(probes, address);
-	return site && site->armed && !patch_covering(probes, address);
+	return site_is_breakpoint(probes, site_at(probes, address));
 }
 
 void samples_take_in_kernel(struct thread *thread, uint64_t pc, uint64_t time)
