@@ -1,6 +1,7 @@
 """Python's functions. PYTHON names another interpreter than the system's."""
 
 import collections
+import itertools
 import json
 import os
 import re
@@ -15,7 +16,7 @@ from harness.expect import (expect_counts, expect_equal, expect_message, expect_
                             expect_untouched)
 from harness.marks import each, on, once, only
 from harness.paths import PROGRAMS
-from harness.process import output_of, run, wait_until
+from harness.process import Process, output_of, run, wait_until
 from harness.targets import Responder
 from harness.tree import outline, walk
 
@@ -286,6 +287,32 @@ def test_attach_shows_the_frames_that_are_running(tracer):
     assert "respond matches no function" not in session.err
     expect_part(tracer.replay(), "serve[running,unfinished] { lines[running,suspended] "
                 "respond { square } lines[resumed,suspended] respond { square }")
+
+
+def endings(nodes, above=""):
+    """The path of each call and how it ended, in the order of their ends."""
+    for node in nodes:
+        if node.name[0] != "<":
+            yield from endings(node.children, f"{above}{node.name}/")
+            yield " ".join([above + node.name, *set(node.notes) - {"running", "resumed"}])
+
+
+@on("x86_64")
+def test_attach_at_any_instruction_gives_the_rest_of_the_tree(tracer):
+    whole = ["scene/inner/leaf", "scene/inner", "scene/items/leaf", "scene/items suspended",
+             "scene/leaf", "scene"]
+    library = build("python/stepping.c", "gcc -O1 -shared -fPIC")
+    target = Process(*PYTHON, FOLDER / "stepped.py", library)
+    copies = target.read_line()
+    session = tracer.start_attach(copies, "--python --no-libcall -U .@.so -F scene "
+                                          "--max-overhead none")
+    wait_until(lambda: "attached to" in session.err, "it attaches")
+    target.tell()
+    expect_equal((target.wait(), session.wait()), (0, 0))
+    threads = tracer.replay().threads
+    seen = [list(endings(threads.get(int(pid), []))) for pid in copies.split(",")]
+    expect_equal([ends for ends, _ in itertools.groupby(seen)],
+                 [whole[ended:] for ended in range(len(whole))])
 
 
 @on_64_bits

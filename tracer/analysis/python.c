@@ -210,6 +210,21 @@ static void add_exits(struct function *part, python_probe_list *out)
 	}
 }
 
+python_probe_list python_find_handlers(struct objfile *objfile)
+{
+	const struct python_build *build = objfile->python;
+	python_probe_list list = { 0 };
+	for (enum python_role role = PYTHON_ENTER; role <= PYTHON_COMPILED; role++) {
+		const uint8_t *opcodes = build->version->opcodes[role];
+		for (size_t i = 0; i < COUNT(build->version->opcodes[0]) && opcodes[i]; i++) {
+			uint64_t handler = handler_of(objfile->image, build->handlers, opcodes[i]);
+			VEC_PUSH(&list, (struct python_probe){ objfile_entry_site(objfile, handler),
+							       role });
+		}
+	}
+	return list;
+}
+
 python_probe_list python_find_probes(struct objfile *objfile)
 {
 	const struct python_build *build = objfile->python;
@@ -223,14 +238,9 @@ python_probe_list python_find_probes(struct objfile *objfile)
 	}
 	MAP_EACH(slot, &parts)
 		add_exits(pointer_to(slot->key), &list);
-	for (enum python_role role = PYTHON_ENTER; role <= PYTHON_COMPILED; role++) {
-		const uint8_t *opcodes = build->version->opcodes[role];
-		for (size_t i = 0; i < COUNT(build->version->opcodes[0]) && opcodes[i]; i++) {
-			uint64_t handler = handler_of(objfile->image, build->handlers, opcodes[i]);
-			VEC_PUSH(&list, (struct python_probe){ objfile_entry_site(objfile, handler),
-							       role });
-		}
-	}
+	SCOPED(vec) python_probe_list handlers = python_find_handlers(objfile);
+	VEC_EACH(handler, &handlers)
+		VEC_PUSH(&list, *handler);
 	body_decode_around(objfile, build->code_freer);
 	VEC_PUSH(&list, (struct python_probe){ objfile_entry_site(objfile, build->code_freer),
 					       PYTHON_FREE });

@@ -44,6 +44,9 @@ typedef VEC(struct python_probe) python_probe_list;
 /// Decodes the interpreter, and lists the places that need probes. The caller frees the vector.
 python_probe_list python_find_probes(struct objfile *objfile);
 
+/// Those of them that are on handlers of opcodes.
+python_probe_list python_find_handlers(struct objfile *objfile);
+
 /// Whether Python would load the file as a module.
 bool python_is_extension(struct image *image);
 

@@ -71,7 +71,7 @@ static struct glance *glance_new(struct session *session, const struct arch *arc
 static void copy_stack(struct glance *glance, struct sighted_thread *sighted, uint64_t sp)
 {
 	runtimes_find_frames(&glance->runtimes, &glance->probes.memory, (int)sighted->thread.id, sp,
-			     &sighted->interpreted);
+			     0, &sighted->interpreted);
 	VEC_EACH(frame, &sighted->interpreted)
 		backtracer_copy(
 			glance->backtracer,

@@ -1,7 +1,6 @@
 /// CPython, whose calls are seen at the handlers of its opcodes. docs/python.md has the method.
 #include "runtime/python.h"
 
-#include "arch/emulation.h"
 #include "arch/values.h"
 #include "patch/sites.h"
 
@@ -64,77 +63,6 @@ static void forget(struct runtimes *runtimes, struct probes *probes)
 		runtimes->interpreter = NULL;
 }
 
-/// While a handler is emulated, a value says where it came from, and sums of it and an offset still
-/// do. Its register is in the top bits. For what was loaded through one, the offset lies below.
-enum { FROM_REGISTER = 48, FROM_OFFSET = 24, NO_OFFSET = 1 << (FROM_OFFSET - 1) };
-
-static bool load_from_stack(void *context, uint64_t address, uint64_t *out)
-{
-	uint64_t low = address % (UINT64_C(1) << FROM_REGISTER);
-	*out = address - low + (low << FROM_OFFSET) + NO_OFFSET;
-	return address >> FROM_REGISTER && !(low >> FROM_OFFSET);
-}
-
-/// Whether the access to `address`, in those terms, is to the frame's header. If so, says how the
-/// handler has reached it.
-static bool is_in_frame(const struct interpreter_stop *stop, uint64_t frame, uint64_t address,
-			struct python_site *site)
-{
-	const struct probes *probes = stop->probes;
-	uint64_t slot = (address >> FROM_OFFSET) % (1 << FROM_OFFSET);
-	unsigned number = (unsigned)(address >> FROM_REGISTER) - 1;
-	if (number >= probes->arch->values->convention->general_count ||
-	    address % (1 << FROM_OFFSET) - NO_OFFSET >= site->layout.shape.frame_slots)
-		return false;
-	int32_t offset = slot ? (int32_t)slot - NO_OFFSET : 0;
-	uint64_t value = probes->arch->general(stop->regs, number) + (uint64_t)(int64_t)offset;
-	if (slot && value - probes->arch->sp(stop->regs) < STACK_NEAR)
-		value = memory_read_word(&probes->memory, value, sizeof(value));
-	if (value != frame)
-		return false;
-	site->base = (uint8_t)number;
-	site->is_spilled = slot != 0;
-	site->offset = offset;
-	return true;
-}
-
-static uint64_t first_value_of(unsigned number)
-{
-	return (uint64_t)(number + 1) << FROM_REGISTER | NO_OFFSET;
-}
-
-/// Other places may hold a copy of `frame` by chance. The one that the handler itself uses is right
-/// at every hit. It also stores the address of its instruction there.
-static bool find_frame_pointer(const struct interpreter_stop *stop, uint64_t frame,
-			       uint64_t address, struct python_site *site)
-{
-	enum { MOST_INSNS = 96 };
-	const struct objfile *objfile = stop->runtimes->interpreter;
-	struct emulation state = { objfile->arch, &objfile->text, .read = load_from_stack };
-	for (unsigned i = 0; i < objfile->arch->values->convention->general_count; i++)
-		emulation_set(&state, i, first_value_of(i));
-	struct insn insn;
-	bool is_found = false;
-	for (int i = 0; i < MOST_INSNS && objfile_decode(objfile, address, &insn); i++) {
-		emulation_step(&state, &insn);
-		const struct emulated_store *store = &state.stores[MAX(state.store_count, 1) - 1];
-		is_found |= is_in_frame(stop, frame, state.last_load, site);
-		bool stores = is_in_frame(stop, frame, store->address, site);
-		is_found |= stores;
-		if (stores &&
-		    store->address % (1 << FROM_OFFSET) == NO_OFFSET + PYTHON_INSTRUCTION) {
-			unsigned number = (unsigned)(store->value >> FROM_REGISTER);
-			if (store->known && store->value == first_value_of(number - 1))
-				site->instruction = (uint8_t)number;
-			break;
-		}
-		if (insn_stops_flow(&insn) && insn.kind != INSN_JUMP)
-			break;
-		address = insn.kind == INSN_JUMP ? insn.target : insn_end(&insn);
-	}
-	return is_found;
-}
-
 static const struct step_details *prepare(const struct interpreter_stop *stop,
 					  const struct action *action)
 {
@@ -154,8 +82,7 @@ static const struct step_details *prepare(const struct interpreter_stop *stop,
 	} else if (site.role < PYTHON_LEAVE) {
 		if (python_current_frame(runtimes, &stop->probes->memory, stop->tid, sp, &frame) &&
 		    frame.anchor - sp < STACK_NEAR &&
-		    find_frame_pointer(stop, frame.address,
-				       arch->pc(stop->regs) - runtimes->python.bias, &site))
+		    python_find_frame_pointer(stop, frame.address, &site))
 			site.anchor = frame.anchor - sp;
 		else
 			runtimes->obstacle = "its frames are not where they should be";

@@ -107,27 +107,48 @@ bool python_current_frame(const struct runtimes *runtimes, const struct memory *
 	return stack.count;
 }
 
-/// Whether the frame is past the probe that opens it, and not yet at one that closes it. The
-/// frame that 3.13 puts around a constructor never is.
-static bool is_running(const struct python_version *version, const struct memory *memory,
-		       const struct interpreted_frame *frame)
+static bool has_role(const struct python_version *version, uint8_t opcode, enum python_role role)
 {
-	uint64_t first = memory_read_word(memory, frame->code + version->code_first_traced, 4);
-	uint8_t opcode = (uint8_t)memory_read_word(memory, frame->instruction, 1);
-	for (enum python_role role = PYTHON_RETURN; role <= PYTHON_YIELD && opcode; role++) {
-		if (memchr(version->opcodes[role], opcode, sizeof(version->opcodes[role])))
-			return false;
-	}
-	return frame->instruction > frame->code + version->shape.code_units + 2 * first;
+	return opcode && memchr(version->opcodes[role], opcode, sizeof(version->opcodes[role]));
 }
 
-void python_find_frames(const struct runtimes *runtimes, const struct memory *memory, int tid,
-			uint64_t sp, interpreted_stack *out)
+static bool has_begun(const struct python_version *version, const struct memory *memory,
+		      const struct interpreted_frame *frame)
 {
+	uint64_t first = memory_read_word(memory, frame->code + version->code_first_traced, 4);
+	return frame->instruction >= frame->code + version->shape.code_units + 2 * first;
+}
+
+/// Whether the frame is past the probe that opens it, or about to be, and not yet past one that
+/// closes it. The frame that 3.13 puts around a constructor never is.
+static bool is_running(const struct python_version *version, const struct memory *memory,
+		       const struct interpreted_frame *frame, enum python_place place)
+{
+	if (place > PYTHON_LEAVING)
+		return place == PYTHON_OPENED;
+	uint8_t opcode = (uint8_t)memory_read_word(memory, frame->instruction, 1);
+	// From 3.13 on, a frame that yields points at where it will resume.
+	for (enum python_role role = place == PYTHON_LEAVING ? PYTHON_ENTER : PYTHON_RETURN;
+	     role <= PYTHON_YIELD; role++) {
+		if (has_role(version, opcode, role))
+			return false;
+	}
+	return has_begun(version, memory, frame);
+}
+
+bool python_find_frames(const struct runtimes *runtimes, const struct memory *memory, int tid,
+			uint64_t sp, uint64_t pc, interpreted_stack *out)
+{
+	const struct python_version *version = runtimes->interpreter->python->version;
+	enum python_place place = python_place_of(runtimes, pc);
 	SCOPED(vec) interpreted_stack all = { 0 };
 	read_stack(runtimes, memory, tid, sp, MOST_FRAMES, &all);
 	for (size_t i = 0; i < all.count; i++) {
-		if (is_running(runtimes->interpreter->python->version, memory, &all.items[i]))
+		if (is_running(version, memory, &all.items[i], i ? PYTHON_OUTSIDE : place))
 			VEC_PUSH(out, all.items[i]);
 	}
+	// A frame may be made current before it is linked, and unlinked while it still is.
+	if (place == PYTHON_ELSEWHERE)
+		return all.count && has_begun(version, memory, all.items);
+	return place == PYTHON_OUTSIDE || (all.count && place != PYTHON_IN_PROLOGUE);
 }

@@ -44,11 +44,11 @@ const struct step_details *runtimes_prepare(const struct interpreter_stop *stop,
 					   : NULL;
 }
 
-void runtimes_find_frames(const struct runtimes *runtimes, const struct memory *memory, int tid,
-			  uint64_t sp, interpreted_stack *out)
+bool runtimes_find_frames(const struct runtimes *runtimes, const struct memory *memory, int tid,
+			  uint64_t sp, uint64_t pc, interpreted_stack *out)
 {
-	if (runtimes->interpreter)
-		runtimes->interpreting->find_frames(runtimes, memory, tid, sp, out);
+	return !runtimes->interpreter ||
+	       runtimes->interpreting->find_frames(runtimes, memory, tid, sp, pc, out);
 }
 
 bool runtimes_describe(const struct runtimes *runtimes, const struct memory *memory,

@@ -99,9 +99,11 @@ struct runtime {
 	/// The details for its action. NULL if it has met an obstacle.
 	const struct step_details *(*prepare)(const struct interpreter_stop *stop,
 					      const struct action *action);
-	/// Adds the running frames of a thread that is not running itself.
-	void (*find_frames)(const struct runtimes *runtimes, const struct memory *memory, int tid,
-			    uint64_t sp, interpreted_stack *out);
+	/// Adds the running frames of a thread that is not running itself. With its `pc`, they are
+	/// just those that probes would have open by now. Else that is 0. False if their
+	/// list may be half changed, which it is not at a probe.
+	bool (*find_frames)(const struct runtimes *runtimes, const struct memory *memory, int tid,
+			    uint64_t sp, uint64_t pc, interpreted_stack *out);
 	/// On success the caller owns `out->function`.
 	bool (*describe)(const struct runtimes *runtimes, const struct memory *memory,
 			 const struct interpreted_frame *frame, struct code_description *out);
@@ -120,8 +122,8 @@ void runtimes_find_fibers(const struct runtimes *runtimes, struct probes *probes
 // These call the interpreter, if there is one.
 const struct step_details *runtimes_prepare(const struct interpreter_stop *stop,
 					    const struct action *action);
-void runtimes_find_frames(const struct runtimes *runtimes, const struct memory *memory, int tid,
-			  uint64_t sp, interpreted_stack *out);
+bool runtimes_find_frames(const struct runtimes *runtimes, const struct memory *memory, int tid,
+			  uint64_t sp, uint64_t pc, interpreted_stack *out);
 bool runtimes_describe(const struct runtimes *runtimes, const struct memory *memory,
 		       const struct interpreted_frame *frame, struct code_description *out);
 

@@ -116,9 +116,13 @@ void context_open(struct thread *thread, const struct unwound_stack *stack)
 {
 	struct space *space = thread->space;
 	SCOPED(vec) interpreted_stack interpreted = { 0 };
-	if (stack->frames.count)
-		runtimes_find_frames(&space->runtimes, &space->probes.memory, thread->tracee.tid,
-				     stack->frames.items->sp, &interpreted);
+	const struct unwound_frame *innermost = stack->frames.items;
+	if (stack->frames.count &&
+	    !runtimes_find_frames(&space->runtimes, &space->probes.memory, thread->tracee.tid,
+				  innermost->sp, innermost->pc, &interpreted)) {
+		interpreted.count = 0;
+		thread->history.lacks_interpreted = true;
+	}
 	open_all(space, &thread->history, stack, &interpreted);
 }
 

@@ -37,8 +37,7 @@ struct history {
 	VEC(uint32_t)
 	omitted; ///< The depths of open calls whose functions were no longer recorded.
 	VEC(struct gauged_call) gauged; ///< Outermost first.
-	bool lacks_interpreted; ///< An interpreter's probes have been out since its frames were
-				///< read.
+	bool lacks_interpreted; ///< An interpreter's frames have yet to be read, or read again.
 	bool in_syscall;	///< The trace has the frame of a system call open.
 	uint64_t lost;		///< Calls below TRACE_MAX_DEPTH, and coroutines with no room.
 

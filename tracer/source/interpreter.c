@@ -124,7 +124,7 @@ void interpreter_reopen(struct thread *thread)
 	uint64_t sp = thread->tracee.arch->sp(&thread->tracee.regs);
 	SCOPED(vec) interpreted_stack stack = { 0 };
 	runtimes_find_frames(&space->runtimes, &space->probes.memory, thread->tracee.tid, sp,
-			     &stack);
+			     tracee_pc(&thread->tracee), &stack);
 	history->lacks_interpreted = false;
 	if (!stack.count && !has_interpreted_frames(thread))
 		return;

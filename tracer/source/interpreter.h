@@ -17,7 +17,7 @@ void interpreter_follow_levels(struct space *space);
 void interpreter_open_above(struct space *space, struct history *history, interpreted_stack *stack,
 			    uint64_t sp);
 
-/// Whether the thread has yet to be given its frames, now that the probes are back.
+/// Whether the thread has yet to be given its frames, while the probes are in.
 bool interpreter_owes_frames(const struct thread *thread);
 
 /// Gives them to a thread that is stopped at a probe.
