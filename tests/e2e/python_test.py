@@ -381,8 +381,22 @@ def test_stack_shows_pythons_frames(tracer):
     target = start_responder()
     text = tracer.view(f"stack -p {target.pid}", status=0).out
     lines = [line.strip() for line in text.splitlines()]
-    first = lines.index("lines(name='stdin')  responder.py:20")
+    first = lines.index("lines(name='stdin')  responder.py:21")
     expect_equal(lines[first + 1:first + 3],
-                 ["serve(port=8080)  responder.py:26", "<module>()  responder.py:59"])
+                 ["serve(port=8080)  responder.py:27", "<module>()  responder.py:64"])
     assert "_PyEval_EvalFrameDefault" in tracer.view(f"stack --no-python -p {target.pid}").out
+    target.check()
+
+
+@on_64_bits
+@once
+def test_stack_finds_the_frames_of_a_thread_that_keeps_changing_them(tracer):
+    target = start_responder("called-back")
+
+    def has_frames():
+        return "call_back()" in tracer.view(f"stack -p {target.pid}", status=0).out
+
+    wait_until(has_frames, "the thread has started")
+    expect_equal([look for look in range(100) if not has_frames()], [])
+    expect_untouched(target.pid)
     target.check()

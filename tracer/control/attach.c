@@ -161,8 +161,8 @@ static struct error *look_for_threads(struct session *session, bool *done)
 		    !leftovers_remove(space,
 				      now_ns() > session->attach_deadline - ATTACH_PATIENCE / 2))
 			return NULL;
-		if (session->config->on_stacks)
-			looking_copy_stacks(session, space);
+		if (session->config->on_stacks && !looking_copy_stacks(session, space))
+			return NULL;
 		if (config_only_visits(session->config))
 			space_leave(session, space);
 		else

@@ -6,8 +6,6 @@
 #include "target/procfs.h"
 #include "target/unwind.h"
 
-#include <unistd.h>
-
 struct leftovers {
 	struct space *space;
 	struct maps maps;
@@ -257,24 +255,16 @@ static bool let_out(struct leftovers *left, bool is_urgent)
 	size_t count = left->threads.count;
 	SCOPED(heap) struct unwound_stack *stacks = mem_zeroed(count, sizeof(*stacks));
 	space_unwind(left->space, left->threads.items, count, stacks);
-	SCOPED(vec) VEC(struct thread *) inside = { 0 };
+	SCOPED(vec) thread_list inside = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		struct tracee *tracee = &left->threads.items[i]->tracee;
 		if (is_inside(left, &stacks[i]) || is_ours(left, tracee_pc(tracee)))
 			VEC_PUSH(&inside, left->threads.items[i]);
 		VEC_FREE(&stacks[i].frames);
 	}
-	bool any = inside.count;
-	if (any && !is_urgent) {
-		enum { RUNNING_TIME_US = 1000 };
-		VEC_EACH(thread, &inside)
-			task_let_run(task_of(*thread));
-		usleep(RUNNING_TIME_US);
-		VEC_EACH(thread, &inside)
-			tracee_interrupt((*thread)->tracee.tid);
-		left->space->deadline = now_ns() + STOP_PATIENCE;
-	}
-	return any;
+	if (inside.count && !is_urgent)
+		space_let_run_briefly(left->space, &inside);
+	return inside.count;
 }
 
 static void restore_thread(const struct leftovers *left, struct tracee *tracee)

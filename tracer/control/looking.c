@@ -18,6 +18,7 @@ enum {
 	MOST_FRAMES = 4096,
 	MOST_FIBERS = 20000,
 	MOST_FIBER_FRAMES = 200000,
+	MOST_RETRIES = 6,
 	LOCK_SIZE = 32,
 };
 
@@ -137,6 +138,7 @@ void looking_copy_sleepers(struct session *session, int pid)
 	struct sleeper_search search = { session, procfs_arch(procfs_live_thread(pid), NULL),
 					 .pid = pid };
 	map_deinit(&session->looking.sleepers);
+	session->looking.retries = 0;
 	if (search.arch)
 		procfs_each_thread(pid, copy_sleeper, &search);
 }
@@ -196,18 +198,41 @@ static void copy_fibers(struct glance *glance, const struct space *space)
 						     MOST_FIBERS, MOST_FIBER_FRAMES });
 }
 
-void looking_copy_stacks(struct session *session, struct space *space)
+/// Whether the thread may have been stopped half-way through a change to an interpreter's list of
+/// frames, which it would soon finish.
+static bool is_changing_frames(const struct glance *glance, struct thread *thread)
+{
+	const struct tracee *tracee = &thread->tracee;
+	if (!glance->runtimes.interpreter || !task_of(thread)->parked || tracee->group_stopped ||
+	    wait_current_call(task_of(thread)).number >= 0)
+		return false;
+	SCOPED(vec) interpreted_stack frames = { 0 };
+	return !runtimes_find_frames(&glance->runtimes, &glance->probes.memory, tracee->tid,
+				     tracee->arch->sp(&tracee->regs), tracee_pc(tracee), &frames);
+}
+
+bool looking_copy_stacks(struct session *session, struct space *space)
 {
 	const struct tracee *first = &space->threads.items[0]->tracee;
 	struct glance *glance = glance_new(session, space->probes.arch, first->tid);
 	if (!glance) {
 		session_say(session, REPORT_WARNING, "cannot read the memory of process %d",
 			    first->pid);
-		return;
+		return true;
+	}
+	SCOPED(vec) thread_list changing = { 0 };
+	VEC_EACH(thread, &space->threads) {
+		if (is_changing_frames(glance, *thread))
+			VEC_PUSH(&changing, *thread);
+	}
+	if (changing.count && session->looking.retries++ < MOST_RETRIES) {
+		space_let_run_briefly(space, &changing);
+		return false;
 	}
 	VEC_EACH(thread, &space->threads)
 		copy_thread(&session->looking, glance, *thread);
 	copy_fibers(glance, space);
+	return true;
 }
 
 /// A lock may be held by a thread of another process that was looked at.

@@ -143,6 +143,9 @@ void task_resume(struct task *task, int signal);
 /// Lets a parked task of an arriving space run, until it is interrupted.
 void task_let_run(struct task *task);
 
+/// Does that for a moment, and asks the threads to stop again. Their space has then to settle anew.
+void space_let_run_briefly(struct space *space, const thread_list *threads);
+
 /// The stop that a thread reported before it had a task, if any.
 bool session_take_early_stop(struct session *session, int tid, struct stop *out);
 

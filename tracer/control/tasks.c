@@ -4,6 +4,7 @@
 #include "target/procfs.h"
 
 #include <string.h>
+#include <unistd.h>
 
 struct task *task_add(struct session *session, int tid, int pid, struct process *process,
 		      struct space *space)
@@ -139,6 +140,27 @@ void task_let_run(struct task *task)
 	task->parked = false;
 	thread_resuming(&task->thread);
 	tracee_resume(&task->thread.tracee, RESUME_RUN, 0);
+}
+
+void space_let_run_briefly(struct space *space, const thread_list *threads)
+{
+	enum { NAP_US = 1000, MOST_NAPS = 50 };
+	SCOPED(vec) VEC(uint64_t) turns = { 0 };
+	VEC_EACH(thread, threads) {
+		VEC_PUSH(&turns, procfs_times((*thread)->tracee.tid).turns);
+		task_let_run(task_of(*thread));
+	}
+	// On a busy machine they must first wait for a processor.
+	for (size_t naps = 0, ran = 0; ran < threads->count && naps < MOST_NAPS; naps++) {
+		usleep(NAP_US);
+		while (ran < threads->count &&
+		       (!turns.items[ran] ||
+			procfs_times(threads->items[ran]->tracee.tid).turns != turns.items[ran]))
+			ran++;
+	}
+	VEC_EACH(thread, threads)
+		tracee_interrupt((*thread)->tracee.tid);
+	space->deadline = now_ns() + STOP_PATIENCE;
 }
 
 bool session_take_early_stop(struct session *session, int tid, struct stop *out)

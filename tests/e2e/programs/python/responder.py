@@ -1,7 +1,8 @@
 """Answers each line as responder.c does. With `busy`, a second thread stays busy. With `parked`,
-one sleeps, and SIGUSR1 starts the busy one."""
+one sleeps, and SIGUSR1 starts the busy one. With `called-back`, C keeps calling Python there."""
 
 import _thread
+import itertools
 import signal
 import sys
 import zlib
@@ -41,6 +42,10 @@ def spin():
             assert tick(number) == number + 1
 
 
+def call_back():
+    any(map(tock, itertools.repeat(0)))
+
+
 def park(lock):
     lock.acquire()
 
@@ -55,5 +60,5 @@ if sys.argv[1:] == ["parked"]:
     _thread.start_new_thread(park, (locked(),))
     signal.signal(signal.SIGUSR1, lambda *_: _thread.start_new_thread(spin, ()))
 elif sys.argv[1:]:
-    _thread.start_new_thread(spin, ())
+    _thread.start_new_thread({"busy": spin, "called-back": call_back}[sys.argv[1]], ())
 serve(8080)
