@@ -145,17 +145,17 @@ void task_let_run(struct task *task)
 void space_let_run_briefly(struct space *space, const thread_list *threads)
 {
 	enum { NAP_US = 1000, MOST_NAPS = 50 };
-	SCOPED(vec) VEC(uint64_t) turns = { 0 };
-	VEC_EACH(thread, threads) {
-		VEC_PUSH(&turns, procfs_times((*thread)->tracee.tid).turns);
-		task_let_run(task_of(*thread));
+	SCOPED(heap) uint64_t *turns = mem_zeroed(threads->count, sizeof(*turns));
+	for (size_t i = 0; i < threads->count; i++) {
+		turns[i] = procfs_times(threads->items[i]->tracee.tid).turns;
+		task_let_run(task_of(threads->items[i]));
 	}
 	// On a busy machine they must first wait for a processor.
 	for (size_t naps = 0, ran = 0; ran < threads->count && naps < MOST_NAPS; naps++) {
 		usleep(NAP_US);
 		while (ran < threads->count &&
-		       (!turns.items[ran] ||
-			procfs_times(threads->items[ran]->tracee.tid).turns != turns.items[ran]))
+		       (!turns[ran] ||
+			procfs_times(threads->items[ran]->tracee.tid).turns != turns[ran]))
 			ran++;
 	}
 	VEC_EACH(thread, threads)
