@@ -31,7 +31,9 @@ class Browser:
     def box(self, selector, text=""):
         """Scrolls to the first matching element that contains `text`, and says where it is.
         For a link that wraps, that is its first line."""
-        return self.value(f"""(() => {{
+        # A browser scrolls to the caret in the frame after a key, which would undo our scrolling.
+        return self.value(f"""(async () => {{
+            for (const _ of [1, 2]) await new Promise((go) => window.requestAnimationFrame(go));
             const found = {finder(selector, text)};
             found.scrollIntoView({{block: "center"}});
             return found.getClientRects()[0].toJSON(); }})()""")
@@ -115,7 +117,8 @@ class Chromium(Browser):
                    f"{path} has loaded")
 
     def value(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                           awaitPromise=True)
         assert "exceptionDetails" not in answer, (expression, answer["result"].get("description"))
         return answer["result"].get("value")
 
