@@ -121,6 +121,13 @@ def test_what_cannot_carry_a_trace_is_refused(tracer):
     expect_equal(os.listdir(), [])
 
 
+def is_reading_view(pid, view):
+    """A view catches SIGINT from when it opens its pipe."""
+    caught = int(procfs.status(pid).get("SigCgt", "0"), 16)
+    return view.split()[0] in procfs.read(pid, "cmdline").split("\0") and (
+        caught >> (signal.SIGINT - 1) & 1)
+
+
 @once
 @each("report", "replay --follow")
 def test_interrupt_ends_the_recording_and_the_view_shows_it_all(tracer, view):
@@ -130,6 +137,8 @@ def test_interrupt_ends_the_recording_and_the_view_shows_it_all(tracer, view):
                         ">shown 2>errors")
     terminal.read_until("attached to")
     target.check(3)
+    wait_until(lambda: any(is_reading_view(pid, view) for pid in procfs.descendants(terminal.pid)),
+               "the view has started")
     terminal.type(CTRL_C)
     expect_equal((terminal.wait(), Path("errors").read_text()), (0, ""))
     shown = Path("shown").read_text()
