@@ -78,15 +78,16 @@ def test_detaching_writes_what_was_kept(tracer):
 @only("fast")
 def test_memory_does_not_grow_with_the_calls(tracer):
     forgo_quarantine()
-    target = start_waiting(5_000_000)
+    target = start_waiting(10_000_000)
     session = tracer.attach(target.pid, "--last 1M --max-overhead none")
     peaks = []
     for _ in range(11):
         target.ask()
         peaks.append(procfs.peak_memory(session.controller))
     session.detach()
-    # The first rounds fill the buffers. The rest make 40 million calls, of about a byte each.
-    assert peaks[-1] - peaks[2] < 1 << 20, peaks
+    # The first rounds fill the buffers. The rest make 80 million calls, of about a byte each.
+    # ASan's caches can add 1 MB, however many calls there are.
+    assert peaks[-1] - peaks[2] < 2 << 20, peaks
     assert peaks[-1] < 1.5 * peaks[0], peaks
 
 

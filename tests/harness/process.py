@@ -154,8 +154,9 @@ class Process:
 
 
 def forgo_quarantine():
-    """For a test that measures memory. ASan holds on to what is freed, to catch its use."""
-    os.environ["ASAN_OPTIONS"] += ":quarantine_size_mb=0"
+    """For a test that measures memory. ASan holds on to what is freed, to catch its use, and
+    then keeps its pages for blocks of the same size."""
+    os.environ["ASAN_OPTIONS"] += ":quarantine_size_mb=0:allocator_release_to_os_interval_ms=0"
 
 
 def adopt_orphans():
